@@ -1,0 +1,29 @@
+"""Reading users' data: tables, series, images and spikes. docs/data.md gives the rules."""
+
+from neurosnn.data.arrays import as_samples
+from neurosnn.data.columns import unusable_columns
+from neurosnn.data.dataset import Dataset, Images, Samples, Sequences
+from neurosnn.data.events import from_events
+from neurosnn.data.named import NAMES
+from neurosnn.data.sources import read_data, read_samples
+from neurosnn.data.spike_files import iter_spikes, read_spikes
+from neurosnn.data.spike_results import is_spike_result, write_spikes
+from neurosnn.data.text import fold
+
+__all__ = [
+    "NAMES",
+    "Dataset",
+    "Images",
+    "Samples",
+    "Sequences",
+    "as_samples",
+    "fold",
+    "from_events",
+    "is_spike_result",
+    "iter_spikes",
+    "read_data",
+    "read_samples",
+    "read_spikes",
+    "unusable_columns",
+    "write_spikes",
+]

@@ -1,0 +1,61 @@
+"""What every reader returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from neurosnn.spikes import SpikeTimes
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Sensor series: `values` is (cases, time, channels), with NaN after the end of a shorter case."""
+
+    values: NDArray[np.floating]
+    channels: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, cases: NDArray[np.intp]) -> "Sequences":
+        return replace(self, values=self.values[cases])
+
+
+@dataclass(frozen=True)
+class Images:
+    """Pictures: `values` is (cases, height, width) or (cases, height, width, colours)."""
+
+    values: NDArray[np.number]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, cases: NDArray[np.intp]) -> "Images":
+        return replace(self, values=self.values[cases])
+
+
+Samples: TypeAlias = pd.DataFrame | Sequences | Images | SpikeTimes
+"""A table has text column names, and each column holds float64 or text. A gap is NaN or None."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    samples: Samples
+    labels: NDArray[np.str_] | None = None
+    label_name: str | None = None
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """The file's columns that are not in `samples`, each with the reason."""
+    test: "Dataset | None" = None
+    """The test split, where the source has its own."""
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def take(self, rows: NDArray[np.intp]) -> "Dataset":
+        samples = self.samples.iloc[rows] if isinstance(self.samples, pd.DataFrame) else self.samples[rows]
+        labels = None if self.labels is None else self.labels[rows]
+        return replace(self, samples=samples, labels=labels, test=None)

@@ -1,0 +1,51 @@
+"""Event-camera and cochlea recordings, as Tonic gives them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosnn import limits
+from neurosnn.errors import NeurosnnError
+from neurosnn.spikes import SpikeTimes
+
+
+def is_events(recording: object) -> bool:
+    return isinstance(recording, np.ndarray) and {"t", "x"} <= set(recording.dtype.names or ())
+
+
+def from_events(events: Iterable[NDArray[Any]], sensor_size: Sequence[int] | None = None) -> SpikeTimes:
+    """A sample for each array, with fields t (microseconds), x, and optionally y and p.
+
+    The neuron is (p · height + y) · width + x. `sensor_size` is (width, height, polarities). Without it
+    the largest coordinates set the size, which may differ from one batch to the next.
+    """
+    recordings = [events] if isinstance(events, np.ndarray) and is_events(events) else list(events)
+    if not recordings or not all(is_events(recording) and recording.ndim == 1 for recording in recordings):
+        raise NeurosnnError("events: a list of structured arrays with the fields t and x is needed")
+
+    def field(name: str) -> NDArray[Any]:
+        return np.concatenate(
+            [one[name] if name in (one.dtype.names or ()) else np.zeros(len(one), int) for one in recordings]
+        )
+
+    # Some cameras write the polarities as -1 and 1.
+    polarity = field("p").astype(np.int64)
+    axes = {"x": field("x"), "y": field("y"), "p": np.where(polarity == -1, 0, polarity)}
+    for name, values in axes.items():
+        if not (np.isfinite(values) & (values >= 0) & (values % 1 == 0)).all():
+            raise NeurosnnError(f"events: {name} must hold whole numbers of 0 or more")
+    needed = [int(values.max(initial=0)) + 1 for values in axes.values()]
+    size = needed if sensor_size is None else [*map(int, sensor_size), 1, 1][:3]
+    if size[2] == 1 and len(np.unique(axes["p"])) == 1:
+        # Tonic's audio sets have one polarity and call it 1.
+        axes["p"], needed[2] = np.zeros_like(polarity), 1
+    for name, need, have in zip(axes, needed, size, strict=True):
+        if need > have:
+            raise NeurosnnError(f"events: {name} reaches {need - 1}, outside sensor_size {tuple(size)}")
+    limits.require_at_most("events: neurons", math.prod(size), limits.NEURONS)
+    x, y, p = (values.astype(np.int64) for values in axes.values())
+    sample = np.repeat(np.arange(len(recordings)), [len(recording) for recording in recordings])
+    return SpikeTimes(sample, (p * size[1] + y) * size[0] + x, field("t") / 1000, len(recordings))

@@ -1,0 +1,86 @@
+"""From a table file of any format to its cells."""
+
+import re
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from neurosnn.data import delimited, guards
+from neurosnn.data.cells import Cells, Row, gather
+from neurosnn.data.header import column_names, to_cells
+from neurosnn.data.text import quoted
+from neurosnn.errors import NeurosnnError, notices
+from neurosnn.limits import require_at_most
+
+_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(\S.*)""", re.IGNORECASE)
+
+
+def read_cells(path: Path, known: Collection[str] = ()) -> Cells:
+    if guards.file_format(path) == "xlsx":
+        return _read_workbook(path, known)
+    require_at_most("bytes in a table", path.stat().st_size, guards.TABLE_BYTES)
+    head = delimited.first_lines(path)
+    opening = next((line.lstrip() for line in head if not line.lstrip().startswith("%")), "@relation")
+    with delimited.open_text(path) as stream:
+        if opening.lower().startswith("@relation") and head[0].lstrip()[0] in "%@" and len(head) > 1:
+            return _read_arff(list(delimited.lines_of(stream)))
+        separator = delimited.find_separator(head)
+        rows = delimited.split_rows(delimited.lines_of(stream), separator)
+        return to_cells(rows, known, semicolons=separator == ";")
+
+
+def _read_arff(lines: list[str]) -> Cells:
+    # SciPy's reader refuses string attributes and non-ASCII categories, and names no line in its errors.
+    lines = ["" if line.lstrip().startswith("%") else line.strip() for line in lines]
+    start = next((number for number, line in enumerate(lines, 1) if line.lower() == "@data"), None)
+    if start is None:
+        raise NeurosnnError("is ARFF without an @data line")
+    names, categorical = [], set()
+    for number, line in enumerate(lines[: start - 1], 1):
+        if match := _ATTRIBUTE.fullmatch(line):
+            if match[4].lower().startswith("relational"):
+                raise NeurosnnError(f"line {number}: relational ARFF is not read; save series as .npz")
+            if not match[4].lower().startswith(("numeric", "real", "integer")):
+                categorical.add(len(names))
+            names.append(match[1] or match[2] or match[3] or "")
+        elif line and not line.lower().startswith("@relation"):
+            raise NeurosnnError(f"line {number}: {quoted(line)} is not an ARFF attribute")
+    data = lines[start:]
+    if not names or not any(data):
+        raise NeurosnnError("has no attributes, or no rows of data")
+    if any(line.startswith("{") for line in data):
+        raise NeurosnnError("is sparse ARFF, which is not read; save it as dense ARFF or CSV")
+    quote = '"' if any(re.search(r'(^|,)\s*"', line) for line in data) else "'"
+    separator = "," if any("," in line for line in data) else " "
+    rows = delimited.split_rows(data, separator, start, quotechar=quote, escapechar="\\")
+    columns, numbers = gather(rows, len(names), needed=len(names))
+    return Cells(column_names(names), columns, numbers, categorical=frozenset(categorical))
+
+
+def _read_workbook(path: Path, known: Collection[str]) -> Cells:
+    import openpyxl
+
+    with guards.parsing("an .xlsx file"), warnings.catch_warnings(), path.open("rb") as stream:
+        # Its warnings are about styles and extensions, which do not affect values.
+        warnings.filterwarnings("ignore", module="openpyxl")
+        with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
+            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            sheets = [sheet for sheet in visible if next(_sheet_rows(sheet), None)]
+            if not sheets:
+                raise NeurosnnError("has no rows")
+            if len(sheets) > 1:
+                notices.warning("of %d sheets, only the first (%r) is read", len(sheets), sheets[0].title)
+            return to_cells(_sheet_rows(sheets[0]), known, sheet=True)
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
+    # The size that a sheet declares is often wrong.
+    sheet.reset_dimensions()
+    cells = 0
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        cells += max(len(values), 10)
+        require_at_most("cells in the sheet", cells, guards.SHEET_CELLS)
+        if values.count(None) < len(values):
+            yield number, ["" if value is None else str(value) for value in values]
