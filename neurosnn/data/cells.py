@@ -39,8 +39,8 @@ class Cells:
     categorical: frozenset[int] = frozenset()
     """Columns that the file itself declares to be categories."""
     unit: str = "line"
-    semicolons: bool = False
-    """Semicolons suggest a locale in which 1.234 is a whole number."""
+    localised: bool = False
+    """Semicolons, or numbers typed as text in a sheet, suggest a locale where 1.234 is a whole number."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -109,12 +109,12 @@ class Cells:
     def numbers(self, column: int) -> NDArray[np.float64]:
         """NaN for a gap. Any other cell that is not a finite number is an error."""
         cells = self.columns[column]
-        if not self.semicolons and (plain := numerals.plain_numbers(cells)) is not None:
+        if (plain := numerals.plain_numbers(cells)) is not None and not numerals.may_be_grouped(cells):
             return plain
         gap = numerals.gaps(cells)
         fits = {mark: numerals.matching(cells, pattern) for mark, pattern in numerals.BY_MARK.items()}
         if len(stray := np.flatnonzero(~(gap | fits["."] | fits[","]))):
-            advice = "correct it, or leave the cell empty"
+            advice = "correct it"
             if stray[0] == 0 and len(stray) == 1 and len(cells) > 1:
                 advice += "; if this is a row of units or a second header, delete it"
             raise self.error(column, stray[0], f"is not a finite number; {advice}")
@@ -136,7 +136,7 @@ class Cells:
             return "."
         if len(self._marks) == 1:
             return self._marks[0]
-        if commas.any() or (self.semicolons and (point & ~points).any()):
+        if commas.any() or (self.localised and (point & ~points).any()):
             raise self.error(
                 column, np.argmax(commas | points),
                 "may have a decimal mark or a thousands separator; save the file with commas between "

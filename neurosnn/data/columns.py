@@ -20,6 +20,9 @@ _DATE = re.compile(
     rf"|{_MONTH}\.? \d\d?,? \d{{4}})(?:,?[ t]{_CLOCK})?|\d\d?:\d\d:\d\d(?:\.\d+)?",
     re.IGNORECASE,
 )
+_DATE_NAME = re.compile(r"(.*[ _.-])?(date|datetime|timestamp)", re.IGNORECASE)
+# Spreadsheets count days from 1900. Dates as 20240131 or as Unix time are larger still.
+_EARLIEST_SERIAL_DATE = 10_000
 _MOST_CATEGORIES = 1_000
 
 
@@ -43,6 +46,8 @@ def unusable_columns(frame: pd.DataFrame) -> dict[str, str]:
             reasons[name] = "empty"
         elif distinct == 1 and not flag:
             reasons[name] = "constant"
+        elif numeric and _DATE_NAME.fullmatch(name) and present.min() > _EARLIEST_SERIAL_DATE:
+            reasons[name] = "a date"
         elif numeric and _is_numeric_id(frame, index, present, distinct):
             reasons[name] = "an ID"
         elif not numeric and (reason := _unusable_text(name, present, distinct)):

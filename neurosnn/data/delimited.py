@@ -12,6 +12,7 @@ from neurosnn.data import guards
 from neurosnn.data.cells import Row
 from neurosnn.data.header import HEAD_ROWS
 from neurosnn.data.numerals import is_number
+from neurosnn.data.text import clean
 from neurosnn.errors import NeurosnnError
 from neurosnn.limits import require_at_most
 
@@ -78,8 +79,11 @@ def find_separator(lines: list[str]) -> str:
         if 4 * widths.total() < len(rows) or not widths:
             return 0.0
         width, count = widths.most_common(1)[0]
-        cells = [cell.strip() for row in rows if len(row) == width for cell in row[:100] if cell.strip()]
-        return count / len(lines) + sum(map(is_number, cells)) / max(len(cells), 1)
+        cells = [cell for row in rows if len(row) == width for cell in row[:100] if cell.strip()]
+        # Cutting 1,5;red at its comma leaves a number too, but beside a cell that holds the real separator.
+        miscut = separator == "," and sum(";" in cell or "\t" in cell.strip() for cell in cells) >= count
+        numbers = 0 if miscut else sum(is_number(clean(cell)) for cell in cells)
+        return count / len(lines) + numbers / max(len(cells), 1)
 
     scores = {separator: score(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)

@@ -49,9 +49,14 @@ class _Body:
         ]
         return cls(width, sum(map(any, columns)), numeric)
 
-    def words_over_numbers(self, row: list[str]) -> bool:
-        cells = [row[index] for index in self.numeric if index < len(row)]
-        return sum(map(_is_word, cells)) > sum(map(is_number, cells))
+    def is_header(self, row: list[str], rows: list[list[str]]) -> bool:
+        """Words stand over the numbers, and are not levels, such as 5more, that other rows have too."""
+        places = [index for index in self.numeric if index < len(row)]
+        words = [index for index in places if _is_word(row[index])]
+        if len(words) <= sum(is_number(row[index]) for index in places):
+            return False
+        others = [other for other in rows[len(rows) // 2 :] if len(other) == len(row) and other != row]
+        return not all(any(other[index] == row[index] for other in others) for index in words)
 
     def is_title(self, row: list[str]) -> bool:
         return (
@@ -88,12 +93,13 @@ def _locate(rows: list[list[str]], known: Collection[str]) -> tuple[int, bool]:
     keys = set(map(name_key, known))
     hits = [len(keys.intersection(map(str.casefold, row))) for row in rows] if keys else [0]
     best = hits.index(max(hits))
-    if 2 * hits[best] > len(keys) and (any(map(_is_word, rows[best])) or hits[best] == len(keys)):
+    # Names that are all numbers, as pandas gives by default, could be values as well.
+    if 2 * hits[best] > len(keys) and (not all(map(is_number, keys)) or (best == 0 and hits[0] == len(keys))):
         return best, True
     body = _Body.of(rows)
     lead = []
     for index, row in enumerate(rows):
-        if body.words_over_numbers(row) and not body.is_title(row):
+        if body.is_header(row, rows) and not body.is_title(row):
             lead.append(index)
         elif _extent(row) >= body.used and _filled(row) > body.used // 2:
             break
@@ -101,10 +107,12 @@ def _locate(rows: list[list[str]], known: Collection[str]) -> tuple[int, bool]:
         return max(lead, key=lambda index: (len(rows[index]) == body.width, _filled(rows[index]))), True
     start = next((index for index, row in enumerate(rows) if not body.is_title(row)), 0)
     rows = rows[start:]
-    if body.numeric:
-        return start, _numbered_header(rows)
+    if not any(map(_is_word, rows[0])) and not body.numeric:
+        return start, False
     if known and all(name_position(name) is not None for name in known):
         return start, False
+    if body.numeric:
+        return start, _numbered_header(rows)
     return start, not any(_recurs(rows, index) for index, cell in enumerate(rows[0]) if cell)
 
 
@@ -132,11 +140,11 @@ def column_names(header: Sequence[str]) -> list[str]:
 
 
 def to_cells(
-    rows: Iterator[Row], known: Collection[str], *, sheet: bool = False, semicolons: bool = False
+    rows: Iterator[Row], known: Collection[str], *, sheet: bool = False, localised: bool = False
 ) -> Cells:
     """The table in these rows. `known` are names that its header is expected to hold."""
     head = take_head(rows)
-    filled = [(line, row) for line, row in head if any(row)]
+    filled = [(line, row) for line, row in head if any(row)] or [row for row in head if len(row[1]) > 1]
     if not filled:
         raise NeurosnnError("has no rows")
     unit = "row" if sheet else "line"
@@ -161,4 +169,4 @@ def to_cells(
     columns, lines = gather(body, width, needed=0 if sheet else width, unit=unit)
     if not len(lines):
         raise NeurosnnError(f"has no rows of data, only {unit} {first_line}: {quoted(' | '.join(first))}")
-    return Cells(names, columns, lines, has_header, unit=unit, semicolons=semicolons)
+    return Cells(names, columns, lines, has_header, unit=unit, localised=localised)

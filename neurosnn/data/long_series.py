@@ -54,7 +54,7 @@ def _codes(cells: Cells, column: int) -> NDArray[np.intp]:
 
 def _times(cells: Cells, column: int) -> NDArray[Any]:
     if cells.is_numeric(column):
-        times = cells.numbers(column)
+        times: NDArray[Any] = cells.numbers(column)
     else:
         text = pd.Series(cells.columns[column].to_pylist())
         dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)

@@ -27,7 +27,7 @@ def read_npz(path: Path) -> Dataset:
         raise NeurosnnError(f"needs the keys X and y, or X_train and y_train, but has {listed(keys)}")
     kind = None
     if "kind" in arrays:
-        kind = str(array_labels(arrays["kind"].ravel()[:1]).tolist()).strip("[']").lower()
+        kind = " ".join(arrays["kind"].ravel()[:2].astype(str)).lower()
         if kind not in ("series", "images"):
             raise NeurosnnError(f"kind: {kind!r} is neither 'series' nor 'images'")
     data = _split(arrays, splits[0], kind)

@@ -50,6 +50,12 @@ def plain_numbers(cells: pa.Array) -> NDArray[np.float64] | None:
     return values if np.isfinite(values).all() else None
 
 
+def may_be_grouped(cells: pa.Array) -> bool:
+    """Whether there are points, and every one could be a thousands separator."""
+    pointed = cells.filter(pc.match_substring(cells, "."))
+    return len(pointed) > 0 and all(matching(part, BY_MARK[","]).all() for part in (pointed[:20], pointed))
+
+
 def to_floats(cells: pa.Array, mark: str) -> NDArray[np.float64]:
     """For cells that fit `BY_MARK[mark]`."""
     cells = pc.replace_substring_regex(cells, "[, '’]" if mark == "." else "[. '’]", "")

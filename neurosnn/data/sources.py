@@ -92,7 +92,9 @@ def _open(source: str | Path, known: Collection[str]) -> Dataset | Cells | Layou
 
 
 def _holds_spikes(cells: Cells) -> bool:
-    return all(cells.find(name) is not None for name in spike_rows.REQUIRED)
+    """A time under any name counts, so that the spike reader can say which name and unit it needs."""
+    timed = any(name.lower().startswith("time") for name in cells.names)
+    return timed and cells.find("sample") is not None and cells.find("neuron") is not None
 
 
 def _spikes(path: Path, content: Cells | Layout, label: int | None) -> Dataset:

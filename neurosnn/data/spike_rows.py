@@ -1,6 +1,7 @@
 """The rows of a spike table, checked, a block at a time."""
 
 import io
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -20,6 +21,7 @@ from neurosnn.data.text import name_key, quoted
 from neurosnn.errors import NeurosnnError
 
 REQUIRED = ("sample", "neuron", "time_ms")
+_TIME_NAME = re.compile(r"time[ _-]?[(\[]?ms[)\]]?", re.IGNORECASE)
 _BLOCK_CHARACTERS = 4 << 20
 # Each column's lowest value and the first value too high.
 _RANGES = {
@@ -58,9 +60,10 @@ def find_layout(path: Path) -> Layout | None:
     delimited.first_lines(path)
     with delimited.open_text(path) as stream:
         for number, line in enumerate(islice(delimited.lines_of(stream), HEAD_ROWS), 1):
-            if "time_ms" in line.lower():
+            if _TIME_NAME.search(line) and "neuron" in line.lower():
                 separator = delimited.find_separator([line])
                 header = next(delimited.split_rows([line], separator, number - 1))[1]
+                header = [_TIME_NAME.sub("time_ms", name) for name in header]
                 if set(REQUIRED) <= set(map(name_key, header)):
                     limits.require_at_most("columns", len(header), guards.COLUMNS)
                     if twice := [name for name in _RANGES if list(map(name_key, header)).count(name) > 1]:
@@ -91,7 +94,7 @@ def read_blocks(path: Path, layout: Layout, label: int | None = None) -> Iterato
 def _cells(text: str, layout: Layout, before: int) -> Cells:
     rows = delimited.split_rows(io.StringIO(text), layout.separator, before)
     columns, lines = gather(rows, len(layout.names), needed=0)
-    return Cells(layout.names, columns, lines, semicolons=layout.separator == ";")
+    return Cells(layout.names, columns, lines, localised=layout.separator == ";")
 
 
 def _plain_block(text: str, layout: Layout, label: int | None) -> Block | None:

@@ -4,12 +4,13 @@ import re
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from neurosnn.data import delimited, guards
 from neurosnn.data.cells import Cells, Row, gather
-from neurosnn.data.header import column_names, to_cells
+from neurosnn.data.header import HEAD_ROWS, column_names, to_cells
 from neurosnn.data.text import quoted
 from neurosnn.errors import NeurosnnError, notices
 from neurosnn.limits import require_at_most
@@ -28,7 +29,7 @@ def read_cells(path: Path, known: Collection[str] = ()) -> Cells:
             return _read_arff(list(delimited.lines_of(stream)))
         separator = delimited.find_separator(head)
         rows = delimited.split_rows(delimited.lines_of(stream), separator)
-        return to_cells(rows, known, semicolons=separator == ";")
+        return to_cells(rows, known, localised=separator == ";")
 
 
 def _read_arff(lines: list[str]) -> Cells:
@@ -37,7 +38,8 @@ def _read_arff(lines: list[str]) -> Cells:
     start = next((number for number, line in enumerate(lines, 1) if line.lower() == "@data"), None)
     if start is None:
         raise NeurosnnError("is ARFF without an @data line")
-    names, categorical = [], set()
+    names: list[str] = []
+    categorical = set()
     for number, line in enumerate(lines[: start - 1], 1):
         if match := _ATTRIBUTE.fullmatch(line):
             if match[4].lower().startswith("relational"):
@@ -70,9 +72,21 @@ def _read_workbook(path: Path, known: Collection[str]) -> Cells:
             sheets = [sheet for sheet in visible if next(_sheet_rows(sheet), None)]
             if not sheets:
                 raise NeurosnnError("has no rows")
+            sheet = next(filter(_holds_table, sheets), sheets[0])
             if len(sheets) > 1:
-                notices.warning("of %d sheets, only the first (%r) is read", len(sheets), sheets[0].title)
-            return to_cells(_sheet_rows(sheets[0]), known, sheet=True)
+                notices.warning("of %d sheets, only %r is read", len(sheets), sheet.title)
+            return to_cells(_sheet_rows(sheet), known, sheet=True, localised=True)
+
+
+def _holds_table(sheet: Any) -> bool:
+    """Not a cover or a page of notes."""
+    return sum(sum(map(bool, row)) > 1 for _, row in islice(_sheet_rows(sheet), HEAD_ROWS)) > 1
+
+
+def _cell_text(value: object) -> str:
+    text = "" if value is None else str(value)
+    # A fourth decimal shows that a real number's point is not a thousands separator.
+    return text + "0" if isinstance(value, float) and text[-4:-3] == "." else text
 
 
 def _sheet_rows(sheet: Any) -> Iterator[Row]:
@@ -83,4 +97,4 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
         cells += max(len(values), 10)
         require_at_most("cells in the sheet", cells, guards.SHEET_CELLS)
         if values.count(None) < len(values):
-            yield number, ["" if value is None else str(value) for value in values]
+            yield number, [_cell_text(value) for value in values]

@@ -18,7 +18,7 @@ NUMBER_GAPS = NO_VALUE | {word.lower() for word in NA_WORDS} | {"none", "missing
 """Gaps among numbers, in lower case."""
 
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_FULL_WIDTH = {ord(plain) + 0xFEE0: plain for plain in string.ascii_letters + string.digits}
+_FULL_WIDTH = {ord(plain) + 0xFEE0: plain for plain in string.ascii_letters + string.digits + ".+-"}
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
 # An exponent needs a point or a sign here, so that a code such as 2E5 stays as it is.
 _DECIMAL = re.compile(r"[+-]?(\d+\.\d*([eE][+-]?\d+)?|\d+[eE][+-]\d+|\d+,00?)", re.ASCII)
