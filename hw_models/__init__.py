@@ -1,0 +1,1 @@
+"""Hardware as data: profiles, number formats, fit checks and costs."""

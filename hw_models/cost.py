@@ -1,0 +1,30 @@
+"""What one inference costs."""
+
+from dataclasses import dataclass
+
+from neurosnn.hw_models.profile import Profile
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Counts are means per sample."""
+
+    input_spikes: float
+    spikes: float
+    synaptic_events: float
+    neuron_updates: int
+    weight_bytes: int
+    table_bytes: int
+    state_bytes: int
+    latency_steps: int
+    latency_ms: float
+    energy_estimate_nj: float | None
+    energy_source: str | None
+
+
+def energy_nj(profile: Profile, synaptic_events: float, neuron_updates: int) -> float | None:
+    """None where the profile has no published figure. Neuron updates count: they often dominate."""
+    if profile.energy is None:
+        return None
+    picojoules = synaptic_events * profile.energy.synaptic_event_pj + neuron_updates * profile.energy.neuron_update_pj
+    return picojoules / 1000

@@ -1,0 +1,154 @@
+"""What a hardware profile says. docs/profiles.md explains each key."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+
+from neurosnn.hw_models.formats import Signed
+
+Overflow = Literal["saturate", "wrap"]
+# Sums of registers this wide still fit the engine's 32-bit lanes.
+_Register = Annotated[int, Field(ge=-(1 << 27), le=1 << 27)]
+
+
+class _Data(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Limits(_Data):
+    """Capacities. None is no limit."""
+
+    inputs: PositiveInt | None = None
+    hidden_neurons: PositiveInt | None = None
+    outputs: PositiveInt | None = None
+    neurons: PositiveInt | None = None
+    weight_memory_bits: PositiveInt | None = None
+    fan_in: PositiveInt | None = None
+    hidden_fan_out: PositiveInt | None = None
+    mean_hidden_fan_out: PositiveInt | None = None
+    neurons_wired_to_inputs: PositiveInt | None = None
+    neurons_wired_to_outputs: PositiveInt | None = None
+    delay_steps: NonNegativeInt | None = None
+    terminals: PositiveInt | None = None
+    bias_rows_after_first_layer: NonNegativeInt | None = None
+    least_hidden_layers: NonNegativeInt = 0
+
+
+class Energy(_Data):
+    synaptic_event_pj: NonNegativeFloat
+    neuron_update_pj: NonNegativeFloat
+    source: str
+
+
+class _Profile(_Data):
+    name: str
+    description: str = ""
+    weight_bits: int = Field(ge=2, le=16)
+    max_weight_bits: int = Field(16, ge=2, le=16)
+    exports: tuple[str, ...]
+    """What `build` writes for this profile."""
+    limits: Limits = Limits()
+    energy: Energy | None = None
+
+    @property
+    def weight_format(self) -> Signed:
+        return Signed(self.weight_bits)
+
+    @model_validator(mode="after")
+    def _weights_fit(self) -> Self:
+        if self.weight_bits > self.max_weight_bits:
+            raise ValueError(f"weight_bits: {self.weight_bits} is more than the {self.max_weight_bits} available")
+        return self
+
+
+class TableProfile(_Profile):
+    """u[n] = narrow(Σ W·E[n − m − d] + g·Σ R[n − r]), with lookup tables E and R."""
+
+    engine: Literal["table"]
+    table_entries: int = Field(ge=2, le=65536)
+    table_bits: int = Field(ge=2, le=16)
+    state_bits: int = Field(ge=4, le=53)
+    overflow: Overflow = "saturate"
+    kernel_table: tuple[int, ...] | None = None
+    refractory_table: tuple[int, ...] | None = None
+    hold_shift: int = Field(0, ge=0, le=20)
+    """Each entry of the two tables above lasts 2^hold_shift steps."""
+
+    @property
+    def table_format(self) -> Signed:
+        return Signed(self.table_bits)
+
+    @property
+    def state_format(self) -> Signed:
+        return Signed(self.state_bits)
+
+    @model_validator(mode="after")
+    def _tables_fit(self) -> Self:
+        for name in ("kernel_table", "refractory_table"):
+            table = getattr(self, name)
+            if table is None:
+                continue
+            if not 1 <= len(table) <= self.table_entries:
+                raise ValueError(f"{name}: {len(table)} entries, but table_entries allows 1 to {self.table_entries}")
+            if Signed.holding(min(table), max(table)).bits > self.table_bits:
+                raise ValueError(f"{name}: entries of {min(table)} to {max(table)} do not fit {self.table_format}")
+        if self.kernel_table is not None and not any(self.kernel_table):
+            raise ValueError("kernel_table: every entry is zero")
+        return self
+
+
+class RecursiveProfile(_Profile):
+    """An integer current and an integer potential that leak each step."""
+
+    engine: Literal["recursive"]
+    decay: Literal["shift", "multiply"]
+    decay_bits: int = Field(ge=1, le=15)
+    """The width of a decay setting: of the shift, or of the fraction that is lost each step."""
+    rounding: Literal["toward-zero", "floor", "nearest"] = "toward-zero"
+    current_order: Literal["add-then-decay", "decay-then-add"]
+    current_range: tuple[_Register, _Register]
+    current_overflow: Overflow
+    potential_range: tuple[_Register, _Register]
+    potential_overflow: Overflow
+    clamp_increment: bool = False
+    weight_shift_range: tuple[Annotated[int, Field(ge=0, le=14)], Annotated[int, Field(ge=0, le=14)]]
+    threshold_shift: int = Field(0, ge=0, le=14)
+    comparison: Literal[">=", ">"]
+    reset: Literal["subtract", "zero", "adapt"]
+    input_spikes_per_step: int = Field(1, ge=1, le=255)
+    hidden_spikes_per_step: int = Field(1, ge=1, le=255)
+    output_spikes_per_step: int = Field(1, ge=1, le=255)
+    first_layer_latency_steps: Literal[0, 1] = 1
+    later_layer_latency_steps: Literal[0, 1] = 1
+
+    @property
+    def highest_threshold(self) -> int:
+        return self.potential_range[1] >> self.threshold_shift << self.threshold_shift
+
+    @property
+    def decay_settings(self) -> range:
+        """A shift of 0 would empty the current before it is used, and a fraction of 0 never leaks."""
+        return range(1, min(1 << self.decay_bits, 31) if self.decay == "shift" else 1 << self.decay_bits)
+
+    def pole(self, setting: int) -> float:
+        """The share of a state that one step keeps, apart from rounding."""
+        return 1 - (2.0**-setting if self.decay == "shift" else setting / (1 << self.decay_bits))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name in ("current", "potential"):
+            lowest, highest = getattr(self, f"{name}_range")
+            if not lowest < 0 < highest:
+                raise ValueError(f"{name}_range: {lowest} to {highest} must run from below 0 to above 0")
+            if getattr(self, f"{name}_overflow") == "wrap" and (highest - lowest + 1).bit_count() != 1:
+                raise ValueError(f"{name}_range: a register that wraps must hold a power of two of values")
+        if self.weight_shift_range[0] > self.weight_shift_range[1]:
+            raise ValueError(f"weight_shift_range: {self.weight_shift_range} must be (lowest, highest)")
+        if self.highest_threshold < 1:
+            raise ValueError(f"threshold_shift: {self.threshold_shift} leaves no threshold inside potential_range")
+        if self.reset == "zero" and max(self.hidden_spikes_per_step, self.output_spikes_per_step) > 1:
+            raise ValueError("reset: a neuron that resets to zero fires at most once per step")
+        return self
+
+
+Profile = TableProfile | RecursiveProfile

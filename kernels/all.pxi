@@ -1,0 +1,23 @@
+# Every kernel. Each .pyx compiles this for one instruction set.
+
+cimport cython
+from libc.math cimport rint, sqrtf
+from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
+from libc.stdlib cimport free, realloc
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+include "simd.pxi"
+include "buffers.pxi"
+include "schedule.pxi"
+include "layer.pxi"
+include "floating.pxi"
+include "integer_rows.pxi"
+include "table.pxi"
+include "table_direct.pxi"
+include "table_screened.pxi"
+include "recursive.pxi"
+include "backward.pxi"
+include "optimizer.pxi"
+include "encode.pxi"

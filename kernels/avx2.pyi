@@ -1,0 +1,1 @@
+from neurosnn.kernels.portable import *  # noqa: F403

@@ -1,0 +1,204 @@
+# The long-term-memory gradient of one layer as a backward sweep. docs/learners.md has the equations.
+#
+# It takes spike lists and weights and recomputes the slopes itself, so any engine can do the forward pass.
+# Vectors are touched only where something arrives; the time between is bridged from tables of powers.
+
+cdef enum:
+    # Rows of `powers`, each by elapsed steps.
+    DECAY
+    SYNAPSE_DECAY
+    KERNEL
+    REFRACTORY_DECAY
+
+
+@cython.final
+cdef class BackwardSweep(Scratch):
+    cdef Schedule schedule
+    cdef const float[:, ::1] weights, powers
+    cdef float[:, ::1] weight_gradient
+    cdef const int64_t[::1] offsets, term_offsets
+    cdef const int32_t[::1] step, neuron, term_step, term_neuron
+    cdef const float[::1] spike_gradient, term_gradient
+    cdef float leak_rate, synapse_rate, refractory_rate, gain, drop, slope_floor
+    cdef int width, on_spike, refractory_steps
+    # By spike of the sample: u′ and then λ; and whether the end of the refractory time released it.
+    cdef float* adjoint
+    cdef char* released
+    # By neuron.
+    cdef float* first_trace
+    cdef float* second_trace
+    cdef float* slope_trace
+    cdef float* recovery
+    cdef float* pending
+    cdef float* carried
+    cdef int32_t* visited
+
+    def __init__(self, Wiring wiring, tuple inputs, weights, int size, powers, rates, int on_spike, int refractory_steps):
+        self.schedule = Schedule(wiring, inputs)
+        self.weights, self.powers = weights, powers
+        self.leak_rate, self.synapse_rate, self.refractory_rate, self.gain, self.drop, self.slope_floor = rates
+        self.width = vectors_for(size, 16) * 16
+        self.on_spike, self.refractory_steps = on_spike, refractory_steps
+        cdef float* by_neuron = <float*>self.allocate(6 * self.width * sizeof(float))
+        self.first_trace, self.second_trace = by_neuron, by_neuron + self.width
+        self.slope_trace, self.recovery = by_neuron + 2 * self.width, by_neuron + 3 * self.width
+        self.pending, self.carried = by_neuron + 4 * self.width, by_neuron + 5 * self.width
+        self.visited = <int32_t*>self.allocate(self.width * sizeof(int32_t))
+
+    def run(
+        self, tuple outputs, spike_gradient, tuple terms, term_gradient,
+        weight_gradient, float[::1] input_gradient, float[::1] delay_gradient,
+    ):
+        """Add to ∂E/∂w and, where they are not None, to ∂E/∂t by input spike and by row.
+
+        The loss enters as ∂E/∂t by output spike, and as ∂E/∂u at the steps and neurons of `terms`.
+        """
+        cdef Py_ssize_t sample, start
+        cdef unsigned mode
+        cdef float* inputs = NULL
+        cdef float* delays = NULL if delay_gradient is None else &delay_gradient[0]
+        if input_gradient is not None and input_gradient.shape[0]:
+            inputs = &input_gradient[0]
+        self.offsets, self.step, self.neuron = outputs
+        self.term_offsets, self.term_step, self.term_neuron = terms
+        self.spike_gradient, self.term_gradient, self.weight_gradient = spike_gradient, term_gradient, weight_gradient
+        self.adjoint = <float*>self.allocate(longest_sample(self.offsets) * sizeof(float))
+        self.released = <char*>self.allocate(longest_sample(self.offsets))
+        with nogil:
+            mode = flush_subnormals()
+            for sample in range(self.offsets.shape[0] - 1):
+                self.schedule.fill(sample)
+                if self.offsets[sample + 1] > self.offsets[sample]:
+                    self.find_slopes(sample)
+                    self.find_adjoints(sample)
+                start = self.schedule.offsets[sample]
+                self.spread(sample, NULL if inputs == NULL else inputs + start, delays)
+            restore_subnormals(mode)
+
+    cdef inline void advance(self, float* fed, float* feeding, int fed_row, int feeding_row, int steps) noexcept nogil:
+        """Move a pair of traces on by `steps`: one decays, and feeds the other through the kernel."""
+        cdef vf fed_decay = vf_all(self.powers[fed_row, steps]), kernel = vf_all(self.powers[KERNEL, steps])
+        cdef vf feeding_decay = vf_all(self.powers[feeding_row, steps])
+        cdef int i
+        for i in range(self.width // LANES32):
+            (<vf*>fed)[i] = (<vf*>fed)[i] * fed_decay + (<vf*>feeding)[i] * kernel
+            (<vf*>feeding)[i] = (<vf*>feeding)[i] * feeding_decay
+
+    cdef void find_slopes(self, Py_ssize_t sample) noexcept nogil:
+        """u′ just before each spike, by replaying the arrivals."""
+        cdef float* v = self.first_trace
+        cdef float* x = self.second_trace
+        cdef const vf* row
+        cdef Py_ssize_t spike, start = self.offsets[sample]
+        cdef int i, j, entry, step, gap, slot = 0, now = 0, vectors = self.width // LANES32
+        cdef float potential, current, r, slope = 0
+        memset(v, 0, self.width * sizeof(float))
+        memset(x, 0, self.width * sizeof(float))
+        memset(self.recovery, 0, self.width * sizeof(float))
+        memset(self.visited, 0xFF, self.width * sizeof(int32_t))
+        for spike in range(start, self.offsets[sample + 1]):
+            step, j = self.step[spike], self.neuron[spike]
+            while self.schedule.step[slot] <= step:
+                # The kernel starts, at zero, one step before its row first acts: `now` counts from there.
+                self.advance(v, x, DECAY, SYNAPSE_DECAY, self.schedule.step[slot] - now)
+                now = self.schedule.step[slot]
+                for entry in range(self.schedule.start[slot], self.schedule.start[slot + 1]):
+                    row = <const vf*>&self.weights[self.schedule.row[entry], 0]
+                    for i in range(vectors):
+                        (<vf*>x)[i] = (<vf*>x)[i] + row[i]
+                slot += 1
+            potential = v[j] * self.powers[DECAY, step + 1 - now] + x[j] * self.powers[KERNEL, step + 1 - now]
+            current = x[j] * self.powers[SYNAPSE_DECAY, step + 1 - now]
+            gap = step - self.visited[j]
+            r = self.recovery[j] * self.powers[REFRACTORY_DECAY, gap]
+            # Several spikes of one neuron in one step are one event, with the slope of the first.
+            if gap:
+                slope = self.gain * current - self.leak_rate * potential - self.refractory_rate * r
+            self.adjoint[spike - start] = max(slope, self.slope_floor)
+            self.released[spike - start] = self.visited[j] >= 0 and gap == self.refractory_steps and gap > 1
+            self.visited[j] = step
+            if self.on_spike == REPLACE:
+                self.recovery[j] = -self.drop
+            elif self.on_spike == RESET:
+                self.recovery[j] = -potential
+            else:
+                self.recovery[j] = r - self.drop
+
+    cdef inline void go_back(self, int j, int step) noexcept nogil:
+        """Make recovery[j] the sum of λ·exp(−Δ/τ_R) over neuron j's events strictly after `step`."""
+        cdef int gap = self.visited[j] - step
+        if gap:
+            self.recovery[j] = (self.recovery[j] + self.pending[j]) * self.powers[REFRACTORY_DECAY, gap]
+            self.pending[j] = 0
+            self.visited[j] = step
+
+    cdef void find_adjoints(self, Py_ssize_t sample) noexcept nogil:
+        """λ of each spike, from a neuron's last to its first."""
+        cdef Py_ssize_t spike, start = self.offsets[sample], term = self.term_offsets[sample + 1] - 1
+        cdef int j
+        cdef float total
+        for j in range(self.width):
+            self.recovery[j] = self.pending[j] = self.carried[j] = 0
+            self.visited[j] = self.schedule.wiring.steps
+        for spike in range(self.offsets[sample + 1] - 1, start - 1, -1):
+            while term >= self.term_offsets[sample] and self.term_step[term] > self.step[spike]:
+                self.go_back(self.term_neuron[term], self.term_step[term])
+                self.pending[self.term_neuron[term]] += self.term_gradient[term]
+                term -= 1
+            j = self.neuron[spike]
+            self.go_back(j, self.step[spike])
+            total = self.spike_gradient[spike] + self.carried[j] - self.recovery[j] * self.drop * self.refractory_rate
+            if self.on_spike == REPLACE:
+                self.recovery[j] = 0
+            # A released spike is no crossing: it moves with the spike before it.
+            self.carried[j] = total if self.released[spike - start] else 0
+            self.adjoint[spike - start] = 0 if self.released[spike - start] else -total / self.adjoint[spike - start]
+            self.pending[j] += self.adjoint[spike - start]
+
+    cdef inline void inject(self, int j, int steps, float adjoint) noexcept nogil:
+        self.first_trace[j] += adjoint * self.powers[KERNEL, steps]
+        self.second_trace[j] += adjoint * self.powers[DECAY, steps]
+
+    cdef void spread(self, Py_ssize_t sample, float* inputs, float* delays) noexcept nogil:
+        """Run Σλ·ε and Σλ·exp(−Δ/τ) backward over the arrivals; Σλ·ε′ is a mix of the two."""
+        cdef vf* kernel_sum = <vf*>self.first_trace
+        cdef vf* decay_sum = <vf*>self.second_trace
+        cdef vf* gradient
+        cdef vf gain = vf_all(self.gain), synapse_rate = vf_all(self.synapse_rate)
+        cdef Py_ssize_t start = self.offsets[sample], spike = self.offsets[sample + 1] - 1
+        cdef Py_ssize_t term = self.term_offsets[sample + 1] - 1
+        cdef int i, slot, entry, row, step, vectors = self.width // LANES32
+        cdef bint started = False, with_times = inputs != NULL or delays != NULL
+        cdef float pull
+        memset(self.first_trace, 0, self.width * sizeof(float))
+        memset(self.second_trace, 0, self.width * sizeof(float))
+        for slot in range(self.schedule.slots - 1, -1, -1):
+            step = self.schedule.step[slot]
+            if started:
+                self.advance(
+                    self.first_trace, self.second_trace, SYNAPSE_DECAY, DECAY, self.schedule.step[slot + 1] - step
+                )
+            while spike >= start and self.step[spike] >= step:
+                self.inject(self.neuron[spike], self.step[spike] + 1 - step, self.adjoint[spike - start])
+                spike -= 1
+                started = True
+            while term >= self.term_offsets[sample] and self.term_step[term] >= step:
+                self.inject(self.term_neuron[term], self.term_step[term] + 1 - step, self.term_gradient[term])
+                term -= 1
+                started = True
+            if not started:
+                continue
+            if with_times:
+                for i in range(vectors):
+                    (<vf*>self.slope_trace)[i] = kernel_sum[i] * synapse_rate - decay_sum[i] * gain
+            for entry in range(self.schedule.start[slot], self.schedule.start[slot + 1]):
+                row = self.schedule.row[entry]
+                gradient = <vf*>&self.weight_gradient[row, 0]
+                for i in range(vectors):
+                    gradient[i] = gradient[i] + kernel_sum[i]
+                if with_times:
+                    pull = dot16(&self.weights[row, 0], self.slope_trace, self.width)
+                    if inputs != NULL and self.schedule.cause[entry] >= 0:
+                        inputs[self.schedule.cause[entry]] += pull
+                    if delays != NULL:
+                        delays[row] += pull

@@ -1,0 +1,48 @@
+# The per-weight work of a training step, each in one pass over memory.
+
+
+def adam_step(
+    double[:, ::1] weights, float[:, ::1] gradient, float[:, ::1] mean, float[:, ::1] square,
+    const double[::1] lowest, const double[::1] highest,
+    float rate, float keep, float beta1, float beta2, float epsilon,
+):
+    """w = clip(keep·w − rate·m/(√v + ε)), with bounds by row. Leaves the gradient zeroed for the next batch."""
+    cdef Py_ssize_t row, column
+    cdef double* w
+    cdef float* g
+    cdef float* m
+    cdef float* v
+    cdef double low, high, moved
+    cdef unsigned mode
+    with nogil:
+        mode = flush_subnormals()
+        for row in range(weights.shape[0]):
+            w, g, m, v = &weights[row, 0], &gradient[row, 0], &mean[row, 0], &square[row, 0]
+            low, high = lowest[row], highest[row]
+            for column in range(weights.shape[1]):
+                m[column] = beta1 * m[column] + (<float>1 - beta1) * g[column]
+                v[column] = beta2 * v[column] + (<float>1 - beta2) * g[column] * g[column]
+                g[column] = 0
+                moved = w[column] * keep - rate * m[column] / (sqrtf(v[column]) + epsilon)
+                moved = low if moved < low else moved
+                w[column] = high if moved > high else moved
+        restore_subnormals(mode)
+
+
+def round_weights(
+    const double[:, ::1] weights, double weight_step, int lowest, int highest,
+    int16_t[:, ::1] integers, float[:, ::1] rounded,
+):
+    """integers = weights/weight_step, rounded and clipped; rounded = the same as real weights."""
+    cdef Py_ssize_t entry
+    cdef const double* w = &weights[0, 0]
+    cdef int16_t* whole = &integers[0, 0]
+    cdef float* real = &rounded[0, 0]
+    cdef double level, low = lowest, high = highest, scale = 1 / weight_step
+    with nogil:
+        for entry in range(weights.shape[0] * weights.shape[1]):
+            level = rint(w[entry] * scale)
+            level = level if level > low else low
+            level = level if level < high else high
+            whole[entry] = <int16_t><int32_t>level
+            real[entry] = <float>(level * weight_step)

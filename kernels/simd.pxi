@@ -1,0 +1,41 @@
+# The vector types are declared as scalars so that Cython passes +, - and * through to C unchanged.
+
+cdef extern from "simd.h" nogil:
+    enum:
+        LANES64
+        LANES32
+        LANES16
+    ctypedef double vd
+    ctypedef float vf
+    ctypedef int vi
+    ctypedef short vs
+    vd vd_all(double value)
+    vf vf_all(float value)
+    vi vi_all(int32_t value)
+    vf vf_from(vi value)
+    vf vf_abs(vf value)
+    vd vd_where_greater(vd left, vd right, vd then, vd otherwise)
+    vi vi_widen(const int16_t* values)
+    vd vd_exact_multiply_add(vd a, vd b, vd c)
+    uint64_t vd_at_least(vd left, vd right)
+    uint64_t vf_at_least(vf left, vf right)
+    uint64_t vi_greater(vi left, vi right)
+    vi vi_max(vi left, vi right)
+    vi vi_min(vi left, vi right)
+    vi vi_differs(vi left, vi right)
+    int64_t vi_total(vi value)
+    float dot16(const float* left, const float* right, long count)
+    int lowest_bit(uint64_t bits)
+    unsigned flush_subnormals()
+    void restore_subnormals(unsigned mode)
+    bint has_avx2()
+    bint has_avx512()
+
+
+cdef inline int vectors_for(int count, int lanes) noexcept nogil:
+    return (count + lanes - 1) // lanes
+
+
+def instruction_sets():
+    """The builds that this processor can run, fastest first."""
+    return ["avx512"] * has_avx512() + ["avx2"] * has_avx2() + ["portable"]

@@ -1,0 +1,1 @@
+"""Spiking networks from data to hardware."""

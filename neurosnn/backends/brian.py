@@ -1,0 +1,238 @@
+"""The Brian2 backend: the network as differential equations, which Brian2 integrates.
+
+It shares no arithmetic with the compiled engines, so it checks them. A batch runs as side-by-side copies of
+the network, because Brian2's cost per step hardly depends on the number of neurons.
+"""
+
+import functools
+import logging
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosnn.backends.run import Run
+from neurosnn.backends.runner import LayerResult
+from neurosnn.errors import NeurosnnError
+from neurosnn.network import Layer, Network
+from neurosnn.neuron import Neuron
+from neurosnn.spikes import Spikes
+
+# Closer than this, the closed form for two time constants loses more to cancellation than treating them as one.
+_EQUAL_RATES = 1e-8
+_RESETS = {
+    "add": "r -= drop * count",
+    "replace": "r = -drop",
+    "reset": "v = 0",
+    "clear": "v = 0\nx = 0",
+    "stop": "r -= drop\ndone = True",
+}
+
+
+@functools.cache
+def import_brian2() -> Any:
+    """Import Brian2, and undo what its import does to the whole process."""
+    hook, handler = sys.excepthook, signal.getsignal(signal.SIGINT)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        import brian2
+    sys.excepthook = hook
+    logging.captureWarnings(False)
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, handler)
+    return brian2
+
+
+@contextmanager
+def codegen_target(target: str) -> Iterator[None]:
+    prefs = import_brian2().prefs
+    before, prefs.codegen.target = prefs.codegen.target, target
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", category=DeprecationWarning)
+            yield
+    finally:
+        prefs.codegen.target = before
+
+
+def _equations(neuron: Neuron) -> str:
+    equal = abs(neuron.synapse_rate - neuron.leak_rate) <= _EQUAL_RATES * neuron.leak_rate
+    leak = "" if neuron.kernel == "non-leaky" else " - v / tau"
+    return f"""
+        dv/dt = gain * x{leak} : 1
+        dx/dt = -x / {"tau" if equal else "tau_synapse"} : 1
+        dr/dt = -r / tau_refractory : 1
+        u = v + r : 1
+        count : integer
+        done : boolean
+        peak : 1
+    """
+
+
+@dataclass
+class _Sender:
+    """A Brian2 group whose unit i carries spikes of `source[i]` in `sample[i]`, each worth `count[i]`."""
+
+    group: Any
+    sample: NDArray[np.integer]
+    source: NDArray[np.integer]
+    count: NDArray[np.integer]
+
+
+class Brian2Model:
+    """A network and a batch as Brian2 objects. Add your own to `network`, or change these, and call `run`.
+
+    Neuron j of sample s is unit s·size + j of its layer's group.
+    """
+
+    def __init__(self, source: Network, inputs: Spikes, *, potentials: bool = False, peaks: bool = False) -> None:
+        if (inputs.size, inputs.steps, inputs.dt_ms) != (source.inputs, source.steps, source.dt_ms) or not len(inputs):
+            raise NeurosnnError(f"spikes: {inputs!r} is empty or not on this network's grid")
+        self._brian = import_brian2()
+        self._source, self._inputs, self._peaks = source, inputs, peaks
+        # Fixed names keep the generated code the same from run to run, so compiled targets reuse it.
+        self.clock = self._brian.Clock(source.dt_ms * self._brian.ms, name="snn_clock")
+        self.network = self._brian.Network(name="snn")
+        self.groups: list[Any] = []
+        self.synapses: list[Any] = []
+        self._recorded: list[tuple[_Sender | None, Any, Any, int]] = []
+        # Brian2 delivers a spike after the step's update, which is a latency of 1. A layer with none runs one
+        # step behind the layer before it instead, and its spikes are read back that much earlier.
+        behind = 0
+        sender = self._generator("inputs", inputs.sample, inputs.step, inputs.neuron)
+        for number, layer in enumerate(source.layers, 1):
+            sources = source.sizes[number - 1]
+            group = self._group(number, layer)
+            self._connect(f"layer{number}_synapses", sender, group, layer, sources)
+            if layer.is_bias.any():
+                every = np.arange(len(inputs))
+                bias = self._generator(f"layer{number}_bias", every, 0 * every + behind, 0 * every + sources)
+                self._connect(f"layer{number}_bias_synapses", bias, group, layer, sources)
+            behind += 1 - layer.neuron.input_latency_steps
+            sender = self._sender(number, layer, group) if layer.neuron.spiking else None
+            spikes = sender and self._add(self._brian.SpikeMonitor(sender.group, name=f"layer{number}_spikes"))
+            trace = self._trace(number, group) if potentials else None
+            self._recorded.append((sender, spikes, trace, behind))
+        if peaks:
+            update = f"peak += int(timestep(t, dt) == {behind} or u > peak) * (u - peak)"
+            self.groups[-1].run_regularly(update, when="before_thresholds", name="peaks")
+        self._steps = source.steps + behind
+
+    def _add(self, item: Any) -> Any:
+        self.network.add(item)
+        return item
+
+    def _generator(self, name: str, sample: NDArray[Any], step: NDArray[Any], source: NDArray[Any]) -> _Sender | None:
+        """A generator cannot fire twice in a step, so each (sample, source, spikes in a step) gets its own unit."""
+        if not len(step):
+            return None
+        changes = (np.diff(sample) != 0) | (np.diff(step) != 0) | (np.diff(source) != 0)
+        first = np.flatnonzero(np.concatenate([[True], changes]))
+        count = np.diff(first, append=len(step))
+        shape = (sample.max() + 1, source.max() + 1, count.max() + 1)
+        keys, unit = np.unique(np.ravel_multi_index((sample[first], source[first], count), shape), return_inverse=True)
+        times = step[first] * self.clock.dt
+        group = self._brian.SpikeGeneratorGroup(len(keys), unit, times, clock=self.clock, name=name)
+        return _Sender(self._add(group), *np.unravel_index(keys, shape))
+
+    def _group(self, number: int, layer: Layer) -> Any:
+        neuron, ms = layer.neuron, self._brian.ms
+        firing: dict[str, Any] = {}
+        if neuron.spiking:
+            firing = {
+                "threshold": "u >= theta and not done" if neuron.on_spike == "stop" else "u >= theta",
+                "reset": _RESETS[neuron.on_spike],
+                "refractory": neuron.refractory_steps(self._source.dt_ms) * self.clock.dt,
+            }
+        namespace = {
+            "gain": neuron.gain / ms,
+            "tau": neuron.tau_ms * ms,
+            "tau_synapse": ms / neuron.synapse_rate,
+            "tau_refractory": neuron.tau_refractory_ms * ms,
+            "theta": neuron.threshold,
+            "drop": neuron.drop,
+        }
+        group = self._brian.NeuronGroup(
+            len(self._inputs) * layer.size, _equations(neuron), method="exact", namespace=namespace,
+            clock=self.clock, name=f"layer{number}", **firing,
+        )  # fmt: skip
+        group.count = np.ones(len(group), np.int32)
+        self.groups.append(group)
+        return self._add(group)
+
+    def _sender(self, number: int, layer: Layer, group: Any) -> _Sender:
+        """A group fires once per step, so several spikes go through relays: one for each bit of their count."""
+        most = layer.neuron.max_spikes_per_step
+        bit, unit = np.divmod(np.arange(most.bit_length() * len(group)), len(group))
+        if most > 1:
+            counting = f"count = int(clip(floor((u - theta) / drop) + 1, 0, {most}))"
+            group.run_regularly(counting, when="before_thresholds", name=f"layer{number}_count")
+            relay = self._brian.NeuronGroup(
+                len(unit), "count : integer (linked)\nworth : integer (constant)", namespace={},
+                threshold="count // worth % 2 == 1", clock=self.clock, name=f"layer{number}_relay",
+            )  # fmt: skip
+            relay.count = self._brian.linked_var(group, "count", index=unit)
+            relay.worth = 1 << bit
+            group = self._add(relay)
+        return _Sender(group, *np.divmod(unit, layer.size), 1 << bit)
+
+    def _connect(self, name: str, sender: _Sender | None, group: Any, layer: Layer, sources: int) -> None:
+        if sender is None:
+            return
+        first, rows = layer.fan_out(sources)
+        links = np.diff(first)[sender.source]
+        unit = np.repeat(np.arange(len(links)), links)
+        if not len(unit):
+            return
+        row = rows[np.arange(len(unit)) + np.repeat(first[sender.source] - (links.cumsum() - links), links)]
+        synapses = self._brian.Synapses(
+            sender.group, group, "w : 1 (constant)", on_pre="x_post += w", namespace={}, clock=self.clock, name=name
+        )
+        targets = sender.sample[unit, None] * layer.size + np.arange(layer.size)
+        synapses.connect(i=np.repeat(unit, layer.size), j=targets.ravel())
+        synapses.w = (layer.weights[row] * sender.count[unit, None]).ravel()
+        if layer.delay_steps[row].any():
+            delay_steps = np.minimum(layer.delay_steps[row], self._source.steps + len(self._source.layers))
+            synapses.delay = np.repeat(delay_steps, layer.size) * self.clock.dt
+        self.synapses.append(self._add(synapses))
+
+    def _trace(self, number: int, group: Any) -> Any:
+        return self._add(
+            self._brian.StateMonitor(
+                group, "u", record=np.arange(len(group)), when="before_thresholds", name=f"layer{number}_trace"
+            )
+        )
+
+    def run(self, target: str = "numpy") -> Run:
+        """Run once. The numpy target starts in seconds; "cython" compiles for a minute and then runs faster."""
+        return Run.join(self._inputs, [self.layer_results(target)], integer=False)
+
+    def layer_results(self, target: str) -> list[LayerResult]:
+        with codegen_target(target):
+            self.network.run(self._steps * self.clock.dt, namespace={})
+        if self.network.t < (self._steps - 0.5) * self.clock.dt:
+            raise KeyboardInterrupt
+        return [self._read(index) for index in range(len(self.groups))]
+
+    def _read(self, index: int) -> LayerResult:
+        sender, monitor, trace, behind = self._recorded[index]
+        samples, steps, size = len(self._inputs), self._source.steps, self._source.layers[index].size
+        columns: Any = [], [], []
+        if sender is not None:
+            unit, step = monitor.i[:], np.rint(monitor.t_[:] / self.clock.dt_).astype(np.int64) - behind
+            count = sender.count[unit] * (step < steps)
+            columns = (np.repeat(column, count) for column in (sender.sample[unit], step, sender.source[unit]))
+        spikes = Spikes(*columns, samples=samples, size=size, steps=steps, dt_ms=self._source.dt_ms)
+        potentials = peaks = None
+        if trace is not None:
+            potentials = trace.u_[:, behind : behind + steps].reshape(samples, size, steps).transpose(0, 2, 1)
+        if self._peaks and index == len(self.groups) - 1:
+            peaks = np.array(self.groups[index].peak_[:]).reshape(samples, size)
+        return LayerResult(spikes, potentials=potentials, peaks=peaks)

@@ -1,0 +1,114 @@
+"""Writing results: atomically, and never over something that neurosnn did not write."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from neurosnn.errors import NeurosnnError
+
+Files = Mapping[str, str | bytes]
+"""File contents by path, relative to a folder."""
+
+LEDGER = ".neurosnn-files.json"
+
+
+def _require_writable(path: Path) -> None:
+    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not folder.is_dir():
+        raise NeurosnnError(f"{path}: {folder} is not a folder")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise NeurosnnError(f"{path}: no permission to write in {folder}")
+
+
+def check_file(path: Path, is_ours: Callable[[Path], bool]) -> None:
+    """Refuse, before any long work, a path that `atomic_file` would refuse after it."""
+    _require_writable(path)
+    if os.path.lexists(path) and not (
+        path.is_file() and not path.is_symlink() and (path.stat().st_size == 0 or is_ours(path))
+    ):
+        raise NeurosnnError(f"{path}: exists and is not an earlier result of this kind; choose another name")
+
+
+@contextmanager
+def _staging(folder: Path, target: Path) -> Iterator[Path]:
+    """A scratch folder on the target's file system. A failure in it is reported under the target's name."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".neurosnn-partial-") as staging:
+            yield Path(staging)
+    except OSError as error:
+        raise NeurosnnError(f"{target}: cannot write: {error.strerror or error}") from None
+
+
+@contextmanager
+def _durable(path: Path) -> Iterator[BinaryIO]:
+    with path.open("wb") as stream:
+        yield stream
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+@contextmanager
+def atomic_file(path: Path, is_ours: Callable[[Path], bool]) -> Iterator[BinaryIO]:
+    """A stream whose contents appear at `path` whole, or not at all."""
+    check_file(path, is_ours)
+    with _staging(path.parent, path) as staging:
+        with _durable(staging / "file") as stream:
+            yield stream
+        (staging / "file").replace(path)
+
+
+def _read_ledger(folder: Path) -> dict[str, list[str]]:
+    """The checksums under which each file in the folder counts as ours."""
+    if not (folder / LEDGER).exists():
+        return {}
+    try:
+        ledger = {name: list(sums) for name, sums in json.loads((folder / LEDGER).read_bytes()).items()}
+    except (ValueError, AttributeError, TypeError):
+        raise NeurosnnError(f"{folder / LEDGER}: damaged; choose another folder") from None
+    inside = folder.resolve()
+    return {name: sums for name, sums in ledger.items() if (folder / name).resolve().is_relative_to(inside)}
+
+
+def _unchanged(path: Path, sums: list[str]) -> bool:
+    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() in sums
+
+
+def check_folder(folder: Path, names: Iterable[str]) -> None:
+    """Refuse a folder in which one of these files is someone else's, or has been edited."""
+    ledger = _read_ledger(folder)
+    _require_writable(folder / LEDGER)
+    for name in names:
+        path = folder / name
+        _require_writable(path)
+        if os.path.lexists(path) and (path.is_symlink() or not _unchanged(path, ledger.get(name, []))):
+            reason = "was edited after neurosnn wrote it" if name in ledger else "was not written by neurosnn"
+            raise NeurosnnError(f"{path}: {reason}; move it, or choose another folder")
+
+
+def write_folder(folder: Path, files: Files, *, replace_all: bool = False) -> None:
+    """Write `files`. With `replace_all`, unedited files of an earlier result that these omit are removed."""
+    contents = {name: body.encode() if isinstance(body, str) else body for name, body in files.items()}
+    check_folder(folder, contents)
+    before = _read_ledger(folder)
+    written = {name: [hashlib.sha256(body).hexdigest()] for name, body in contents.items()}
+    # While files are being swapped both versions are ours, so the run after a kill is not refused.
+    during = {name: before.get(name, []) + written.get(name, []) for name in before | written}
+    after = written if replace_all else before | written
+    moves = [(LEDGER, json.dumps(during).encode()), *contents.items(), (LEDGER, json.dumps(after).encode())]
+    with _staging(folder, folder) as staging:
+        # Everything is on disk before anything is replaced, so a full disk leaves the earlier result whole.
+        for index, (_, body) in enumerate(moves):
+            with _durable(staging / str(index)) as stream:
+                stream.write(body)
+        for index, (name, _) in enumerate(moves):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (staging / str(index)).replace(folder / name)
+        for name in before.keys() - after.keys():
+            if _unchanged(folder / name, before[name]):
+                (folder / name).unlink()

@@ -1,0 +1,97 @@
+"""Losses for classification, each as its derivative by output spike times and potentials."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosnn.backends.runner import LayerResult
+from neurosnn.learners.base import Job
+from neurosnn.learners.defaults import K
+from neurosnn.learners.sweep import PotentialTerms, Singles
+from neurosnn.readouts import softmax
+
+
+@dataclass(frozen=True)
+class Pull:
+    spike_gradient: Singles | None = None
+    """∂E/∂t by output spike, per ms."""
+    terms: PotentialTerms | None = None
+    right: float = 0.0
+    """How many samples were classified correctly, where the loss knows."""
+
+
+class Objective(ABC):
+    needs_peaks: ClassVar[bool] = False
+    needs_potentials: ClassVar[bool] = False
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.neuron = job.network.layers[-1].neuron
+
+    @abstractmethod
+    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> Pull:
+        """For the samples numbered `rows` in the job."""
+
+
+class CrossEntropy(Objective):
+    """Cross-entropy on the readout's own scores. A subclass says how a score depends on the output layer."""
+
+    needs_peaks: ClassVar[bool] = True
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        assert job.readout is not None and job.labels is not None
+        self.readout, self.labels = job.readout, job.labels
+        # An output that never rose above zero has no peak to move, so it is lifted where input is plentiful.
+        self.late_step = 2 * job.network.steps // 3
+
+    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> Pull:
+        scores, labels = self.readout.scores(output.spikes, output.peaks), self.labels[rows]
+        error = softmax(self.readout.logits(scores, output.unit, output.spikes.steps))
+        right = float((error.argmax(axis=1) == labels).sum())
+        error[np.arange(len(rows)), labels] -= 1 - K.get("smooth", 0)
+        error -= K.get("smooth", 0) / error.shape[1]
+        if self.job.sample_weight is not None:
+            error *= self.job.sample_weight[rows, None]
+        return Pull(*self.derivative(output, error), right)
+
+    @abstractmethod
+    def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[Singles | None, PotentialTerms]:
+        """`error` is ∂E/∂logit by (sample, class)."""
+
+    def at_peaks(self, output: LayerResult, gradient: NDArray[np.float64]) -> PotentialTerms:
+        assert output.peaks is not None and output.peak_steps is not None
+        risen = output.peaks > 0
+        sample, neuron = np.indices(gradient.shape)
+        step = np.where(risen, output.peak_steps, self.late_step)
+        return PotentialTerms.at(output.spikes, sample, step, neuron, gradient * (risen | (gradient < 0)))
+
+
+class PeakLoss(CrossEntropy):
+    def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[None, PotentialTerms]:
+        return None, self.at_peaks(output, error)
+
+
+class FirstSpikeLoss(CrossEntropy):
+    """An earlier first spike scores higher. An output that should fire and does not is lifted at its peak."""
+
+    def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[Singles, PotentialTerms]:
+        spikes = output.spikes
+        first = np.unique(spikes.sample.astype(np.int64) * spikes.size + spikes.neuron, return_index=True)[1]
+        gradient = np.zeros(spikes.total, np.float32)
+        gradient[first] = -error[spikes.sample[first], spikes.neuron[first]] * self.neuron.threshold / self.neuron.tau_ms
+        return gradient, self.at_peaks(output, np.minimum(error, 0) * (spikes.counts() == 0))
+
+
+class CountLoss(CrossEntropy):
+    """A count has no gradient. It grows with the mean potential, so that stands in for it."""
+
+    def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[None, PotentialTerms]:
+        probes = np.linspace(0, output.spikes.steps - 1, 9).astype(int)[1:]
+        sample, neuron, probe = np.indices((*error.shape, len(probes)))
+        # Silent losers need no more pushing down.
+        gradient = (error * ((output.spikes.counts() > 0) | (error < 0)))[sample, neuron] / len(probes)
+        return None, PotentialTerms.at(output.spikes, sample, probes[probe], neuron, gradient)

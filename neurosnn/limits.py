@@ -1,0 +1,21 @@
+"""Sizes past which input is refused. docs/limits.md lists them for users."""
+
+from neurosnn.errors import NeurosnnError
+
+STEPS = 2_000_000
+LAYERS = 64
+NEURONS = 1_000_000
+WEIGHTS = 50_000_000
+WEIGHT_MAGNITUDE = 1e15
+SAMPLES = 10_000_000
+CLASSES = 1_000
+ARRIVALS_PER_SAMPLE = 1 << 25
+SPIKES_IN_MEMORY = 250_000_000
+RECORDED_POTENTIALS = 200_000_000
+TOML_BYTES = 4 << 20
+MODEL_BYTES = 1 << 30
+
+
+def require_at_most(what: str, value: float, limit: int) -> None:
+    if value > limit:
+        raise NeurosnnError(f"{what}: {value:,.0f} is more than the limit of {limit:,}")

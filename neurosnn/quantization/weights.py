@@ -1,0 +1,62 @@
+"""Choosing a layer's weight grid."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosnn.hw_models.formats import Signed
+from neurosnn.network import Layer
+
+_OUTLIER_FACTOR = 8.0
+_SEARCHED_WEIGHTS = 50_000
+
+
+def round_weights(weights: NDArray[np.float64], step: float, allowed: Signed) -> NDArray[np.float64]:
+    return np.clip(np.rint(weights * (1 / step)), allowed.lowest, allowed.highest)
+
+
+def _squared_error(weights: NDArray[np.float64], step: float, allowed: Signed) -> float:
+    return float(np.square(round_weights(weights, step, allowed) * step - weights).sum())
+
+
+def _best_step(weights: NDArray[np.float64], allowed: Signed) -> float:
+    """The step with the least squared error. From 8 bits on nothing is clipped, as the gain would be slight."""
+    whole = max(weights.max() / allowed.highest, weights.min() / allowed.lowest)
+    if allowed.bits >= 8:
+        return whole
+    sample = weights[:: 1 + len(weights) // _SEARCHED_WEIGHTS]
+    return min(whole * np.geomspace(1, 0.02, 60), key=lambda step: _squared_error(sample, step, allowed))
+
+
+def weight_step(layer: Layer, allowed: Signed) -> float:
+    """The real value of an integer weight of 1. It scales with the weights, so the integers do not."""
+    if layer.trained_scale is not None and layer.trained_scale.weight_bits == allowed.bits:
+        return layer.trained_scale.step_per_threshold * layer.neuron.threshold
+    # The floor keeps the integer threshold in range when every weight is tiny.
+    floor = layer.neuron.threshold * 2.0**-24
+    weights = layer.weights[layer.weights != 0]
+    if not len(weights):
+        return layer.neuron.threshold / allowed.highest
+    step = max(_best_step(weights, allowed), floor)
+    is_bulk = np.abs(weights) <= _OUTLIER_FACTOR * np.quantile(np.abs(weights), 0.99, method="lower")
+    bulk = weights[is_bulk]
+    # A few outliers are clipped rather than allowed to wipe out the rest, unless the rest hardly matters.
+    if (
+        not is_bulk.all()
+        and np.abs(bulk).sum() >= 0.005 * np.abs(weights).sum()
+        and _squared_error(bulk, step, allowed) > 0.1 * np.square(bulk).sum()
+    ):
+        return max(_best_step(bulk, allowed), floor)
+    return step
+
+
+def rounded_fields(layer: Layer, step: float, allowed: Signed) -> dict[str, Any]:
+    """What a fixed layer has on every engine."""
+    return {
+        "neuron": layer.neuron,
+        "sources": layer.sources,
+        "delay_steps": layer.delay_steps,
+        "weights": round_weights(layer.weights, step, allowed),
+        "weight_step": step,
+    }

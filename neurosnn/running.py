@@ -1,0 +1,119 @@
+"""Running a model: `simulate` in real numbers, `emulate` in the hardware's integers."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosnn import limits
+from neurosnn.backends.compiled import run_compiled
+from neurosnn.backends.run import Run
+from neurosnn.errors import NeurosnnError, nearest, notices
+from neurosnn.fixed import FixedNetwork
+from neurosnn.model import Model
+from neurosnn.network import Layered, Network
+from neurosnn.readouts import NO_ANSWER
+from neurosnn.spikes import Spikes, SpikeTimes
+
+BACKENDS = ("brian2", "brian2-cython", "brian2-standalone", "float")
+Inputs = Any
+"""Spikes, SpikeTimes or a run's output; or, for a model with an encoder, a DataFrame or an array."""
+_SPIKES_PER_PREDICTED_CHUNK = 20_000_000
+
+
+def as_model(net: Model | Network) -> Model:
+    if not isinstance(net, Model | Network):
+        raise NeurosnnError(f"net: a Model or a Network is needed, not {type(net).__name__}; see neurosnn.load")
+    return net if isinstance(net, Model) else Model(network=net)
+
+
+def on_grid(spikes: Spikes | SpikeTimes, network: Layered, size: int | None = None) -> Spikes:
+    wanted = (size or network.inputs, network.steps, network.dt_ms)
+    if isinstance(spikes, Spikes):
+        if (spikes.size, spikes.steps, spikes.dt_ms) == wanted:
+            return spikes
+        spikes = SpikeTimes(spikes.sample, spikes.neuron, spikes.time_ms, len(spikes))
+    return spikes.on_grid(*wanted)
+
+
+def input_spikes(model: Model | FixedNetwork, inputs: Inputs) -> Spikes:
+    """What enters the first layer."""
+    network = model.network if isinstance(model, Model) else model
+    inputs = inputs.output if isinstance(inputs, Run) else inputs
+    if not isinstance(inputs, Spikes | SpikeTimes):
+        from neurosnn.data import as_samples
+
+        features = model.features if isinstance(model, Model) else None
+        table = (features.names, features.text_names) if features and features.kind == "table" else ()
+        inputs = as_samples(inputs, *table)
+        if not isinstance(inputs, SpikeTimes):
+            if not isinstance(model, Model) or features is None or model.encoder is None:
+                raise NeurosnnError("data: this model has no encoder, so it takes spikes (sample, neuron, time_ms)")
+            return model.encoder.encode(features.codes(inputs), network.steps, network.dt_ms)
+    return on_grid(inputs, network)
+
+
+def _check_recording(network: Layered, spikes: Spikes, potentials: bool) -> None:
+    values = len(spikes) * network.steps * sum(network.sizes[1:]) * potentials
+    limits.require_at_most("potentials to record (samples × steps × neurons)", values, limits.RECORDED_POTENTIALS)
+
+
+def simulate(
+    net: Model | Network, spikes: Inputs, backend: str = "brian2", *, potentials: bool = False, threads: int | None = None
+) -> Run:
+    """Run the float network, as equations in Brian2 or on the float engine."""
+    if backend not in BACKENDS:
+        raise NeurosnnError(f"backend: {backend!r} is unknown; {nearest(backend, BACKENDS)}")
+    model = as_model(net)
+    inputs = input_spikes(model, spikes)
+    _check_recording(model.network, inputs, potentials)
+    if backend == "float" or not len(inputs):
+        return run_compiled(model.network, inputs, potentials=potentials, peaks=model.needs_peaks, threads=threads)
+    from neurosnn.backends.brian_targets import run_brian2
+
+    return run_brian2(model.network, inputs, backend, potentials=potentials, peaks=model.needs_peaks)
+
+
+def emulate(model: Model | FixedNetwork, spikes: Inputs, threads: int | None = None, *, potentials: bool = False) -> Run:
+    """Run the quantized network on its profile's integer engine. The result does not depend on `threads`."""
+    if isinstance(model, FixedNetwork):
+        fixed, peaks = model, not model.layers[-1].neuron.spiking
+    else:
+        fixed, peaks = as_model(model).require_fixed(), model.needs_peaks
+    inputs = input_spikes(model, spikes)
+    _check_recording(fixed, inputs, potentials)
+    run = run_compiled(fixed, inputs, potentials=potentials, peaks=peaks, threads=threads)
+    if run.overflows:
+        by_layer = ", ".join(f"{count} in layer {n}" for n, count in enumerate(run.overflows_by_layer, 1) if count)
+        notices.warning("%d overflows on %s: %s", run.overflows, fixed.profile.name, by_layer)
+    return run
+
+
+def emulate_batches(model: Model | FixedNetwork, batches: Iterable[Inputs], threads: int | None = None) -> Iterator[Run]:
+    """`emulate` on one batch after another, for more samples than fit in memory."""
+    return (emulate(model, batch, threads) for batch in batches)
+
+
+def class_scores(model: Model, inputs: Inputs, threads: int | None = None) -> tuple[NDArray[Any], float]:
+    """(scores by sample and class, the real value of one unit), on the integer engine if the model is quantized."""
+    readout, spikes = model.require_readout(), input_spikes(model, inputs)
+    neuron_steps = len(spikes) * model.network.steps * sum(model.network.sizes[1:])
+    scores = []
+    for chunk in spikes.split(1 + neuron_steps // (10 * _SPIKES_PER_PREDICTED_CHUNK)):
+        run = emulate(model, chunk, threads) if model.fixed else simulate(model, chunk, "float", threads=threads)
+        scores.append(readout.scores(run.output, run.peaks))
+    return np.concatenate(scores), run.units[-1]
+
+
+def decisions(model: Model, run: Run) -> NDArray[np.intp]:
+    """The class number of each sample of a run, or NO_ANSWER."""
+    readout = model.require_readout()
+    return readout.decide(readout.scores(run.output, run.peaks))
+
+
+def predict(model: Model, inputs: Inputs, threads: int | None = None) -> list[str | None]:
+    """The class of each sample, or None where the readout gives no answer."""
+    readout = model.require_readout()
+    answers = readout.decide(class_scores(model, inputs, threads)[0])
+    return [None if answer == NO_ANSWER else readout.classes[answer] for answer in answers]

@@ -1,0 +1,44 @@
+"""The model file, and opening either a model or a spec."""
+
+from pathlib import Path
+
+from neurosnn import archive, files
+from neurosnn.errors import NeurosnnError
+from neurosnn.initialize import network_from_spec
+from neurosnn.model import Model
+from neurosnn.records import parse
+from neurosnn.spec import read_spec
+
+FORMAT_VERSION = 1
+
+
+def is_model_file(path: Path) -> bool:
+    return archive.holds("model", path)
+
+
+def is_spec_file(path: Path) -> bool:
+    """By content, except that a name ending in .snn is never a spec."""
+    with path.open("rb") as stream:
+        return stream.read(2) != b"PK" and path.suffix.casefold() != ".snn"
+
+
+def model_bytes(model: Model) -> bytes:
+    return archive.pack("model", FORMAT_VERSION, model.model_dump())
+
+
+def save(model: Model, path: str | Path) -> None:
+    """Atomic. It replaces an earlier model, and no other kind of file."""
+    with files.atomic_file(Path(path), is_model_file) as stream:
+        stream.write(model_bytes(model))
+
+
+def load(path: str | Path) -> Model:
+    """A saved model, or a spec. Layers for which a spec gives no weights get seeded ones that make them fire."""
+    path = Path(path)
+    if not is_spec_file(path):
+        return parse(Model, archive.unpack("model", FORMAT_VERSION, path), path)
+    spec = read_spec(path)
+    try:
+        return Model(network=network_from_spec(spec))
+    except NeurosnnError as error:
+        raise NeurosnnError(f"{path}: {error}") from None

@@ -1,0 +1,201 @@
+"""Training a model: on labelled data, or on desired spike trains. The commands and the estimator both come here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from neurosnn import files
+from neurosnn.assembly import network_for, untrained_classifier
+from neurosnn.backends.compiled import thread_count
+from neurosnn.data import Dataset, fold
+from neurosnn.epochs import EpochLoop, is_checkpoint
+from neurosnn.errors import NeurosnnError, nearest
+from neurosnn.features import HIGH, LOW, Codes
+from neurosnn.hw_models.profile import Profile
+from neurosnn.learners import DEFAULT_LEARNER, Job, Learner, LearnerLike, find_learner
+from neurosnn.learners.defaults import K
+from neurosnn.model import History, Model
+from neurosnn.network import Network
+from neurosnn.profiles import DEFAULT_PROFILE, ProfileLike, load_profile
+from neurosnn.quantization import to_fixed
+from neurosnn.running import as_model, input_spikes, on_grid
+from neurosnn.spec import Spec, TrainingSpec, read_spec
+from neurosnn.spikes import Spikes, SpikeTimes
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during training. `model` is the best epoch so far."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keyword arguments of `train` and `train_spikes`."""
+
+    spec: Spec | str | Path | None = None
+    learner: LearnerLike = DEFAULT_LEARNER
+    recipe: str = "repaired"
+    hw: ProfileLike | None = DEFAULT_PROFILE
+    """None leaves the model in float."""
+    weight_bits: int | None = None
+    epochs: int | None = None
+    seed: int = 0
+    threads: int | None = None
+    checkpoint: Path | None = None
+    """Where training saves its state every half minute and on Ctrl-C. It is removed at the end."""
+    resume: bool = False
+
+    def resolve(self) -> tuple[type[Learner], Spec, Profile | None]:
+        if self.seed < 0:
+            raise NeurosnnError(f"seed: {self.seed} is negative")
+        if self.checkpoint is not None:
+            files.check_file(self.checkpoint, is_checkpoint)
+        spec = self.spec if isinstance(self.spec, Spec) else Spec() if self.spec is None else read_spec(self.spec)
+        if self.epochs is not None:
+            spec = spec.replace(training=spec.training.replace(epochs=self.epochs))
+        learner = find_learner(self.learner, self.recipe)
+        if self.hw is None and self.weight_bits is not None:
+            raise NeurosnnError("weight_bits: it needs a hardware profile (hw)")
+        floats = self.hw is None or (not learner.quantizable and self.hw == DEFAULT_PROFILE and not self.weight_bits)
+        return learner, spec, None if floats or self.hw is None else load_profile(self.hw, weight_bits=self.weight_bits)
+
+
+def class_numbers(labels: NDArray[np.str_], classes: tuple[str, ...]) -> NDArray[np.intp]:
+    """Each label's position among the classes, or their count for one that is none of them."""
+    known = {fold(name): number for number, name in enumerate(classes)} | {name: n for n, name in enumerate(classes)}
+    index, distinct = pd.factorize(labels)
+    return np.array([known.get(name, known.get(fold(name), len(classes))) for name in distinct], np.intp)[index]
+
+
+def _sample_weight(settings: TrainingSpec, labels: NDArray[np.intp], classes: tuple[str, ...]) -> NDArray[np.float64] | None:
+    if settings.class_weight is None:
+        return None
+    if settings.class_weight == "balanced":
+        by_class = 1 / np.bincount(labels, minlength=len(classes)).clip(1)
+    else:
+        by_class = np.ones(len(classes))
+        for name, weight in settings.class_weight.items():
+            if (number := class_numbers(np.array([name]), classes)[0]) == len(classes):
+                raise NeurosnnError(f"class_weight: no class is called {name!r}; {nearest(name, classes)}")
+            by_class[number] = weight
+    if not by_class[labels].any():
+        raise NeurosnnError("class_weight: every training row has a weight of zero")
+    return by_class[labels] / by_class[labels].mean()
+
+
+def _redraw(model: Model, codes: Codes, noise: float) -> Callable[[np.random.Generator], Spikes]:
+    """Encodes the training rows with Gaussian noise on their numbers, `noise` being a share of each one's range."""
+    assert model.features is not None and model.encoder is not None
+    encoder, network = model.encoder, model.network
+    spread = (noise * (HIGH - LOW) * ~model.features.binary).astype(np.float32)
+
+    def redraw(rng: np.random.Generator) -> Spikes:
+        values = codes.values + spread * rng.standard_normal(codes.values.shape, np.float32)
+        return encoder.encode(Codes(values.clip(LOW, HIGH).astype(np.int16), codes.lengths), network.steps, network.dt_ms)
+
+    return redraw
+
+
+def _classification_job(model: Model, data: Dataset, settings: TrainingSpec, threads: int | None) -> Job:
+    readout = model.require_readout()
+    if data.labels is None:
+        raise NeurosnnError(f"data: it has no labels; the model's are in a column called {model.label_name!r}")
+    labels = class_numbers(data.labels, readout.classes)
+    if len(unknown := data.labels[labels == len(readout.classes)]):
+        raise NeurosnnError(f"labels: {str(unknown[0])!r} is not a class of the model; {nearest(unknown[0], readout.classes)}")
+    redraw = None
+    if model.features is None or model.encoder is None:
+        inputs = input_spikes(model, data.samples)
+    else:
+        codes = model.features.codes(data.samples)
+        inputs = model.encoder.encode(codes, model.network.steps, model.network.dt_ms)
+        redraw = _redraw(model, codes, K.get("noise", 0))
+    weights = _sample_weight(settings, labels, readout.classes)
+    return Job(model.network, inputs, settings, labels, readout, weights, redraw=redraw, threads=thread_count(threads))
+
+
+def _fit(model: Model, job: Job, keep: tuple[bool, ...], learner: type[Learner], profile: Profile | None, options: Options) -> Model:
+    network = learner.initial_network(job, keep, np.random.default_rng([options.seed, 0]))
+    job = replace(job, network=network, epochs=job.settings.epochs or learner.default_epochs(job))
+    loop = EpochLoop(learner, job, profile, options.seed, options.checkpoint)
+    if options.resume:
+        loop.resume()
+    outcome = loop.run()
+    history = History(
+        learner=options.learner if isinstance(options.learner, str) else options.learner.__name__,
+        recipe=options.recipe,
+        seed=options.seed,
+        score_name="accuracy" if job.targets is None else "C",
+        score=np.array(outcome.scores),
+        float_epochs=outcome.float_epochs,
+        kept_epoch=outcome.kept_epoch,
+        finished=outcome.finished,
+    )
+    fixed = profile and to_fixed(outcome.network, profile, job.inputs)
+    model = model.replace(network=outcome.network, fixed=fixed, history=history)
+    if not outcome.finished:
+        raise Interrupted(model)
+    return model
+
+
+def train(data: Dataset, **keywords: Any) -> Model:
+    """Train a classifier on every row of `data`, and quantize it. The keywords are the fields of `Options`."""
+    options = Options(**keywords)
+    learner, given, profile = options.resolve()
+    model, spec = untrained_classifier(data, learner, given, profile, options.seed)
+    job = _classification_job(model, data, spec.training, options.threads)
+    return _fit(model, job, spec.gives_weights, learner, profile, options)
+
+
+def train_spikes(inputs: Spikes | SpikeTimes, targets: Spikes | SpikeTimes, **keywords: Any) -> Model:
+    """Teach the spec's network to answer each input sample with its desired output trains.
+
+    It keeps the epoch with the best mean C. The model stays in float unless `hw` is given.
+    """
+    options = Options(**{"hw": None} | keywords)
+    if options.spec is None:
+        raise NeurosnnError("spec: training on spike trains needs one, to say what the network is")
+    learner, given, profile = options.resolve()
+    spec = given.over(learner.train_spec())
+    network = network_for(spec, given, profile)
+    if not network.layers[-1].neuron.spiking:
+        raise NeurosnnError("spiking: the last layer must spike to learn spike trains")
+    if len(targets) != len(inputs) or not len(inputs):
+        raise NeurosnnError(
+            f"targets: {len(targets)} samples for {len(inputs)} input samples; "
+            "a row with only its sample number is an empty sample"
+        )
+    try:
+        desired = on_grid(targets, network, network.sizes[-1])
+    except NeurosnnError as error:
+        raise NeurosnnError(f"targets: {error}") from None
+    job = Job(network, on_grid(inputs, network), spec.training, targets=desired, threads=thread_count(options.threads))
+    return _fit(Model(network=network), job, spec.gives_weights, learner, profile, options)
+
+
+def quantize(
+    net: Model | Network, hw: ProfileLike = DEFAULT_PROFILE, weight_bits: int | None = None, *,
+    data: Dataset | None = None, seed: int = 0,
+) -> Model:  # fmt: skip
+    """A new model that has the profile's integers beside the float network.
+
+    With `data`, a classifier is trained on a little further, forward on the integer engine and backward through
+    the float gradient. For any other network the data only sets the scale of a chip's registers.
+    """
+    model, profile = as_model(net), load_profile(hw, weight_bits=weight_bits)
+    if data is None or model.readout is None:
+        inputs = None if data is None else input_spikes(model, data.samples)
+        return model.replace(fixed=to_fixed(model.network, profile, inputs))
+    job, learner = _classification_job(model, data, TrainingSpec(), None), find_learner(DEFAULT_LEARNER)
+    job = replace(job, epochs=max(2, learner.default_epochs(job) // 2))
+    outcome = EpochLoop(learner, job, profile, seed, quantized_only=True).run()
+    if not outcome.finished:
+        raise KeyboardInterrupt
+    return model.replace(network=outcome.network, fixed=to_fixed(outcome.network, profile, job.inputs))
