@@ -164,7 +164,7 @@ def gather(
     flat: list[str] = []
     for line, row in rows:
         if len(row) != width:
-            if len(row) <= 1 and not clean("".join(row)):
+            if not row or (len(row) == 1 and not clean(row[0])):
                 continue
             if len(row) < needed or "".join(row[width:]).strip():
                 raise NeurosnnError(

@@ -1,6 +1,7 @@
 """Text files whose cells are separated by commas, semicolons, tabs, bars or runs of spaces."""
 
 import csv
+import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -32,7 +33,9 @@ def read_line(stream: TextIO) -> str:
 
 
 def lines_of(stream: TextIO) -> Iterator[str]:
-    return iter(lambda: read_line(stream), "")
+    """Every line, without ever holding an endless one. Reading in blocks keeps the check off each line."""
+    while text := stream.read(_HEAD_CHARACTERS):
+        yield from io.StringIO(text + read_line(stream))
 
 
 def first_lines(path: Path) -> list[str]:
@@ -67,6 +70,12 @@ def split_rows(lines: Iterable[str], separator: str, before: int = 0, **dialect:
         ) from None
 
 
+def _holds_other_separator(row: list[str]) -> bool:
+    """A tab straight after a comma is only spacing."""
+    text = ",".join(row).replace(",\t", ",")
+    return ";" in text or "\t" in text
+
+
 def find_separator(lines: list[str]) -> str:
     """The one that gives rows of equal width and leaves numbers whole."""
 
@@ -81,7 +90,7 @@ def find_separator(lines: list[str]) -> str:
         width, count = widths.most_common(1)[0]
         cells = [cell for row in rows if len(row) == width for cell in row[:100] if cell.strip()]
         # Cutting 1,5;red at its comma leaves a number too, but beside a cell that holds the real separator.
-        miscut = separator == "," and sum(";" in cell or "\t" in cell.strip() for cell in cells) >= count
+        miscut = separator == "," and sum(map(_holds_other_separator, rows)) >= count
         numbers = 0 if miscut else sum(is_number(clean(cell)) for cell in cells)
         return count / len(lines) + numbers / max(len(cells), 1)
 

@@ -94,7 +94,6 @@ def require_classes(labels: NDArray[np.str_], name: str | None) -> None:
             f"{what} has {len(classes):,} different values in {len(labels):,} rows, too many for classes "
             f"(at most {limits.CLASSES:,}, with two rows each on average); {_CHOOSE}"
         )
-    note_lookalikes(what, classes)
 
 
 def only_labelled(data: Dataset) -> Dataset:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from neurosnn.data import guards, labels, long_series, spike_files, spike_rows, tables
@@ -34,6 +35,7 @@ def read_data(source: str | Path, label: str | int | None = None) -> Dataset:
         data = labels.only_labelled(data)
         assert data.labels is not None
         labels.require_classes(data.labels, data.label_name)
+        labels.note_lookalikes("labels", np.unique(data.labels).tolist())
         return tables.only_usable(data)
 
 
@@ -116,6 +118,8 @@ def _training_table(cells: Cells, label: str | int | None) -> Dataset:
             return long_series.read_series(cells, *keys, series_label)
     classes = labels.to_labels(cells.columns[place])
     keep = labels.labelled_rows(classes)
+    # The label comes first: when it is the wrong column, faults in the others are beside the point.
+    labels.require_classes(classes[keep], cells.names[place])
     return Dataset(tables.features(cells.where(keep), place), classes[keep], cells.names[place])
 
 

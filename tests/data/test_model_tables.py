@@ -21,6 +21,10 @@ def test_one_row_of_gaps_is_a_sample(saved, content):
     assert data.labels is None
 
 
+def test_gap_before_a_decimal_comma(saved):
+    np.testing.assert_array_equal(read_samples(saved("a\tb\n\t0,5\n"), ["a", "b"]).samples, [[np.nan, 0.5]])
+
+
 def test_missing_column_is_named(saved):
     with pytest.raises(NeurosnnError, match=r"no column 'width'.*'widht'"):
         read_samples(saved("length,widht\n1,2\n"), ["length", "width"])

@@ -21,6 +21,7 @@ FORMS = {
     "windows": "\ufeff" + TABLE.replace("\n", "\r\n"),
     "old mac": TABLE.replace("\n", "\r"),
     "tabs": TABLE.replace(",", "\t"),
+    "tab after each comma": TABLE.replace(",", ",\t"),
     "runs of spaces": TABLE.replace(",", " \t  "),
     "decimal comma": EUROPEAN,
     "decimal comma, no header": EUROPEAN.split("\n", 1)[1],
