@@ -1,0 +1,46 @@
+"""Exports. Each format is a function from a model's test vectors to files."""
+
+import pkgutil
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from neurosnn import files
+from neurosnn.errors import NeurosnnError, nearest
+from neurosnn.export.vectors import Vectors
+from neurosnn.model import Model
+from neurosnn.running import Inputs
+
+FORMATS = ("weights", "c", "verilog", "xylo", "netx", "nir")
+"""Each is a module of this package with a function `files(vectors, settings)`."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    prefix: str = "snn"
+    """Starts every name and file of the C export, so that two models link together."""
+    lanes: int = 8
+    """Multipliers in the Verilog core."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,19}", self.prefix) or self.prefix.casefold() in ("check", "vectors"):
+            raise NeurosnnError(
+                f"prefix: {self.prefix!r} must be a letter and up to 19 letters, digits or _, and not check or vectors"
+            )
+        if not 1 <= self.lanes <= 256:
+            raise NeurosnnError(f"lanes: {self.lanes} is outside 1 to 256")
+
+
+def export_files(vectors: Vectors, format: str, settings: Settings) -> files.Files:
+    if format.casefold() not in FORMATS:
+        raise NeurosnnError(f"format: {format!r} is unknown; {nearest(format, FORMATS)}")
+    return pkgutil.resolve_name(f"{__name__}.{format.casefold()}:files")(vectors, settings)
+
+
+def export(
+    model: Model, format: str, out: str | Path, *, samples: Inputs | None = None, prefix: str = "snn", lanes: int = 8
+) -> list[Path]:
+    """Write one format into the folder `out`. Test vectors come from `samples`, or else from seeded random input."""
+    contents = export_files(Vectors(model, samples), format, Settings(prefix, lanes))
+    files.write_folder(Path(out), contents)
+    return [Path(out, name) for name in contents]

@@ -1,0 +1,124 @@
+"""`--format c`: C99 with no heap and no globals, holding encoder, network and readout."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosnn import ranges
+from neurosnn.backends.recursive import step_rule
+from neurosnn.data import fold
+from neurosnn.export import Settings
+from neurosnn.export.text import render
+from neurosnn.export.vectors import CHECKSUM_FACTOR, Vectors, checksum
+from neurosnn.features import NumberColumn
+from neurosnn.files import Files
+from neurosnn.fixed import FixedNetwork, RecursiveLayer
+from neurosnn.hw_models.formats import Signed
+from neurosnn.hw_models.profile import RecursiveProfile, TableProfile
+
+
+def _signed(bits: int) -> str:
+    return f"int{next(width for width in (8, 16, 32, 64) if bits <= width)}_t"
+
+
+def _unsigned(highest: int) -> str:
+    return "u" + _signed(int(highest).bit_length())
+
+
+def _packed(weights: NDArray[np.int16], bits: int) -> NDArray[np.integer]:
+    """Below 8 bits: a stream of two's-complement fields from the low bit up, and a spare byte to read past."""
+    if bits >= 8:
+        return weights
+    stream = (weights.reshape(-1, 1) >> np.arange(bits)) & 1
+    return np.append(np.packbits(stream.astype(np.uint8), bitorder="little"), 0)
+
+
+def _layer(fixed: FixedNetwork, index: int) -> dict[str, Any]:
+    layer = fixed.layers[index]
+    first, links = layer.fan_out(fixed.sizes[index])
+    described = {
+        "number": index + 1,
+        "fixed": layer,
+        "sources": fixed.sizes[index],
+        "weights": _packed(layer.weights, fixed.profile.weight_bits),
+        "first": first,
+        "links": links,
+        "first_neuron": sum(fixed.sizes[1 : index + 1]),
+        "refractory_steps": layer.neuron.refractory_steps(fixed.dt_ms),
+    }
+    if isinstance(layer, RecursiveLayer) and isinstance(fixed.profile, RecursiveProfile):
+        described["rule"] = step_rule(layer, fixed.profile, index == len(fixed.layers) - 1)
+    return described
+
+
+def _histories(fixed: FixedNetwork) -> list[dict[str, int]]:
+    """By level: a ring of `depth` steps, each `width` cells from `start`.
+
+    The table engine keeps a bit for each neuron, and its inputs in a queue. The recursive engine keeps counts.
+    """
+    rings, start = [], 0
+    for level, size in enumerate(fixed.sizes):
+        width = size if isinstance(fixed.profile, RecursiveProfile) else -(-size // 32) * (level > 0)
+        rings.append({"start": start, "width": width, "depth": ranges.history_steps(fixed, level)})
+        start += width * rings[-1]["depth"]
+    return rings
+
+
+def _columns(vectors: Vectors) -> dict[str, Any]:
+    """Columns with equal scales, such as an image's pixels, share one."""
+    assert vectors.model.features is not None
+    scales: dict[bytes, tuple[int, NumberColumn]] = {}
+    columns = []
+    for column in vectors.model.features.columns:
+        scale = None
+        if isinstance(column, NumberColumn):
+            scale = scales.setdefault(column.knots.tobytes() + column.codes.tobytes(), (len(scales), column))[0]
+        columns.append({"column": column, "scale": scale, "name": fold(column.name)})
+    return {"columns": columns, "scales": [column for _, column in scales.values()]}
+
+
+def queue_entries(vectors: Vectors) -> int:
+    """The proved need or, for a model that takes any spikes, more if the test vectors have more."""
+    fixed, inputs = vectors.model.require_fixed(), vectors.inputs
+    time = inputs.sample.astype(np.int64) * 2 * fixed.steps + inputs.step
+    seen = np.arange(inputs.total) - time.searchsorted(time - ranges.history_steps(fixed, 0), side="right") + 1
+    return max(ranges.input_queue_entries(vectors.model), int(seen.max(initial=1)))
+
+
+def files(vectors: Vectors, settings: Settings) -> Files:
+    model, fixed = vectors.model, vectors.model.require_fixed()
+    profile, rings = fixed.profile, _histories(fixed)
+    context = {
+        "fixed": fixed,
+        "profile": profile,
+        "layers": [_layer(fixed, index) for index in range(len(fixed.layers))],
+        "rings": rings,
+        "ring_cells": rings[-1]["start"] + rings[-1]["width"] * rings[-1]["depth"],
+        "encoder": vectors.encoder,
+        "features": model.features,
+        "readout": model.readout,
+        "vectors": vectors,
+        "weight_type": "uint8_t" if profile.weight_bits < 8 else _signed(profile.weight_bits),
+        "index_type": _unsigned(max(fixed.steps, len(fixed.layers), *fixed.sizes, *(layer.rows for layer in fixed.layers))),
+        "delay_type": _unsigned(max(layer.delay_steps.max() for layer in fixed.layers)),
+        "offset_type": _signed(Signed.holding(-1, vectors.encoder.steps_per_frame if vectors.encoder else 0).bits),
+        "potential_type": "int32_t",
+        "weight_checksum": checksum(np.concatenate([layer.weights.ravel() for layer in fixed.layers])),
+        "checksum_factor": CHECKSUM_FACTOR,
+        "spike_starts": vectors.spikes[:, 0].searchsorted(np.arange(len(vectors) + 1)),
+        **(_columns(vectors) if vectors.encoder else {}),
+    }
+    if isinstance(profile, TableProfile):
+        entries = queue_entries(vectors)
+        # Without an encoder the user may choose any length of queue, so the sums are as wide as can be.
+        bits = max(32, ranges.accumulator_format(model, entries).bits) if vectors.encoder else 64
+        narrows = profile.state_bits < (32 if bits == 32 else 64)
+        context |= {"queue_entries": entries, "potential_type": _signed(bits), "narrows": narrows}
+
+    def rename(source: str) -> str:
+        return re.sub(r"\b(snn|SNN)(?=[_.])", lambda own: settings.prefix if own[0] == "snn" else settings.prefix.upper(), source)
+
+    names = ["snn.h", "snn.c", "snn_weights.h", "snn_data.h", "check.c", "vectors.h", "Makefile"]
+    return {rename(name): render(f"c/{name}", rename, **context) for name in names}

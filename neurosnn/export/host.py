@@ -1,0 +1,51 @@
+"""What goes with weights that run elsewhere: the host's encoder and readout, and test vectors as arrays."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosnn import archive
+from neurosnn.backends.run import Run
+from neurosnn.export.text import TEMPLATES, json_file
+from neurosnn.export.vectors import Vectors
+from neurosnn.files import Files
+from neurosnn.network import WiredLayer
+from neurosnn.running import decisions
+from neurosnn.spikes import Spikes
+
+
+def raster(spikes: Spikes, extra_channels: int = 0) -> NDArray[np.int16]:
+    """Spike counts by (sample, step, neuron)."""
+    counts = np.zeros((len(spikes), spikes.steps, spikes.size + extra_channels), np.int16)
+    np.add.at(counts, (spikes.sample, spikes.step, spikes.neuron), 1)
+    return counts
+
+
+def by_channel(layer: WiredLayer, sources: int) -> tuple[NDArray[np.generic], NDArray[np.int32]]:
+    """(weights, delays) with one row for each source and then each bias spike, which the host sends on time."""
+    biases = int(layer.is_bias.sum())
+    channel = np.where(layer.is_bias, sources + layer.is_bias.cumsum() - 1, layer.sources)
+    weights, delays = np.zeros((sources + biases, layer.size), layer.weights.dtype), np.zeros(sources + biases, np.int32)
+    weights[channel], delays[channel] = layer.weights, layer.delay_steps * ~layer.is_bias
+    return weights, delays
+
+
+def host_files(vectors: Vectors, run: Run, *, sends_bias: bool = False) -> Files:
+    model, first = vectors.model, vectors.model.network.layers[0]
+    bias_steps = first.delay_steps[first.is_bias & sends_bias]
+    inputs = raster(vectors.inputs, len(bias_steps))
+    for channel, step in enumerate(bias_steps, model.network.inputs):
+        inputs[:, step : step + 1, channel] = 1
+    arrays: dict[str, NDArray[np.generic]] = {"inputs": inputs}
+    for number, (spikes, potentials) in enumerate(zip(run.layers, run.potentials or (), strict=True), 1):
+        arrays |= {f"layer{number}_spikes": raster(spikes), f"layer{number}_potentials": potentials}
+    if model.readout:
+        arrays["classes"] = decisions(model, run)
+    if vectors.encoder:
+        arrays |= {"rows": vectors.rows, "features": vectors.codes.values, "frames": vectors.codes.lengths}
+    description = model.model_dump(include={"readout"} | ({"features", "encoder"} if vectors.encoder else set()))
+    grid = {name: getattr(model.network, name) for name in ("dt_ms", "steps", "inputs")}
+    return {
+        "host.json": json_file(grid | {"bias_steps": bias_steps} | description),
+        "host.py": (TEMPLATES / "host" / "host.py").read_text("utf-8"),
+        "vectors.npz": archive.zip_bytes({f"{name}.npy": archive.npy_bytes(array) for name, array in arrays.items()}),
+    }

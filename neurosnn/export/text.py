@@ -1,0 +1,57 @@
+"""Writing numbers and users' text into source files."""
+
+import json
+import textwrap
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from numpy.typing import ArrayLike
+
+TEMPLATES = Path(__file__).parent / "templates"
+
+
+def c_string(text: str) -> str:
+    """A literal in which nothing but letters, digits and spaces stands as itself, so no text can end it."""
+    plain = (chr(byte) if byte == 32 or bytes([byte]).isalnum() else f"\\{byte:03o}" for byte in text.encode())
+    return '"' + "".join(plain) + '"'
+
+
+def c_double(value: float) -> str:
+    """Hexadecimal, which no compiler rounds."""
+    return "NAN" if np.isnan(value) else float(value).hex()
+
+
+def c_list(values: ArrayLike, spell: Callable[[Any], str] = str) -> str:
+    """The inside of an initializer. C has no empty arrays, so an empty list is one zero."""
+    text = ", ".join(map(spell, np.ravel(values).tolist())) or "0"
+    return text if len(text) < 90 else "\n" + textwrap.fill(text, 110, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False) + "\n"
+
+
+def hex_words(values: Iterable[int], bits: int) -> list[str]:
+    """Two's complement."""
+    return [f"{value & ((1 << bits) - 1):0{-(-bits // 4)}x}" for value in map(int, values)]
+
+
+def memory_file(values: Iterable[int], bits: int) -> str:
+    """For $readmemh."""
+    return "".join(f"{word}\n" for word in hex_words(values, bits))
+
+
+def json_file(tree: object) -> str:
+    return json.dumps(tree, default=np.ndarray.tolist) + "\n"
+
+
+def render(name: str, rename: Callable[[str], str] = str, /, **context: Any) -> str:
+    """Fill a template. `rename` works on the template's own text, never on what is filled in."""
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda path: rename((TEMPLATES / path).read_text("utf-8"))),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"string": c_string, "list_of": c_list, "doubles": lambda values: c_list(values, c_double)}
+    return environment.get_template(name).render(context)

@@ -1,0 +1,123 @@
+"""Test vectors: a few samples and what the emulator makes of them, for an export to be checked against."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from neurosnn.backends.compiled import run_compiled
+from neurosnn.backends.run import Run
+from neurosnn.data import Images, Samples, Sequences, as_samples
+from neurosnn.encoders import TableEncoder
+from neurosnn.errors import NeurosnnError
+from neurosnn.features import Codes, Features, NumberColumn, TextColumn, folded_text
+from neurosnn.initialize import probe_spikes
+from neurosnn.model import Model
+from neurosnn.readouts import NO_ANSWER
+from neurosnn.running import Inputs, decisions, input_spikes
+from neurosnn.spikes import Spikes
+
+_MOST_VECTORS = 16
+_MOST_POTENTIALS = 8_000_000
+CHECKSUM_FACTOR = 16777619
+
+
+def checksum(values: NDArray[np.integer]) -> int:
+    """h = h·CHECKSUM_FACTOR + value in 32 bits, from 0. The factor is odd, so any one change shows."""
+    powers = np.full(values.size, CHECKSUM_FACTOR, np.uint32)
+    powers[:1] = 1
+    return int((powers.cumprod(dtype=np.uint32)[::-1] * values.ravel().astype(np.uint32)).sum(dtype=np.uint32))
+
+
+def _random_samples(features: Features, count: int, rng: np.random.Generator) -> Samples:
+    """Across and a little beyond each column's range, with some gaps and unseen categories."""
+    columns: dict[str, Any] = {}
+    for column in features.columns:
+        if isinstance(column, TextColumn):
+            columns[column.name] = rng.choice(np.array([*column.categories, None], object), (count, 1))
+            continue
+        walk = rng.uniform(-0.1, 1.1, (count, 1)) + rng.normal(0, 0.05, (count, features.frames)).cumsum(axis=1)
+        values = column.knots[0] + (column.knots[-1] - column.knots[0]) * walk
+        columns[column.name] = np.where(rng.random(values.shape) < 0.03 * (features.kind == "table"), np.nan, values)
+    if features.kind == "table":
+        return pd.DataFrame({name: values[:, 0] for name, values in columns.items()})
+    values = np.stack(list(columns.values()), axis=2)
+    if features.kind == "series":
+        return Sequences(values, tuple(features.names))
+    return Images(values.reshape(count, *features.image_shape))
+
+
+class Vectors:
+    def __init__(self, model: Model, samples: Inputs | None = None) -> None:
+        network, features = model.network, model.features
+        count = int(np.clip(_MOST_POTENTIALS // (network.steps * sum(network.sizes[1:])), 1, _MOST_VECTORS))
+        rng = np.random.default_rng(0)
+        if samples is None:
+            samples = _random_samples(features, count, rng) if features else probe_spikes(network, count, rng)
+        if features and not isinstance(samples, Spikes):
+            samples = as_samples(samples, *((features.names, features.text_names) if features.kind == "table" else ()))
+        if not len(samples):
+            raise NeurosnnError("data: it holds no samples to make test vectors of")
+        chosen = np.unique(np.linspace(0, len(samples) - 1, count).astype(np.intp))
+        self.model = model
+        self.samples = samples.iloc[chosen] if isinstance(samples, pd.DataFrame) else samples[chosen]
+        self.inputs = input_spikes(model, self.samples)
+        self.encoder = model.encoder if isinstance(model.encoder, TableEncoder) else None
+        """The encoder to export. A Poisson encoder stays behind, and the export takes spikes."""
+        if self.encoder and not isinstance(self.samples, pd.DataFrame | Sequences | Images):
+            raise NeurosnnError("data: this model has an encoder, so its test vectors are rows of features, not spikes")
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    @cached_property
+    def codes(self) -> Codes:
+        assert self.model.features is not None
+        return self.model.features.codes(self.samples)
+
+    @cached_property
+    def rows(self) -> NDArray[np.float64]:
+        """The raw values by (sample, frame, column). A category is its position, and NaN is a gap or an unseen one."""
+        features = self.model.features
+        assert features is not None
+        rows = np.full((len(self), features.frames, len(features.columns)), np.nan)
+        for index, (column, cells) in enumerate(zip(features.columns, features.raw_columns(self.samples), strict=True)):
+            if isinstance(column, NumberColumn):
+                rows[:, : cells.shape[1], index] = cells
+            else:
+                positions = {category: position for position, category in enumerate(column.categories)}
+                rows[:, 0, index] = [positions.get(text, np.nan) for text in folded_text(cells[:, 0])]
+        return rows
+
+    @cached_property
+    def run(self) -> Run:
+        return run_compiled(self.model.require_fixed(), self.inputs, potentials=True, peaks=True)
+
+    @cached_property
+    def answers(self) -> NDArray[np.intp]:
+        return decisions(self.model, self.run) if self.model.readout else np.full(len(self), NO_ANSWER)
+
+    @cached_property
+    def spikes(self) -> NDArray[np.int64]:
+        """Rows of (sample, step, layer, neuron) in that order, which is the order a stepper makes them in."""
+        rows = np.concatenate(
+            [
+                np.stack([spikes.sample, spikes.step, np.full(spikes.total, layer), spikes.neuron], axis=1)
+                for layer, spikes in enumerate(self.run.layers, 1)
+            ]
+        )
+        return rows[np.lexsort(rows.T[::-1])]
+
+    @cached_property
+    def potential_checksums(self) -> list[int]:
+        """By sample, over every step, layer and neuron."""
+        return [checksum(trace) for trace in np.concatenate(self.run.potentials or (), axis=2)]
+
+    @cached_property
+    def overflows(self) -> list[int]:
+        fixed = self.model.require_fixed()
+        if not self.run.overflows:
+            return [0] * len(self)
+        return [run_compiled(fixed, one).overflows for one in self.inputs.split(len(self))]
