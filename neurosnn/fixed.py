@@ -25,7 +25,7 @@ class Table(Record):
 
     def at(self, elapsed_steps: NDArray[np.integer]) -> NDArray[np.int64]:
         index = np.minimum(elapsed_steps >> self.hold_shift, len(self.entries))
-        return np.append(self.entries, 0).astype(np.int64)[index]
+        return np.pad(self.entries, (0, 1)).astype(np.int64)[index]
 
 
 class _FixedLayer(WiredLayer):

@@ -27,6 +27,8 @@ from neurosnn.spikes import Spikes
 
 # Closer than this, the closed form for two time constants loses more to cancellation than treating them as one.
 _EQUAL_RATES = 1e-8
+# Brian2's exact method needs a resting point, so the non-leaky neuron leaks by less than a float can show.
+_NO_LEAK_RATE = 1e-20
 _RESETS = {
     "add": "r -= drop * count",
     "replace": "r = -drop",
@@ -51,7 +53,7 @@ def import_brian2() -> Any:
 
 
 @contextmanager
-def codegen_target(target: str) -> Iterator[None]:
+def _codegen_target(target: str) -> Iterator[None]:
     prefs = import_brian2().prefs
     before, prefs.codegen.target = prefs.codegen.target, target
     try:
@@ -64,9 +66,8 @@ def codegen_target(target: str) -> Iterator[None]:
 
 def _equations(neuron: Neuron) -> str:
     equal = abs(neuron.synapse_rate - neuron.leak_rate) <= _EQUAL_RATES * neuron.leak_rate
-    leak = "" if neuron.kernel == "non-leaky" else " - v / tau"
     return f"""
-        dv/dt = gain * x{leak} : 1
+        dv/dt = gain * x - v / tau : 1
         dx/dt = -x / {"tau" if equal else "tau_synapse"} : 1
         dr/dt = -r / tau_refractory : 1
         u = v + r : 1
@@ -93,6 +94,10 @@ class Brian2Model:
     """
 
     def __init__(self, source: Network, inputs: Spikes, *, potentials: bool = False, peaks: bool = False) -> None:
+        with _codegen_target("numpy"):
+            self._build(source, inputs, potentials, peaks)
+
+    def _build(self, source: Network, inputs: Spikes, potentials: bool, peaks: bool) -> None:
         if (inputs.size, inputs.steps, inputs.dt_ms) != (source.inputs, source.steps, source.dt_ms) or not len(inputs):
             raise NeurosnnError(f"spikes: {inputs!r} is empty or not on this network's grid")
         self._brian = import_brian2()
@@ -153,7 +158,7 @@ class Brian2Model:
             }
         namespace = {
             "gain": neuron.gain / ms,
-            "tau": neuron.tau_ms * ms,
+            "tau": ms / (neuron.leak_rate or _NO_LEAK_RATE),
             "tau_synapse": ms / neuron.synapse_rate,
             "tau_refractory": neuron.tau_refractory_ms * ms,
             "theta": neuron.threshold,
@@ -163,6 +168,9 @@ class Brian2Model:
             len(self._inputs) * layer.size, _equations(neuron), method="exact", namespace=namespace,
             clock=self.clock, name=f"layer{number}", **firing,
         )  # fmt: skip
+        if neuron.on_spike == "clear" and neuron.spiking:
+            # Spikes that arrive in the same step come after the clearing.
+            group.resetter["spike"].when = "before_synapses"
         group.count = np.ones(len(group), np.int32)
         self.groups.append(group)
         return self._add(group)
@@ -196,7 +204,7 @@ class Brian2Model:
             sender.group, group, "w : 1 (constant)", on_pre="x_post += w", namespace={}, clock=self.clock, name=name
         )
         targets = sender.sample[unit, None] * layer.size + np.arange(layer.size)
-        synapses.connect(i=np.repeat(unit, layer.size), j=targets.ravel())
+        synapses.connect(i=np.repeat(unit, layer.size), j=targets.ravel(), namespace={})
         synapses.w = (layer.weights[row] * sender.count[unit, None]).ravel()
         if layer.delay_steps[row].any():
             delay_steps = np.minimum(layer.delay_steps[row], self._source.steps + len(self._source.layers))
@@ -215,7 +223,7 @@ class Brian2Model:
         return Run.join(self._inputs, [self.layer_results(target)], integer=False)
 
     def layer_results(self, target: str) -> list[LayerResult]:
-        with codegen_target(target):
+        with _codegen_target(target):
             self.network.run(self._steps * self.clock.dt, namespace={})
         if self.network.t < (self._steps - 0.5) * self.clock.dt:
             raise KeyboardInterrupt
@@ -232,7 +240,9 @@ class Brian2Model:
         spikes = Spikes(*columns, samples=samples, size=size, steps=steps, dt_ms=self._source.dt_ms)
         potentials = peaks = None
         if trace is not None:
-            potentials = trace.u_[:, behind : behind + steps].reshape(samples, size, steps).transpose(0, 2, 1)
+            # A copy, because Brian2 frees the monitor's memory under any view of it.
+            recorded = np.array(trace.u_)[:, behind : behind + steps]
+            potentials = recorded.reshape(samples, size, steps).transpose(0, 2, 1)
         if self._peaks and index == len(self.groups) - 1:
             peaks = np.array(self.groups[index].peak_[:]).reshape(samples, size)
         return LayerResult(spikes, potentials=potentials, peaks=peaks)

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from neurosnn import archive, progress
-from neurosnn.backends.brian import Brian2Model, codegen_target, import_brian2
+from neurosnn.backends.brian import Brian2Model, import_brian2
 from neurosnn.backends.run import Run
 from neurosnn.backends.runner import LayerResult
 from neurosnn.errors import NeurosnnError
@@ -57,8 +57,7 @@ def run_brian2(network: Network, inputs: Spikes, backend: str, *, potentials: bo
             if standalone:
                 results.append(_run_standalone(network, chunk, options))
             else:
-                with codegen_target(target):
-                    results.append(Brian2Model(network, chunk, **options).layer_results(target))
+                results.append(Brian2Model(network, chunk, **options).layer_results(target))
             bar.update(len(chunk))
     return Run.join(inputs, results, integer=False)
 

@@ -23,8 +23,8 @@ from neurosnn.fixed import TableLayer
 from neurosnn.hw_models.formats import Signed
 
 _ROUNDING = 2.0**-24
-# A table further than this share of its peak from its neuron's kernel is summed faster without a screen.
-_LOOSEST = 0.02
+# With a bound wider than this share of the kernel's area, or of the threshold, summing everything is faster.
+_LOOSEST = 0.05
 
 
 class Screen(NamedTuple):
@@ -58,21 +58,25 @@ def _log_error(table: NDArray[np.int64], ideal: NDArray[np.float64]) -> NDArray[
 
 
 @functools.lru_cache(maxsize=64)
-def _envelope(taps: bytes, recovery: bytes, steps: int, *coefficients: float) -> tuple[float, float, float]:
+def _envelope(taps: bytes, recovery: bytes, steps: int, latency: int, *coefficients: float) -> tuple[float, float, float]:
     """(β, B for inputs, B for own spikes), with the β that leaves the least area under the bounds."""
     decay, synapse_decay, coupling, refractory_decay, drop = coefficients
     age = np.arange(steps)
     slow, fast = max(decay, synapse_decay, 1e-300), min(decay, synapse_decay)
     ideal = coupling * slow**age * np.cumsum((fast / slow) ** age)
     tables = np.frombuffer(taps, np.int64), np.frombuffer(recovery, np.int64)
-    errors = _log_error(tables[0], ideal), _log_error(tables[1], -drop * refractory_decay ** (age + 1))
+    # The tables end at the oldest age that a run can reach, which is less than its length.
+    errors = (
+        _log_error(tables[0], ideal)[: steps - latency],
+        _log_error(tables[1], -drop * refractory_decay ** (age + 1))[: steps - 1],
+    )
     # Input errors weigh against the kernel's whole area, a spike's error against one drop.
     scales = max(np.abs(tables[0]).sum(), 1) / 4, max(drop, 1) * len(tables[0])
     candidates = []
     for span in np.geomspace(len(tables[0]) / 4 + 1, 8 * max(map(len, tables)) + 8, 12):
         beta = _single(np.exp(-1 / span))
         falloff = (age + 1) * (np.log(beta) + 3 * np.log1p(-_ROUNDING))
-        heights = [1.001 * np.exp(min((error - falloff).max(), 80)) + 1e-20 for error in errors]
+        heights = [1.001 * np.exp(min((error - falloff[: len(error)]).max(initial=-80), 80)) + 1e-20 for error in errors]
         area = min(span, steps) * (heights[0] / scales[0] + heights[1] / scales[1])
         candidates.append((area, beta, *heights))
     return min(candidates)[1:]
@@ -86,8 +90,9 @@ def screen_for(layer: TableLayer, state: Signed, steps: int, dt_ms: float) -> Sc
     if not (0 < peak < 1 << 17 and drop < 1 << 53) or 2 * layer.threshold > state.highest:
         return None
     coefficients = tuple(map(_single, (decay, synapse_decay, coupling * peak, refractory_decay, drop)))
-    envelope = _envelope(taps.tobytes(), recovery.tobytes(), steps, *coefficients)
-    if envelope[1] > _LOOSEST * peak or envelope[2] > _LOOSEST * layer.threshold:
+    beta, input_error, spike_error = envelope = _envelope(taps.tobytes(), recovery.tobytes(), steps, layer.neuron.input_latency_steps, *coefficients)
+    area = input_error * min(steps, 1 / (1 - beta + 1e-9))
+    if area > _LOOSEST * np.abs(taps).sum() or spike_error > _LOOSEST * layer.threshold:
         return None
     bounds = (layer.threshold, -1), (layer.threshold, 1), (state.lowest, 1), (state.highest, -1)
     return Screen(*coefficients, *envelope, *(_beyond(*bound) for bound in bounds))

@@ -37,7 +37,7 @@ def export_files(vectors: Vectors, format: str, settings: Settings) -> files.Fil
     return pkgutil.resolve_name(f"{__name__}.{format.casefold()}:files")(vectors, settings)
 
 
-def export(
+def export_model(
     model: Model, format: str, out: str | Path, *, samples: Inputs | None = None, prefix: str = "snn", lanes: int = 8
 ) -> list[Path]:
     """Write one format into the folder `out`. Test vectors come from `samples`, or else from seeded random input."""

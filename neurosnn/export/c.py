@@ -32,7 +32,7 @@ def _packed(weights: NDArray[np.int16], bits: int) -> NDArray[np.integer]:
     if bits >= 8:
         return weights
     stream = (weights.reshape(-1, 1) >> np.arange(bits)) & 1
-    return np.append(np.packbits(stream.astype(np.uint8), bitorder="little"), 0)
+    return np.pad(np.packbits(stream.astype(np.uint8), bitorder="little"), (0, 1))
 
 
 def _layer(fixed: FixedNetwork, index: int) -> dict[str, Any]:
@@ -79,14 +79,6 @@ def _columns(vectors: Vectors) -> dict[str, Any]:
     return {"columns": columns, "scales": [column for _, column in scales.values()]}
 
 
-def queue_entries(vectors: Vectors) -> int:
-    """The proved need or, for a model that takes any spikes, more if the test vectors have more."""
-    fixed, inputs = vectors.model.require_fixed(), vectors.inputs
-    time = inputs.sample.astype(np.int64) * 2 * fixed.steps + inputs.step
-    seen = np.arange(inputs.total) - time.searchsorted(time - ranges.history_steps(fixed, 0), side="right") + 1
-    return max(ranges.input_queue_entries(vectors.model), int(seen.max(initial=1)))
-
-
 def files(vectors: Vectors, settings: Settings) -> Files:
     model, fixed = vectors.model, vectors.model.require_fixed()
     profile, rings = fixed.profile, _histories(fixed)
@@ -107,11 +99,12 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         "potential_type": "int32_t",
         "weight_checksum": checksum(np.concatenate([layer.weights.ravel() for layer in fixed.layers])),
         "checksum_factor": CHECKSUM_FACTOR,
+        "spikes": vectors.spikes[:, 1:],
         "spike_starts": vectors.spikes[:, 0].searchsorted(np.arange(len(vectors) + 1)),
         **(_columns(vectors) if vectors.encoder else {}),
     }
     if isinstance(profile, TableProfile):
-        entries = queue_entries(vectors)
+        entries = vectors.queue_entries
         # Without an encoder the user may choose any length of queue, so the sums are as wide as can be.
         bits = max(32, ranges.accumulator_format(model, entries).bits) if vectors.encoder else 64
         narrows = profile.state_bits < (32 if bits == 32 else 64)

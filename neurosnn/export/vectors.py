@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from neurosnn import ranges
 from neurosnn.backends.compiled import run_compiled
 from neurosnn.backends.run import Run
 from neurosnn.data import Images, Samples, Sequences, as_samples
@@ -121,3 +122,11 @@ class Vectors:
         if not self.run.overflows:
             return [0] * len(self)
         return [run_compiled(fixed, one).overflows for one in self.inputs.split(len(self))]
+
+    @cached_property
+    def queue_entries(self) -> int:
+        """The proved need or, for a model that takes any spikes, more if these vectors have more."""
+        fixed, inputs = self.model.require_fixed(), self.inputs
+        time = inputs.sample.astype(np.int64) * 2 * fixed.steps + inputs.step
+        oldest = time.searchsorted(time - ranges.history_steps(fixed, 0), side="right")
+        return max(ranges.input_queue_entries(self.model), int((np.arange(inputs.total) - oldest).max(initial=0)) + 1)

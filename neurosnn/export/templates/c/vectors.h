@@ -16,7 +16,7 @@ static const snn_index_t inputs[] = { {{- vectors.inputs.neuron|list_of -}} };
 
 /* Every spike of every layer, as (step, layer, neuron). */
 static const uint32_t spike_starts[VECTORS + 1] = { {{- spike_starts|list_of -}} };
-static const snn_index_t spikes[] = { {{- vectors.spikes[:, 1:]|list_of -}} };
+static const snn_index_t spikes[] = { {{- spikes|list_of -}} };
 /* Over every potential at every step. */
 static const uint32_t checksums[VECTORS] = { {{- vectors.potential_checksums|list_of -}} };
 static const uint32_t overflows[VECTORS] = { {{- vectors.overflows|list_of -}} };
