@@ -46,3 +46,23 @@ def round_weights(
             level = level if level < high else high
             whole[entry] = <int16_t><int32_t>level
             real[entry] = <float>(level * weight_step)
+
+
+def damp_modes(float[:, ::1] gradient, const float[:, ::1] modes, float share):
+    """Take `share` of the gradient's part along each of the orthonormal `modes`, which are by (mode, row)."""
+    cdef float[::1] along = np.empty(gradient.shape[1], np.float32)
+    cdef float* part = &along[0]
+    cdef float* g
+    cdef float amount
+    cdef Py_ssize_t mode, row, column, width = gradient.shape[1]
+    with nogil:
+        for mode in range(modes.shape[0]):
+            memset(part, 0, width * sizeof(float))
+            for row in range(gradient.shape[0]):
+                g, amount = &gradient[row, 0], modes[mode, row]
+                for column in range(width):
+                    part[column] += amount * g[column]
+            for row in range(gradient.shape[0]):
+                g, amount = &gradient[row, 0], share * modes[mode, row]
+                for column in range(width):
+                    g[column] -= amount * part[column]

@@ -63,3 +63,19 @@ def encode(
     codes: NDArray[Any], lengths: _Ints, steps: int, steps_per_frame: int, feature: _Ints, table: _Ints,
     tables: _Ints, bin_shift: int, delta_feature: _Ints, delta_size: _Ints,
 ) -> SpikeArrays: ...
+def damp_modes(gradient: _Singles, modes: _Singles, share: float) -> None: ...
+
+_Fed = tuple[Wiring, SpikeArrays, _Doubles, int]
+
+class LeastSquaresStep:
+    def __init__(self, output: _Fed, hidden: _Fed | None, sources: _Ints, signs: _Ints, desired: SpikeArrays) -> None: ...
+
+class RepairedStep(LeastSquaresStep):
+    def run(
+        self, kernel: _Doubles, hidden_kernel: _Doubles, hidden_potentials: _Doubles | None,
+        propagator: tuple[float, ...], threshold: float, drop: float, spacing_steps: int, lead_steps: int,
+        rate: float, hidden_rate: float,
+    ) -> None: ...
+
+class PublishedStep(LeastSquaresStep):
+    def run(self, actual: SpikeArrays, fading: _Doubles, hidden_fading: _Doubles, hit_steps: int, rate: float) -> None: ...

@@ -108,6 +108,6 @@ def untrained_classifier(
     last = spec.layers[-1]
     spec = spec.replace(inputs=given.inputs or inputs, layers=[*spec.layers[:-1], last.replace(size=last.size or readout.outputs)])
     model = Model(
-        network=network_for(spec, given, profile), features=features, encoder=encoder, readout=readout, label_name=data.label_name
+        network=network_for(spec, given, profile), features=features, encoder=encoder, readout=readout, label_name=data.label_name, left_out=dict(data.left_out)
     )
     return model, spec

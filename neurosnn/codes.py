@@ -54,7 +54,7 @@ def _number_tables(spec: EncoderSpec, features: Features, last_step: int, dt_ms:
             return [_by_response(_POSITION, least, last_step)]
         case "mixed":
             rising, falling = (_by_response(response, 0.0, last_step) for response in (_POSITION, 1 - _POSITION))
-            bumps = _fields(spec, last_step)[1:-1] if spec.fields > 2 else []
+            bumps = _fields(spec.replace(field_width=spec.field_width or 1.2 / spec.fields), last_step)[1:-1] if spec.fields > 2 else []
             return [rising, *bumps, falling][: spec.fields]
         case "fields":
             return _fields(spec, last_step)

@@ -132,7 +132,9 @@ class EpochLoop:
             value = score(learner) if running is None else running
             latest = {name: array.copy() for name, array in learner.arrays().items()}
             is_last = epoch == first + learner.job.epochs - 1
-            keeps = not before.best or value > before.scores[before.best_epoch] or (running is not None and is_last)
+            best_value = before.scores[before.best_epoch] if before.best else -1.0
+            # Among equal accuracies the later epoch has the wider margins.
+            keeps = value > best_value or (value == best_value and self.job.targets is None) or (running is not None and is_last)
             best = {"best": latest, "best_epoch": epoch} if keeps else {}
             self.position = replace(before, scores=(*before.scores, value), latest=latest, **best)  # type: ignore[arg-type]
             bar.set_postfix_str(f"score {value:.3f}", refresh=False)

@@ -79,11 +79,11 @@ def _unchanged(path: Path, sums: list[str]) -> bool:
     return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() in sums
 
 
-def check_folder(folder: Path, names: Iterable[str]) -> None:
-    """Refuse a folder in which one of these files is someone else's, or has been edited."""
+def check_folder(folder: Path, names: Iterable[str], *, whole: bool = False) -> None:
+    """Refuse a folder in which one of these files is someone else's or edited; with `whole`, any earlier file too."""
     ledger = _read_ledger(folder)
     _require_writable(folder / LEDGER)
-    for name in names:
+    for name in [*names, *(ledger if whole else ())]:
         path = folder / name
         _require_writable(path)
         if os.path.lexists(path) and (path.is_symlink() or not _unchanged(path, ledger.get(name, []))):

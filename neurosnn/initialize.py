@@ -38,12 +38,12 @@ def _firing_scale(runner: FloatRunner, shape: NDArray[np.float64], inputs: Spike
 
 
 def calibrated(
-    network: Network, inputs: Spikes, rng: np.random.Generator, keep: Sequence[bool], spikes_per_neuron: float | None = None
+    network: Network, inputs: Spikes, rng: np.random.Generator, keep: Sequence[bool], spikes_per_neuron: float | None = None, *, output_spikes: float | None = None, headroom: float = 1.0
 ) -> Network:
     """Random weights, mostly noise around a small positive mean, for each layer that is not to be kept.
 
     Spiking layers are scaled to fire about once for every three time constants, or `spikes_per_neuron` times in a
-    sample. A layer that does not spike starts near zero.
+    sample, and then by `headroom`. A layer that does not spike starts near zero.
     """
     samples = int(np.clip(_NEURON_STEPS // (network.steps * max(network.sizes[1:])), 2, 64))
     inputs = inputs[np.sort(rng.permutation(len(inputs))[:samples])]
@@ -59,8 +59,8 @@ def calibrated(
                     # Too few neurons to leave their excitability to chance.
                     shape = obey_signs(shape - shape.mean(axis=0) + 2 * neuron.threshold / arrivals, layer)
                 spacing_ms = max(3 * neuron.tau_ms, neuron.tau_refractory_ms / 2, 4 * neuron.absolute_refractory_ms)
-                wanted = spikes_per_neuron or max(1.0, network.duration_ms / spacing_ms)
-                shape *= _firing_scale(runner, shape, inputs, 0.7 if neuron.on_spike == "stop" else wanted)
+                wanted = (output_spikes if layer is network.layers[-1] else None) or spikes_per_neuron or max(1.0, network.duration_ms / spacing_ms)
+                shape *= headroom * _firing_scale(runner, shape, inputs, min(wanted, 0.9) if neuron.on_spike == "stop" else wanted)
             else:
                 shape = neuron.threshold * obey_signs((0.1 / arrivals + 0.1 / np.sqrt(arrivals) * noise), layer)
             runner.weights[:, : layer.size] = shape

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from neurosnn.encoders import Encoder
 from neurosnn.errors import NeurosnnError
@@ -11,6 +11,7 @@ from neurosnn.fixed import FixedNetwork
 from neurosnn.network import Network
 from neurosnn.readouts import Readout
 from neurosnn.records import Floats, Record
+from neurosnn.spec import TrainingSpec
 
 
 class History(Record):
@@ -19,12 +20,23 @@ class History(Record):
     learner: str
     recipe: str
     seed: int
+    settings: TrainingSpec
     score_name: str
     score: Floats
     float_epochs: int
     """The epochs after these ran forward on the integer engine."""
     kept_epoch: int
     finished: bool
+
+    @property
+    def kept_score(self) -> float:
+        return float(self.score[self.kept_epoch - 1])
+
+    @model_validator(mode="after")
+    def _kept_exists(self) -> Self:
+        if not 1 <= self.kept_epoch <= len(self.score):
+            raise NeurosnnError(f"kept_epoch: {self.kept_epoch} is outside 1 to {len(self.score)}")
+        return self
 
 
 class Model(Record):
@@ -34,6 +46,10 @@ class Model(Record):
     encoder: Annotated[Encoder, Field(discriminator="kind")] | None = None
     readout: Readout | None = None
     label_name: str | None = None
+    left_out: dict[str, str] = Field(default_factory=dict)
+    """The training file's unused columns, each with the reason."""
+    sensor_size: tuple[PositiveInt, ...] | None = None
+    """Of the event camera or cochlea that the model was trained on."""
     history: History | None = None
 
     @model_validator(mode="after")

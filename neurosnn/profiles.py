@@ -41,7 +41,10 @@ def load_profile(hw: ProfileLike = DEFAULT_PROFILE, **changes: Any) -> Profile:
         is_path = isinstance(hw, Path) or Path(hw).suffix or Path(hw).parent != Path()
         keys = _keys(Path(hw) if is_path else _builtin(str(hw), "hw"))
     keys |= {key: value for key, value in changes.items() if value is not None}
-    source = hw.name if isinstance(hw, Profile) else hw
+    return profile_from_keys(keys, hw.name if isinstance(hw, Profile) else hw)
+
+
+def profile_from_keys(keys: dict[str, Any], source: object) -> Profile:
     if keys.get("engine") == "recursive":
         return parse(RecursiveProfile, keys, source)
     if keys.get("engine") != "table":

@@ -61,6 +61,13 @@ class Bound:
         return self.available[0] <= self.lowest and self.highest <= self.available[1]
 
 
+def assumption(model: Model) -> str:
+    """The inputs that the proof covers, in words."""
+    if isinstance(model.encoder, TableEncoder):
+        return "any input to the encoder"
+    return f"up to {input_activity(model)[0].per_window} spike(s) per input and step"
+
+
 def input_activity(model: Model) -> list[Activity]:
     """Without a table encoder: as many spikes as the chip takes, or one per input and step."""
     fixed, encoder = model.require_fixed(), model.encoder

@@ -113,10 +113,10 @@ def softmax(logits: NDArray[np.float64]) -> NDArray[np.float64]:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _dealt_trains_ms(classes: int, duration_ms: float, rng: np.random.Generator) -> list[list[float]]:
+def dealt_trains_ms(classes: int, duration_ms: float, rng: np.random.Generator, each: int | None = None) -> list[list[float]]:
     """Evenly spaced times, shuffled and dealt out: three to a class where twenty times allow it."""
-    slots = max(20, classes)
-    each = min(3, slots // classes)
+    slots = max(20, classes * (each or 1))
+    each = each or min(3, slots // classes)
     times = rng.permutation(np.arange(1, slots + 1) * duration_ms / (slots + 1))
     return np.sort(times[: classes * each].reshape(classes, each)).tolist()
 
@@ -124,7 +124,7 @@ def _dealt_trains_ms(classes: int, duration_ms: float, rng: np.random.Generator)
 def make_readout(spec: ReadoutSpec, classes: tuple[str, ...], dt_ms: float, steps: int, seed: int) -> Readout:
     if spec.kind == "peak" or (spec.trains_ms is None and spec.kind in ("first-spike", "count")):
         return Readout(kind=spec.kind, classes=classes)
-    trains_ms = spec.trains_ms or _dealt_trains_ms(len(classes), steps * dt_ms, np.random.default_rng(seed))
+    trains_ms = spec.trains_ms or dealt_trains_ms(len(classes), steps * dt_ms, np.random.default_rng(seed))
     trains = tuple(tuple(sorted(grid.to_steps(train, dt_ms).tolist())) for train in trains_ms)
     if len(trains) != len(classes) or not all(train and train[-1] < steps for train in trains):
         raise NeurosnnError(

@@ -1,17 +1,19 @@
 """Running a model: `simulate` in real numbers, `emulate` in the hardware's integers."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn import limits
+from neurosnn import data, limits
 from neurosnn.backends.compiled import run_compiled
 from neurosnn.backends.run import Run
 from neurosnn.errors import NeurosnnError, nearest, notices
 from neurosnn.fixed import FixedNetwork
 from neurosnn.model import Model
+from neurosnn.model_data import read_for, samples_for
 from neurosnn.network import Layered, Network
 from neurosnn.readouts import NO_ANSWER
 from neurosnn.spikes import Spikes, SpikeTimes
@@ -19,7 +21,7 @@ from neurosnn.spikes import Spikes, SpikeTimes
 BACKENDS = ("brian2", "brian2-cython", "brian2-standalone", "float")
 Inputs = Any
 """Spikes, SpikeTimes or a run's output; or, for a model with an encoder, a DataFrame or an array."""
-_SPIKES_PER_PREDICTED_CHUNK = 20_000_000
+_NEURON_STEPS_PER_CHUNK = 200_000_000
 
 
 def as_model(net: Model | Network) -> Model:
@@ -37,21 +39,16 @@ def on_grid(spikes: Spikes | SpikeTimes, network: Layered, size: int | None = No
     return spikes.on_grid(*wanted)
 
 
-def input_spikes(model: Model | FixedNetwork, inputs: Inputs) -> Spikes:
+def input_spikes(model: Model, inputs: Inputs) -> Spikes:
     """What enters the first layer."""
-    network = model.network if isinstance(model, Model) else model
-    inputs = inputs.output if isinstance(inputs, Run) else inputs
-    if not isinstance(inputs, Spikes | SpikeTimes):
-        from neurosnn.data import as_samples
-
-        features = model.features if isinstance(model, Model) else None
-        table = (features.names, features.text_names) if features and features.kind == "table" else ()
-        inputs = as_samples(inputs, *table)
-        if not isinstance(inputs, SpikeTimes):
-            if not isinstance(model, Model) or features is None or model.encoder is None:
-                raise NeurosnnError("data: this model has no encoder, so it takes spikes (sample, neuron, time_ms)")
-            return model.encoder.encode(features.codes(inputs), network.steps, network.dt_ms)
-    return on_grid(inputs, network)
+    network, samples = model.network, inputs.output if isinstance(inputs, Run) else inputs
+    if not isinstance(samples, Spikes | SpikeTimes):
+        samples = samples_for(model, samples)
+    if isinstance(samples, Spikes | SpikeTimes):
+        return on_grid(samples, network)
+    if model.features is None or model.encoder is None:
+        raise NeurosnnError("data: this model has no encoder, so it takes spikes (sample, neuron, time_ms)")
+    return model.encoder.encode(model.features.codes(samples), network.steps, network.dt_ms)
 
 
 def _check_recording(network: Layered, spikes: Spikes, potentials: bool) -> None:
@@ -78,10 +75,9 @@ def simulate(
 def emulate(model: Model | FixedNetwork, spikes: Inputs, threads: int | None = None, *, potentials: bool = False) -> Run:
     """Run the quantized network on its profile's integer engine. The result does not depend on `threads`."""
     if isinstance(model, FixedNetwork):
-        fixed, peaks = model, not model.layers[-1].neuron.spiking
+        fixed, peaks, inputs = model, not model.layers[-1].neuron.spiking, on_grid(spikes, model)
     else:
-        fixed, peaks = as_model(model).require_fixed(), model.needs_peaks
-    inputs = input_spikes(model, spikes)
+        fixed, peaks, inputs = as_model(model).require_fixed(), model.needs_peaks, input_spikes(model, spikes)
     _check_recording(fixed, inputs, potentials)
     run = run_compiled(fixed, inputs, potentials=potentials, peaks=peaks, threads=threads)
     if run.overflows:
@@ -95,15 +91,29 @@ def emulate_batches(model: Model | FixedNetwork, batches: Iterable[Inputs], thre
     return (emulate(model, batch, threads) for batch in batches)
 
 
-def class_scores(model: Model, inputs: Inputs, threads: int | None = None) -> tuple[NDArray[Any], float]:
-    """(scores by sample and class, the real value of one unit), on the integer engine if the model is quantized."""
-    readout, spikes = model.require_readout(), input_spikes(model, inputs)
-    neuron_steps = len(spikes) * model.network.steps * sum(model.network.sizes[1:])
-    scores = []
-    for chunk in spikes.split(1 + neuron_steps // (10 * _SPIKES_PER_PREDICTED_CHUNK)):
+def read_batches(model: Model, source: str | Path) -> Iterator[Spikes]:
+    """A file's samples as input spikes, a bounded batch at a time. A spike file may be of any length."""
+    streams = model.features is None or data.holds_spikes(source)
+    for samples in data.iter_spikes(source) if streams else [read_for(model, source).samples]:
+        yield from chunks_of(model, input_spikes(model, samples))
+
+
+def class_scores(model: Model, inputs: Inputs, threads: int | None = None) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """(each sample's class number or NO_ANSWER, logits by sample and class).
+
+    From the integer engine if the model is quantized, and in chunks, so that hidden spikes are never all held.
+    """
+    readout, spikes, answers, logits = model.require_readout(), input_spikes(model, inputs), [], []
+    for chunk in chunks_of(model, spikes):
         run = emulate(model, chunk, threads) if model.fixed else simulate(model, chunk, "float", threads=threads)
-        scores.append(readout.scores(run.output, run.peaks))
-    return np.concatenate(scores), run.units[-1]
+        scores = readout.scores(run.output, run.peaks)
+        answers.append(readout.decide(scores))
+        logits.append(readout.logits(scores, run.units[-1], spikes.steps))
+    return np.concatenate(answers), np.concatenate(logits)
+
+
+def chunks_of(model: Model, spikes: Spikes) -> list[Spikes]:
+    return spikes.split(1 + len(spikes) * spikes.steps * sum(model.network.sizes[1:]) // _NEURON_STEPS_PER_CHUNK)
 
 
 def decisions(model: Model, run: Run) -> NDArray[np.intp]:
@@ -115,5 +125,5 @@ def decisions(model: Model, run: Run) -> NDArray[np.intp]:
 def predict(model: Model, inputs: Inputs, threads: int | None = None) -> list[str | None]:
     """The class of each sample, or None where the readout gives no answer."""
     readout = model.require_readout()
-    answers = readout.decide(class_scores(model, inputs, threads)[0])
+    answers = class_scores(model, inputs, threads)[0]
     return [None if answer == NO_ANSWER else readout.classes[answer] for answer in answers]

@@ -67,8 +67,10 @@ class TrainingSpec(Record):
     batch_size: int | None = Field(None, ge=1)
     learning_rate: float | None = Field(None, gt=0, le=1000)
     weight_decay: float | None = Field(None, ge=0, le=10)
-    jitter_ms: float | None = Field(None, ge=0, le=1e6)
-    dropout: float | None = Field(None, ge=0, lt=1)
+    noise: float = Field(0.0, ge=0, le=10)
+    """Each epoch moves a row by this share of another row's distance from its class's mean."""
+    jitter_ms: float = Field(0.0, ge=0, le=1e6)
+    dropout: float = Field(0.0, ge=0, lt=1)
     spike_penalty: float = Field(0.0, ge=0, le=1000)
     learned_delay_ms: float = Field(0.0, ge=0)
     """The longest axonal delay that training may give a source. 0 leaves delays as they are."""
@@ -106,6 +108,9 @@ class Spec(Record):
         layers = []
         for number, layer in enumerate(own, 1):
             role = defaults.layers[-1 if number == len(own) else 0].given() if defaults.layers else {}
+            if 1 < number < len(own):
+                # Bias spikes and terminals are the first layer's, and chips take them nowhere else.
+                role = {key: value for key, value in role.items() if key not in ("bias_ms", "terminals_ms")}
             # Default rows would not fit a matrix that the user brings.
             if layer.weights is not None:
                 role = {key: value for key, value in role.items() if key in NeuronKeys.model_fields}
@@ -187,3 +192,7 @@ def read_spec(path: str | Path) -> Spec:
         if isinstance(layer, dict) and isinstance(layer.get("weights"), str):
             layer["weights"] = _read_weights(path.parent / layer["weights"])
     return parse(Spec, keys, path)
+
+
+def as_spec(spec: Spec | str | Path | None) -> Spec:
+    return spec if isinstance(spec, Spec) else Spec() if spec is None else read_spec(spec)

@@ -1,30 +1,28 @@
 """Training a model: on labelled data, or on desired spike trains. The commands and the estimator both come here."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from neurosnn import files
 from neurosnn.assembly import network_for, untrained_classifier
 from neurosnn.backends.compiled import thread_count
-from neurosnn.data import Dataset, fold
+from neurosnn.data import Dataset
 from neurosnn.epochs import EpochLoop, is_checkpoint
 from neurosnn.errors import NeurosnnError, nearest
-from neurosnn.features import HIGH, LOW, Codes
 from neurosnn.hw_models.profile import Profile
 from neurosnn.learners import DEFAULT_LEARNER, Job, Learner, LearnerLike, find_learner
-from neurosnn.learners.defaults import K
+from neurosnn.learners.disturbance import redrawing
 from neurosnn.model import History, Model
+from neurosnn.model_data import class_numbers
 from neurosnn.network import Network
 from neurosnn.profiles import DEFAULT_PROFILE, ProfileLike, load_profile
 from neurosnn.quantization import to_fixed
 from neurosnn.running import as_model, input_spikes, on_grid
-from neurosnn.spec import Spec, TrainingSpec, read_spec
+from neurosnn.spec import Spec, TrainingSpec, as_spec
 from neurosnn.spikes import Spikes, SpikeTimes
 
 
@@ -33,6 +31,7 @@ class Interrupted(KeyboardInterrupt):
 
     def __init__(self, model: Model) -> None:
         self.model = model
+        self.saved_as: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Options:
             raise NeurosnnError(f"seed: {self.seed} is negative")
         if self.checkpoint is not None:
             files.check_file(self.checkpoint, is_checkpoint)
-        spec = self.spec if isinstance(self.spec, Spec) else Spec() if self.spec is None else read_spec(self.spec)
+        spec = as_spec(self.spec)
         if self.epochs is not None:
             spec = spec.replace(training=spec.training.replace(epochs=self.epochs))
         learner = find_learner(self.learner, self.recipe)
@@ -65,13 +64,6 @@ class Options:
             raise NeurosnnError("weight_bits: it needs a hardware profile (hw)")
         floats = self.hw is None or (not learner.quantizable and self.hw == DEFAULT_PROFILE and not self.weight_bits)
         return learner, spec, None if floats or self.hw is None else load_profile(self.hw, weight_bits=self.weight_bits)
-
-
-def class_numbers(labels: NDArray[np.str_], classes: tuple[str, ...]) -> NDArray[np.intp]:
-    """Each label's position among the classes, or their count for one that is none of them."""
-    known = {fold(name): number for number, name in enumerate(classes)} | {name: n for n, name in enumerate(classes)}
-    index, distinct = pd.factorize(labels)
-    return np.array([known.get(name, known.get(fold(name), len(classes))) for name in distinct], np.intp)[index]
 
 
 def _sample_weight(settings: TrainingSpec, labels: NDArray[np.intp], classes: tuple[str, ...]) -> NDArray[np.float64] | None:
@@ -90,19 +82,6 @@ def _sample_weight(settings: TrainingSpec, labels: NDArray[np.intp], classes: tu
     return by_class[labels] / by_class[labels].mean()
 
 
-def _redraw(model: Model, codes: Codes, noise: float) -> Callable[[np.random.Generator], Spikes]:
-    """Encodes the training rows with Gaussian noise on their numbers, `noise` being a share of each one's range."""
-    assert model.features is not None and model.encoder is not None
-    encoder, network = model.encoder, model.network
-    spread = (noise * (HIGH - LOW) * ~model.features.binary).astype(np.float32)
-
-    def redraw(rng: np.random.Generator) -> Spikes:
-        values = codes.values + spread * rng.standard_normal(codes.values.shape, np.float32)
-        return encoder.encode(Codes(values.clip(LOW, HIGH).astype(np.int16), codes.lengths), network.steps, network.dt_ms)
-
-    return redraw
-
-
 def _classification_job(model: Model, data: Dataset, settings: TrainingSpec, threads: int | None) -> Job:
     readout = model.require_readout()
     if data.labels is None:
@@ -116,7 +95,7 @@ def _classification_job(model: Model, data: Dataset, settings: TrainingSpec, thr
     else:
         codes = model.features.codes(data.samples)
         inputs = model.encoder.encode(codes, model.network.steps, model.network.dt_ms)
-        redraw = _redraw(model, codes, K.get("noise", 0))
+        redraw = redrawing(model.encoder, model.network, codes, labels, settings.noise) if settings.noise else None
     weights = _sample_weight(settings, labels, readout.classes)
     return Job(model.network, inputs, settings, labels, readout, weights, redraw=redraw, threads=thread_count(threads))
 
@@ -132,6 +111,7 @@ def _fit(model: Model, job: Job, keep: tuple[bool, ...], learner: type[Learner],
         learner=options.learner if isinstance(options.learner, str) else options.learner.__name__,
         recipe=options.recipe,
         seed=options.seed,
+        settings=job.settings,
         score_name="accuracy" if job.targets is None else "C",
         score=np.array(outcome.scores),
         float_epochs=outcome.float_epochs,
@@ -163,7 +143,7 @@ def train_spikes(inputs: Spikes | SpikeTimes, targets: Spikes | SpikeTimes, **ke
     if options.spec is None:
         raise NeurosnnError("spec: training on spike trains needs one, to say what the network is")
     learner, given, profile = options.resolve()
-    spec = given.over(learner.train_spec())
+    spec = given.over(learner.train_spec(given))
     network = network_for(spec, given, profile)
     if not network.layers[-1].neuron.spiking:
         raise NeurosnnError("spiking: the last layer must spike to learn spike trains")
@@ -193,7 +173,8 @@ def quantize(
     if data is None or model.readout is None:
         inputs = None if data is None else input_spikes(model, data.samples)
         return model.replace(fixed=to_fixed(model.network, profile, inputs))
-    job, learner = _classification_job(model, data, TrainingSpec(), None), find_learner(DEFAULT_LEARNER)
+    settings = model.history.settings if model.history else TrainingSpec()
+    job, learner = _classification_job(model, data, settings.replace(learned_delay_ms=0), None), find_learner(DEFAULT_LEARNER)
     job = replace(job, epochs=max(2, learner.default_epochs(job) // 2))
     outcome = EpochLoop(learner, job, profile, seed, quantized_only=True).run()
     if not outcome.finished:

@@ -3,9 +3,9 @@
 from neurosnn.data.arrays import as_samples
 from neurosnn.data.columns import unusable_columns
 from neurosnn.data.dataset import Dataset, Images, Samples, Sequences
-from neurosnn.data.events import from_events
+from neurosnn.data.events import from_events, holds_events, sensor_size_of
 from neurosnn.data.named import NAMES
-from neurosnn.data.sources import read_data, read_samples
+from neurosnn.data.sources import holds_spikes, read_data, read_samples
 from neurosnn.data.spike_files import iter_spikes, read_spikes
 from neurosnn.data.spike_results import is_spike_result, write_spikes
 from neurosnn.data.text import fold
@@ -19,11 +19,14 @@ __all__ = [
     "as_samples",
     "fold",
     "from_events",
+    "holds_events",
+    "holds_spikes",
     "is_spike_result",
     "iter_spikes",
     "read_data",
     "read_samples",
     "read_spikes",
+    "sensor_size_of",
     "unusable_columns",
     "write_spikes",
 ]

@@ -1,7 +1,7 @@
 """Samples from Python objects: DataFrames, arrays and events."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from neurosnn.data import matching
 from neurosnn.data.cells import Cells, text_array
 from neurosnn.data.dataset import Images, Samples, Sequences
-from neurosnn.data.events import from_events, is_events
+from neurosnn.data.events import from_events, holds_events
 from neurosnn.data.tables import to_frame
 from neurosnn.data.text import name_position, position_name
 from neurosnn.errors import NeurosnnError
@@ -27,12 +27,8 @@ def as_samples(
         return X
     if isinstance(X, pd.DataFrame):
         return _table(X, columns, text_columns)
-    if (
-        isinstance(X, list | tuple | np.ndarray)
-        and np.iterable(X)
-        and (is_events(X) or any(map(is_events, X[:1])))
-    ):
-        return from_events(X)
+    if holds_events(X):
+        return from_events(cast("Sequence[NDArray[Any]]", X))
     try:
         array = np.asarray(X)
     except ValueError:

@@ -27,7 +27,7 @@ def read_data(source: str | Path, label: str | int | None = None) -> Dataset:
             if label is not None and label != content.label_name:
                 raise NeurosnnError(f"label: {label!r} cannot be chosen, as this format has its own labels")
             data = content
-        elif isinstance(content, Layout) or _holds_spikes(content):
+        elif isinstance(content, Layout) or _has_spike_columns(content):
             place = content.find("class") if label is None else tables.label_position(content.names, label)
             data = _spikes(Path(source), content, place)
         else:
@@ -45,6 +45,8 @@ def read_samples(
     text_columns: Collection[str] = (),
     label_name: str | None = None,
     left_out: Collection[str] = (),
+    *,
+    training_split: bool = False,
 ) -> Dataset:
     """Data for a trained model: one sample per row or case, in order, and none dropped.
 
@@ -54,7 +56,7 @@ def read_samples(
     with guards.reading(source):
         content = _open(source, columns or ())
         if isinstance(content, Dataset):
-            data = content if content.test is None else content.test
+            data = content if content.test is None or training_split else content.test
             if isinstance(data.samples, pd.DataFrame) == (columns is None):
                 raise _wrong_kind(columns)
             if not isinstance(data.samples, pd.DataFrame):
@@ -65,12 +67,20 @@ def read_samples(
                 raise _wrong_kind(columns)
             return tables.model_table(content, columns, text_columns, label_name, left_out)
         label = None if label_name is None else content.find(label_name)
-        if isinstance(content, Layout) or _holds_spikes(content):
+        if isinstance(content, Layout) or _has_spike_columns(content):
             return _spikes(Path(source), content, content.find("class") if label is None else label)
         label = content.find("class") if label is None else label
         if keys := long_series.find_keys(content, label):
             return long_series.read_series(tables.without_padding(content), *keys, label)
         raise _wrong_kind(columns)
+
+
+def holds_spikes(source: str | Path) -> bool:
+    """Whether this is a spike file, going by its first lines."""
+    path = Path(source)
+    with guards.reading(source):
+        kind = path.is_file() and guards.file_format(path)
+        return kind == "hdf5" or (kind == "text" and spike_rows.find_layout(path) is not None)
 
 
 def _open(source: str | Path, known: Collection[str]) -> Dataset | Cells | Layout:
@@ -93,7 +103,7 @@ def _open(source: str | Path, known: Collection[str]) -> Dataset | Cells | Layou
             return read_cells(path, known)
 
 
-def _holds_spikes(cells: Cells) -> bool:
+def _has_spike_columns(cells: Cells) -> bool:
     """A time under any name counts, so that the spike reader can say which name and unit it needs."""
     timed = any(name.lower().startswith("time") for name in cells.names)
     return timed and cells.find("sample") is not None and cells.find("neuron") is not None

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from neurosnn import ranges
 from neurosnn.backends.compiled import run_compiled
 from neurosnn.backends.run import Run
-from neurosnn.data import Images, Samples, Sequences, as_samples
+from neurosnn.data import Images, Samples, Sequences
 from neurosnn.encoders import TableEncoder
 from neurosnn.errors import NeurosnnError
 from neurosnn.features import Codes, Features, NumberColumn, TextColumn, folded_text
 from neurosnn.initialize import probe_spikes
 from neurosnn.model import Model
+from neurosnn.model_data import samples_for
 from neurosnn.readouts import NO_ANSWER
 from neurosnn.running import Inputs, decisions, input_spikes
 from neurosnn.spikes import Spikes
@@ -57,8 +58,8 @@ class Vectors:
         rng = np.random.default_rng(0)
         if samples is None:
             samples = _random_samples(features, count, rng) if features else probe_spikes(network, count, rng)
-        if features and not isinstance(samples, Spikes):
-            samples = as_samples(samples, *((features.names, features.text_names) if features.kind == "table" else ()))
+        if not isinstance(samples, Spikes):
+            samples = samples_for(model, samples)
         if not len(samples):
             raise NeurosnnError("data: it holds no samples to make test vectors of")
         chosen = np.unique(np.linspace(0, len(samples) - 1, count).astype(np.intp))

@@ -79,7 +79,7 @@ class Learner(ABC):
         return classifier_spec(data, given)
 
     @classmethod
-    def train_spec(cls) -> Spec:
+    def train_spec(cls, given: Spec) -> Spec:
         """Defaults for training on spike trains, where the user's spec gives the network."""
         return Spec()
 

@@ -12,20 +12,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn import kernels
+from neurosnn.backends.compiled import forward
 from neurosnn.backends.runner import LayerResult
 from neurosnn.initialize import arrivals_per_tau
 from neurosnn.learners.base import Job, Learner
+from neurosnn.learners.defaults import K
+from neurosnn.learners.modes import common_modes
 from neurosnn.learners.objectives import Objective
 from neurosnn.learners.sweep import PotentialTerms, Singles, Sweep
 from neurosnn.network import Network
+from neurosnn.neuron import Neuron
 from neurosnn.quantization import as_trained
 from neurosnn.spikes import Spikes
 
-_BETAS = (0.9, 0.999)
 # Neuron updates and synaptic events below which a thread's share of a batch is mostly Python overhead.
 _WORK_PER_SHARD = 2_000_000
 _MOST_SHARDS = 8
 _DELAY_RATE = 1.0
+_MODE_REFRESHES = 10
+_REVIVAL = 0.2
 
 
 class _Parameters:
@@ -42,6 +47,7 @@ class _Parameters:
             allowed, step = job.fixed.profile.weight_format, job.fixed.layers[index].weight_step
             self.lowest = np.maximum(self.lowest, (allowed.lowest - 0.49) * step)
             self.highest = np.minimum(self.highest, (allowed.highest + 0.49) * step)
+        self.modes = np.zeros((2, layer.rows), np.float32)
         self.delays_ms = np.zeros((3, job.network.sizes[index]))
         """By source: its learned delay on top of the layer's own, and Adam's two moments."""
 
@@ -50,17 +56,19 @@ class GradientLearner(Learner):
     """Subclasses choose the objective and the schedule."""
 
     trains_quantized: ClassVar[bool] = True
-    slope_floor_per_ms: ClassVar[float] = 0.05
+    mode_damping: ClassVar[float] = K.get("damp", 0.85)
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         network = job.network
-        self.sweeps = [Sweep(network, index, self.slope_floor_per_ms) for index in range(len(network.layers))]
+        self.sweeps = [Sweep(network, index, self.slope_floor_per_ms(layer.neuron)) for index, layer in enumerate(network.layers)]
         self.parameters = [
             _Parameters(job, index, kernels.padded(layer.weights, np.float64) if job.fixed else runner.weights)
             for index, (layer, runner) in enumerate(zip(network.layers, self.runners, strict=True))
         ]
         self.weights = [own.weights[:, :size] for own, size in zip(self.parameters, network.sizes[1:], strict=True)]
+        # On a few patterns the gradient shrinks quickly, and a long memory of its size would stall the rest.
+        self._betas = (0.9, K.get("b2", 0.999) if job.targets is None else 0.95)
         self.updates = np.zeros(1, np.int64)
         self.spike_counts = [np.zeros(size, np.int64) for size in network.sizes[1:]]
         self._gradients: list[list[tuple[Singles, Singles | None]]] = []
@@ -70,6 +78,10 @@ class GradientLearner(Learner):
     @cached_property
     def objective(self) -> Objective:
         return self.make_objective()
+
+    def slope_floor_per_ms(self, neuron: Neuron) -> float:
+        """About a seventh of the first slope of one input whose peak is the threshold."""
+        return K.get("floor", 0.15) * neuron.gain
 
     @abstractmethod
     def make_objective(self) -> Objective: ...
@@ -152,15 +164,45 @@ class GradientLearner(Learner):
         price = self.job.settings.spike_penalty / (spikes.size * self.job.network.layers[index].neuron.threshold)
         return PotentialTerms(spikes, np.full(spikes.total, price, np.float32))
 
+    def anneal(
+        self, epoch: int, inputs: Spikes, rng: np.random.Generator, *,
+        batch_size: int, rates: tuple[float, float], decay: float = 0.0,
+    ) -> float:  # fmt: skip
+        """One epoch of Adam on a cosine schedule. Returns the share of samples that the objective counted as right.
+
+        `rates` are for the hidden layers and the last, in units of `weight_scales`. The job's settings come first.
+        """
+        job, settings, right = self.job, self.job.settings, 0.0
+        if epoch % max(1, job.epochs // _MODE_REFRESHES) == 0:
+            self._find_modes()
+        size = settings.batch_size or batch_size
+        factor = (settings.learning_rate or rates[0]) / rates[0] * (K.get("qrate", 0.3) if job.fixed else 1)
+        full = [rates[0] * scale for scale in self.weight_scales[:-1]] + [rates[1] * self.weight_scales[-1]]
+        decay = decay if settings.weight_decay is None else settings.weight_decay
+        for number, (batch, rows) in enumerate(self.batches(inputs, size, rng)):
+            right += self.backpropagate(batch, rows)
+            share = factor * (1 + math.cos(math.pi * (epoch + number * size / len(inputs)) / job.epochs)) / 2
+            self.adam([share * rate for rate in full], min(1.0, share * decay))
+        if epoch < 0.9 * job.epochs:
+            self._revive_silent()
+        return right / len(inputs)
+
+    def _find_modes(self) -> None:
+        probe = self.job.inputs[:: 1 + len(self.job.inputs) // 128]
+        feeding = [probe, *(result.spikes for result in forward(self.runners[:-1], probe))]
+        for own, layer, spikes in zip(self.parameters, self.job.network.layers, feeding, strict=True):
+            own.modes[:] = common_modes(layer, spikes)
+
     def adam(self, rates: list[float], decay: float = 0.0) -> None:
         """One update. `rates` are by layer, and weights shrink by the share `decay`."""
         self.updates += 1
-        first, second = (1 - beta ** int(self.updates[0]) for beta in _BETAS)
+        first, second = (1 - beta ** int(self.updates[0]) for beta in self._betas)
         for index, (own, rate) in enumerate(zip(self.parameters, rates, strict=True)):
             gradient, delay_gradient = self._gradients[0][index]
+            self.sweeps[index].kernels.damp_modes(gradient, own.modes, self.mode_damping)
             self.sweeps[index].kernels.adam_step(
                 own.weights, gradient, own.mean, own.square, own.lowest, own.highest,
-                rate * math.sqrt(second) / first, 1 - decay, *_BETAS, 1e-8,
+                rate * math.sqrt(second) / first, 1 - decay, *self._betas, 1e-8,
             )  # fmt: skip
             if delay_gradient is not None:
                 share = rate / self.weight_scales[index] * math.sqrt(second) / first
@@ -179,8 +221,8 @@ class GradientLearner(Learner):
         sources, longest_ms = layer.sources[~layer.is_bias], self.job.settings.learned_delay_ms
         gradient = np.bincount(sources, by_row[~layer.is_bias], len(delays_ms))
         by_row.fill(0)
-        mean += (1 - _BETAS[0]) * (gradient - mean)
-        square += (1 - _BETAS[1]) * (gradient**2 - square)
+        mean += (1 - self._betas[0]) * (gradient - mean)
+        square += (1 - self._betas[1]) * (gradient**2 - square)
         delays_ms -= _DELAY_RATE * longest_ms * share * mean / (np.sqrt(square) + 1e-8)
         own_ms = np.zeros(len(delays_ms))
         own_ms[sources] = layer.delay_steps[~layer.is_bias] * self.job.network.dt_ms
@@ -203,12 +245,12 @@ class GradientLearner(Learner):
                 runner.set_delays(self._delay_steps(index))
                 sweep.wiring = runner.wiring
 
-    def revive_silent(self, share: float) -> None:
+    def _revive_silent(self) -> None:
         """Raise the weights of hidden neurons that have not fired since the last call: they have no gradient."""
         for index, counts in enumerate(self.spike_counts[:-1]):
             if not counts.all():
                 scale, threshold = self.weight_scales[index], self.job.network.layers[index].neuron.threshold
-                self.weights[index][:, counts == 0] += share * scale**2 / threshold
+                self.weights[index][:, counts == 0] += _REVIVAL * scale**2 / threshold
                 self.enforce_signs()
                 self.publish()
             counts.fill(0)
@@ -228,7 +270,7 @@ class GradientLearner(Learner):
         state = {
             f"{name}{number}": getattr(own, name)
             for number, own in enumerate(self.parameters, 1)
-            for name in ("mean", "square", "delays_ms")
+            for name in ("mean", "square", "modes", "delays_ms")
         }
         counts = {f"spike_counts{number}": counts for number, counts in enumerate(self.spike_counts, 1)}
         return super().arrays() | state | counts | {"updates": self.updates}

@@ -1,86 +1,114 @@
-"""`ltm`: the long-term-memory gradient of Lin, Zhang and Wang (2021)."""
+"""`ltm`: the long-term-memory gradient of Lin, Zhang and Wang (2021), as repaired and as published."""
 
-import math
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
-from neurosnn.initialize import calibrated
-from neurosnn.learners.base import Job
-from neurosnn.learners.defaults import K
+from neurosnn.initialize import calibrated, obey_signs
+from neurosnn.learners.base import DataSummary, Job, Learner
+from neurosnn.learners.defaults import K, classifier_spec
 from neurosnn.learners.descent import GradientLearner
+from neurosnn.learners.disturbance import disturbed
 from neurosnn.learners.objectives import CountLoss, FirstSpikeLoss, Objective, PeakLoss
+from neurosnn.learners.train_losses import AlignedPairing, PublishedPairing, TeacherForced
 from neurosnn.network import Network
-from neurosnn.spikes import Spikes
+from neurosnn.neuron import Neuron
+from neurosnn.spec import Spec
+
+_LOSSES = {"peak": PeakLoss, "first-spike": FirstSpikeLoss, "count": CountLoss}
+_BATCH = K.get("batch", 24)
+_UPDATES = K.get("updates", 3000)
 
 
-def modes(layer, sp, n):
-    h = np.zeros((sp.size + 1, sp.steps))
-    np.add.at(h, (sp.neuron, sp.step), 1 / len(sp))
-    h[-1, 0] = 1
-    t = np.linspace(0.3, 1, 8) * sp.steps
-    tr = h[layer.sources] @ layer.neuron.epsilon((t[None] - np.arange(sp.steps)[:, None]) * sp.dt_ms)
-    return np.linalg.svd(tr, full_matrices=False)[0][:, :n].astype(np.float32)
+def rate_trains_ms(rates_hz: Sequence[float]) -> list[list[float]]:
+    """Evenly spaced desired spikes within the paper's 50 ms. There is none at 0, where no input has acted."""
+    return [np.arange(1000 / rate_hz, 49.9, 1000 / rate_hz).tolist() for rate_hz in rates_hz]
 
 
 class LongTermMemory(GradientLearner):
-    slope_floor_per_ms = K.get("floor", 0.05)
+    """The paper's gradient, with Adam, signed initial weights, and losses that cannot run away."""
+
+    @classmethod
+    def as_published(cls) -> type[Learner]:
+        return PublishedLongTermMemory
 
     @classmethod
     def default_epochs(cls, job: Job) -> int:
-        return int(np.clip(K.get("updates", 2000) * K.get("batch", 16) / len(job.inputs), K.get("minep", 20), 400))
+        if job.targets is not None:
+            return 300
+        # By the work and not by the clock, so that the result does not depend on the machine.
+        network = job.network
+        arrivals = job.inputs.total * network.layers[0].shape.terminals
+        work = arrivals * network.sizes[1] + 3 * len(job.inputs) * network.steps * sum(network.sizes[1:])
+        wanted = max(_UPDATES * _BATCH / len(job.inputs), 40)
+        return int(np.clip(min(wanted, 3e10 / work), 8, 400))
 
     @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
-        if "sig" not in K:
-            return calibrated(job.network, job.inputs, rng, keep, K.get("spk", 1.5))
-        from neurosnn.backends.floating import FloatRunner
-        from neurosnn.initialize import _firing_scale
-        net, sp, ws = job.network, job.inputs[:: 1 + len(job.inputs) // 128], []
-        for i, layer in enumerate(net.layers):
-            r = FloatRunner(net, i)
-            S = sp.total / len(sp) + 1
-            m = modes(layer, sp, K.get("nmi", 2))
-            noise = rng.normal(size=layer.weights.shape)
-            noise -= m @ (m.T @ noise)
-            mean = np.abs(m[:, :1]) / np.abs(m[:, 0]).sum()
-            if layer.neuron.spiking:
-                w = mean * (1 + K.get("spread", 0.2) * rng.normal(size=layer.size)) + K["sig"] * noise / np.sqrt(S)
-                w *= _firing_scale(r, w, sp, K.get("spk", 1.0))
-            else:
-                w = K.get("om", 3) * mean + 0.1 * noise / np.sqrt(S)
-            r.weights[:, : layer.size] = w
-            ws.append(w)
-            sp = r.run(sp).spikes
-        return net.with_weights(ws)
+        hidden = job.network.layers[0].neuron
+        spikes = max(K.get("spk", 3.0), K.get("sspk", 0.3) * job.network.duration_ms / hidden.tau_ms)
+        if job.targets is not None:
+            spikes = max(1.0, K.get("tspk", 0.15) * job.network.duration_ms / hidden.tau_ms)
+        return calibrated(job.network, job.inputs, rng, keep, spikes, output_spikes=cls._output_spikes(job))
+
+    @staticmethod
+    def _output_spikes(job: Job) -> float:
+        if job.readout is not None and not job.readout.trains:
+            return 3.0 if job.readout.kind == "count" else 1.0
+        return max(0.5, job.desired.total / (len(job.desired) * job.desired.size))
 
     def make_objective(self) -> Objective:
-        return PeakLoss(self.job)
+        job = self.job
+        if job.readout is not None and job.readout.kind in _LOSSES:
+            return _LOSSES[job.readout.kind](job)
+        # Forcing swaps one refractory history for another, which needs potentials that hold it as a plain sum.
+        is_sum = job.network.layers[-1].neuron.on_spike in ("add", "replace")
+        on_chip = job.fixed is not None and job.fixed.profile.engine == "recursive"
+        return TeacherForced(job) if is_sum and not on_chip and not K.get("aligned") else AlignedPairing(job)
 
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> float | None:
-        job = self.job
-        inputs = job.redraw(rng) if job.redraw and K.get("noise") else job.inputs
-        jitter, dropout = K.get("jitter", 0.3), K.get("drop", 0)
-        if jitter or dropout:
-            step = np.abs(inputs.step + np.rint(rng.standard_normal(inputs.total, np.float32) * (jitter / inputs.dt_ms))).astype(np.int32)
-            if dropout:
-                step[rng.random(inputs.total, np.float32) < dropout] = -1
-            inputs = inputs.moved(step)
-        size = K.get("batch", 16)
-        if epoch % max(1, job.epochs // 10) == 0:
-            self.modes = []
-            probe = job.inputs[:: 1 + len(job.inputs) // 128]
-            for layer, sp in zip(job.network.layers, [probe] + [r.spikes for r in self.forward(probe)]):
-                self.modes.append(modes(layer, sp, K.get("nm", 2)))
-        count, right = -(-len(inputs) // size), 0.0
-        for number, (batch, rows) in enumerate(self.batches(inputs, size, rng)):
-            right += self.backpropagate(batch, rows)
-            if "kappa" in K:
-                for g, m in zip(self.gradients, self.modes):
-                    g -= m @ ((1 - K["kappa"]) * (m.T @ g))
-            share = (1 + math.cos(math.pi * (epoch + number / count) / job.epochs)) / 2 * (K.get("qrate", 0.3) if job.fixed else 1)
-            rates = [K.get("lr", 0.01) * share * scale for scale in self.weight_scales]
-            rates[-1] = K.get("lro", 0.05) * share * self.weight_scales[-1]
-            self.adam(rates, K.get("wd", 0) * share)
-        self.revive_silent(0.2 * (epoch < job.epochs - 1))
-        return right / len(inputs)
+        inputs = disturbed(self.job, rng)
+        if self.job.readout is not None and self.job.readout.kind == "peak":
+            return self.anneal(epoch, inputs, rng, batch_size=_BATCH, rates=(K.get("lr", 0.04), K.get("lro", 0.4)), decay=K.get("wd", 0.0005))
+        self.anneal(epoch, inputs, rng, batch_size=K.get("tb", 8), rates=(K.get("tlr", 0.12), K.get("tlro", 0.3)))
+        return None
+
+
+class PublishedLongTermMemory(GradientLearner):
+    """Eq. 4's pairing, w −= η·∇E after each sample with η = 0.005, and initial weights from U(0, 0.2)."""
+
+    trains_quantized: ClassVar[bool] = False
+
+    @classmethod
+    def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
+        """The paper's set-up for Iris: a linear rate code, and one output whose rate is the class."""
+        trains_ms = rate_trains_ms(np.linspace(30, 40, data.classes).tolist())
+        spec = Spec(dt_ms=0.1, duration_ms=50, encoder={"kind": "linear-rate", "scaling": "range", "window_ms": 50})
+        if data.kind != "table":
+            usual = classifier_spec(data, given)
+            spec, trains_ms = Spec(dt_ms=usual.dt_ms, duration_ms=usual.duration_ms, encoder=usual.encoder), []
+        readout = {"kind": "template", "trains_ms": trains_ms or None}
+        return spec.replace(neuron={"tau_ms": 7}, layers=[{"size": 80}, {}], readout=readout)
+
+    @classmethod
+    def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
+        highest = 0.2 if job.targets is not None else 0.6
+        return job.network.with_weights(
+            [
+                layer.weights if kept else obey_signs(rng.uniform(0, highest, layer.weights.shape), layer)
+                for layer, kept in zip(job.network.layers, keep, strict=True)
+            ]
+        )
+
+    def slope_floor_per_ms(self, neuron: Neuron) -> float:
+        """The paper has no floor. This one only keeps a slope of zero, which a grid allows, from dividing."""
+        return 1e-3
+
+    def make_objective(self) -> Objective:
+        return PublishedPairing(self.job)
+
+    def run_epoch(self, epoch: int, rng: np.random.Generator) -> None:
+        for batch, rows in self.batches(self.job.inputs, self.job.settings.batch_size or 1, rng):
+            self.backpropagate(batch, rows)
+            self.descend(self.job.settings.learning_rate or 0.005)

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from neurosnn.backends.runner import LayerResult
 from neurosnn.learners.base import Job
-from neurosnn.learners.defaults import K
 from neurosnn.learners.sweep import PotentialTerms, Singles
 from neurosnn.readouts import softmax
 
@@ -52,8 +51,7 @@ class CrossEntropy(Objective):
         scores, labels = self.readout.scores(output.spikes, output.peaks), self.labels[rows]
         error = softmax(self.readout.logits(scores, output.unit, output.spikes.steps))
         right = float((error.argmax(axis=1) == labels).sum())
-        error[np.arange(len(rows)), labels] -= 1 - K.get("smooth", 0)
-        error -= K.get("smooth", 0) / error.shape[1]
+        error[np.arange(len(rows)), labels] -= 1
         if self.job.sample_weight is not None:
             error *= self.job.sample_weight[rows, None]
         return Pull(*self.derivative(output, error), right)

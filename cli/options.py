@@ -1,0 +1,69 @@
+"""Options that several commands share, and printing a result."""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def out(metavar: str, help: str) -> Callable[[Command], Command]:
+    return click.option("--out", type=PATH, required=True, metavar=metavar, help=help)
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+label = click.option("--label", metavar="COLUMN", help="The label's column, by name or by number from 1.  [default: the last]")
+test = click.option("--test", metavar="FILE", help="Rows to measure on, which training never sees.")
+seed = click.option("--seed", type=click.IntRange(0, 2**63), default=0, metavar="N", show_default=True, help="The same seed gives the same result.")
+threads = click.option("--threads", type=click.IntRange(1, 1024), metavar="N", help="No result depends on it.  [default: all cores]")
+hw = click.option("--hw", metavar="PROFILE", help="A profile that `neurosnn hw` lists, or a TOML file.  [default: lut8]")
+weight_bits = click.option("--weight-bits", type=int, metavar="N", help="2 to 16.  [default: the profile's]")
+plot = click.option("--plot", type=PATH, metavar="FILE", help="Draw the first sample's spikes and potentials (.png, .svg or .pdf).")
+learning = _together(
+    label,
+    click.option("--spec", type=PATH, metavar="FILE", help="A TOML spec; defaults fill what it leaves out."),
+    click.option(
+        "--learner", default="ltm", metavar="NAME", show_default=True,
+        help="ltm, least-squares, multi-resume, multi-stip, spikeprop, booij, multi-spikeprop, or module:Class.",
+    ),
+    click.option(
+        "--recipe", type=click.Choice(["repaired", "published"]), default="repaired", show_default=True,
+        help="For ltm and least-squares: as it works, or as its paper has it.",
+    ),
+    hw,
+    click.option("--epochs", type=int, metavar="N", help="[default: to suit the data]"),
+    seed,
+)  # fmt: skip
+training = _together(
+    learning, weight_bits, threads, click.option("--resume", is_flag=True, help="Go on from where Ctrl-C or a crash stopped training.")
+)
+cluster = _together(
+    click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Local processes.  [default: all cores]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run the trials on this Dask scheduler's workers."),
+)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Without those that the user left out, so that the library's defaults apply."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def show(result: object, lines: Iterable[str], as_json: bool) -> None:
+    click.echo(json.dumps(result, indent=1) if as_json else "\n".join(lines))
+
+
+def tell(message: str) -> None:
+    click.echo(message, err=True)

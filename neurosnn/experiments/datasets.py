@@ -1,0 +1,56 @@
+"""The papers' UCI data sets: from a folder, from scikit-learn, or from OpenML with scikit-learn's cache."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from neurosnn.data import Dataset, as_samples, read_data
+from neurosnn.errors import NeurosnnError
+
+# name: (OpenML id, label column, complete rows)
+_OPENML = {
+    "wbc": (15, "Class", 683),
+    "bupa": (8, "selector", 345),
+    "ionosphere": (59, "class", 351),
+    "vehicle": (54, "Class", 846),
+    "page_blocks": (30, "class", 5473),
+}
+
+
+def _download(name: str) -> Dataset:
+    from sklearn.datasets import fetch_openml
+
+    number, label, rows = _OPENML[name]
+    try:
+        fetched = fetch_openml(data_id=number, target_column=label, as_frame=True, n_retries=1)
+    except (OSError, ValueError, KeyError) as error:
+        raise NeurosnnError(
+            f"{name}: cannot fetch OpenML data set {number} ({error}); put {name}.csv in a folder and give --data-dir"
+        ) from None
+    complete = fetched.data.notna().all(axis=1)
+    frame: pd.DataFrame = fetched.data[complete].astype(float)
+    if len(frame) != rows:
+        raise NeurosnnError(f"{name}: OpenML data set {number} has {len(frame)} complete rows, and the papers' has {rows}")
+    return Dataset(as_samples(frame.loc[:, frame.nunique() > 1]), np.asarray(fetched.target[complete], str), label)
+
+
+def paper_data(name: str, folder: Path | None, pima: Path | None) -> Dataset:
+    """With a folder, nothing is downloaded. Pima, which its source has withdrawn, comes only from the user's file."""
+    if name == "pima":
+        if pima is None:
+            raise NeurosnnError("pima: give your own copy with --pima")
+        return read_data(pima)
+    if folder is not None and ((folder / f"{name}.csv").exists() or name in _OPENML):
+        return read_data(folder / f"{name}.csv")
+    return _download(name) if name in _OPENML else read_data(name)
+
+
+def halves(data: Dataset, rng: np.random.Generator, most_per_class: int | None = None) -> tuple[Dataset, Dataset]:
+    """(training, test): half of each class, or `most_per_class` rows of a class with 150 or more."""
+    assert data.labels is not None
+    training = np.zeros(len(data), bool)
+    for name in np.unique(data.labels):
+        rows = rng.permutation(np.flatnonzero(data.labels == name))
+        training[rows[: most_per_class if most_per_class and len(rows) >= 150 else (len(rows) + 1) // 2]] = True
+    return data.take(np.flatnonzero(training)), data.take(np.flatnonzero(~training))

@@ -1,0 +1,119 @@
+"""Lin et al., section 5.3: classifying with a linear rate code and one output neuron."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from neurosnn.assembly import sorted_classes
+from neurosnn.data import Dataset
+from neurosnn.experiments.datasets import halves
+from neurosnn.experiments.protocol import Output, Protocol, bars, mean, method_options, spread, watched
+from neurosnn.learners import Learner, find_learner
+from neurosnn.learners.ltm import rate_trains_ms
+from neurosnn.report import plots
+from neurosnn.running import predict
+from neurosnn.spec import Spec
+from neurosnn.training import train
+from neurosnn.trials import Result
+
+_TRIALS = 20
+_METHODS = ("ltm", "ltm-published", "multi-stip", "multi-resume")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Tables 3 to 5. Accuracies are (training, test) for the paper's rule, multi-STIP and multi-ReSuMe."""
+
+    hidden: int
+    highest_weight: float
+    tau_ms: float
+    rates_hz: tuple[int, ...]
+    epochs: int
+    learning_rate: float
+    accuracies: tuple[tuple[float, float], ...]
+
+
+SETTINGS = {
+    "iris": Setting(80, 0.6, 7, (30, 35, 40), 150, 0.005, ((97.6, 97.2), (96.1, 94.2), (87.4, 86.3))),
+    "pima": Setting(100, 0.3, 9, (30, 38), 100, 0.001, ((69.5, 71.8), (67.7, 69.5), (66.7, 66.4))),
+    "wbc": Setting(50, 1.0, 9, (32, 38), 100, 0.0001, ((95.3, 94.9), (96.1, 96.7), (93.7, 94.4))),
+    "bupa": Setting(50, 1.2, 3, (30, 34), 50, 0.0001, ((68.1, 64.7), (62.4, 60.8), (61.8, 61.5))),
+}
+
+
+def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.Generator) -> Spec:
+    """No bias spikes and no noise. Only the published rule starts from the paper's weights, at its learning rate."""
+    layers: list[dict[str, Any]] = [
+        {"size": size, "bias_ms": [], "weights": rng.uniform(0, setting.highest_weight, (sources, size)) if published else None}
+        for sources, size in ((features, setting.hidden), (setting.hidden, 1))
+    ]
+    return Spec(
+        dt_ms=0.1,
+        duration_ms=50,
+        neuron={"tau_ms": setting.tau_ms, "tau_refractory_ms": 35, "absolute_refractory_ms": 1},
+        layers=layers,
+        encoder={"kind": "linear-rate", "scaling": "range", "window_ms": 50, "rate_hz": (30, 50)},
+        readout={"kind": "template", "trains_ms": rate_trains_ms(setting.rates_hz)},
+        training={"noise": 0, "learning_rate": setting.learning_rate if published else None},
+    )
+
+
+def rate_code(name: str, method: str, epochs: int, seed: int, data: Dataset) -> Result:
+    rng, options, missed = np.random.default_rng([seed, 5]), method_options(method), []
+    training, test = halves(data, rng)
+
+    def look(learner: Learner) -> None:
+        job = learner.job
+        assert job.readout is not None and job.labels is not None
+        wrong = job.readout.decide(job.readout.scores(learner.forward(job.inputs)[-1].spikes, None)) != job.labels
+        missed.append(np.bincount(job.labels, wrong).tolist())
+
+    spec = paper_spec(SETTINGS[name], np.shape(data.samples)[1], options["recipe"] == "published", rng)  # type: ignore[arg-type]
+    options |= {"learner": watched(find_learner(options["learner"], options["recipe"]), look), "recipe": "repaired"}
+    model = train(training, spec=spec, epochs=epochs, seed=seed, **options)
+    scores = [100 * float(np.mean(np.array(predict(model, part.samples, 1)) == part.labels)) for part in (training, test)]
+    return {"training": scores[0], "test": scores[1], "missed": missed, "rows": len(training)}
+
+
+def _measure(name: str, protocol: Protocol) -> tuple[list[Result], dict[str, list[Result]]]:
+    methods, setting = protocol.among(*_METHODS), SETTINGS[name]
+    cases = [{"name": name, "method": method, "epochs": protocol.epochs(setting.epochs)} for method in methods]
+    by_method = dict(zip(methods, protocol.repeat(rate_code, cases, _TRIALS, data=protocol.data(name)), strict=True))
+    rows = []
+    for method, trials in by_method.items():
+        paper = setting.accuracies[max(0, _METHODS.index(method) - 1)]
+        rows.append(
+            {"data": name, "method": method, "trials": len(trials), "training": mean(trials, "training"), "paper_training": paper[0]}
+            | {"test": mean(trials, "test"), "test_sd": spread(trials, "test"), "paper_test": paper[1]}
+        )
+    return rows, by_method
+
+
+def figure(name: str, protocol: Protocol) -> Output:
+    rows, by_method = _measure(name, protocol)
+    labels = protocol.data(name).labels
+    assert labels is not None
+    classes, curves = sorted_classes(labels), []
+    plot, [[by_class, accuracy]] = plots.figure(1, 2, height=3.6, width=9)
+    for row, (method, trials) in zip(rows, by_method.items(), strict=True):
+        missed = np.array(mean(trials, "missed"))
+        shares = 100 - 100 * missed.sum(axis=1) / trials[0]["rows"]
+        (line,) = accuracy.plot(shares, label=method)
+        accuracy.plot(len(shares) - 1, row["paper_training"], "*", markersize=11, color=line.get_color(), markeredgecolor="black")
+        curves += [
+            {"method": method, "epoch": epoch, "training": share} | {f"missed {one}": count for one, count in zip(classes, counts, strict=True)}
+            for epoch, (share, counts) in enumerate(zip(shares.tolist(), missed.tolist(), strict=True))
+        ]
+        if row is rows[0]:
+            by_class.plot(missed, label=[one.replace("$", r"\$") for one in classes])
+            by_class.set(xlabel="epoch", ylabel=f"misclassified training rows, {method}")
+    accuracy.set(xlabel="epoch; stars: the paper", ylabel="training accuracy (%)")
+    for axes in (by_class, accuracy):
+        axes.legend(frameon=False, fontsize=9)
+    return Output(rows, plot, {"-curves": curves})
+
+
+def table_5(protocol: Protocol) -> Output:
+    rows = [row for name in protocol.available(list(SETTINGS)) for row in _measure(name, protocol)[0]]
+    return Output(rows, bars(rows, "data", "method", "test", "test accuracy (%)", "paper_test"))

@@ -1,0 +1,101 @@
+"""report.html: one file that works offline."""
+
+import base64
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+
+from neurosnn import limits
+from neurosnn.comparison import Comparison
+from neurosnn.describe import describe_model
+from neurosnn.errors import NeurosnnError
+from neurosnn.profiles import load_profile
+from neurosnn.quantization import to_fixed
+from neurosnn.quantization.findings import findings_text
+from neurosnn.report import plots
+from neurosnn.report.verdict import NAMES, agreement_text
+from neurosnn.running import class_scores, emulate, simulate
+
+_WIDTHS = (2, 3, 4, 6, 8, 16)
+
+
+def accuracy_by_bits(comparison: Comparison) -> dict[int, float]:
+    """With the model's weights rounded to each width that its profile has, and no training for that width."""
+    model, inputs, accuracies = comparison.model, comparison.inputs, {}
+    profile = model.require_fixed().profile
+    for bits in sorted({profile.weight_bits, *(bits for bits in _WIDTHS if bits <= profile.max_weight_bits)}):
+        if bits == profile.weight_bits:
+            answers = comparison.answers["fixed"]
+        elif bits < profile.weight_bits or model.network.layers[0].trained_scale is None:
+            try:
+                fixed = to_fixed(model.network, load_profile(profile, weight_bits=bits), inputs)
+                answers = class_scores(model.replace(fixed=fixed), inputs)[0]
+            except NeurosnnError:
+                # Wider weights may pass one of the profile's limits, and then have no point on the plot.
+                continue
+        else:
+            continue
+        accuracies[bits] = comparison.accuracy_of(answers) or 0.0
+    return accuracies
+
+
+def _figures(comparison: Comparison, summary: Mapping[str, Any]) -> Iterator[tuple[str, str, Figure]]:
+    """(title, caption, plot)."""
+    model, network, first = comparison.model, comparison.model.network, comparison.inputs[:1]
+    labelled = comparison.labels is not None and model.readout is not None and comparison.labelled_rows
+    if model.history:
+        yield "Learning curve", "On the training rows, with whatever noise training adds to them.", plots.learning_curve(model.history)
+    if labelled and comparison.labels is not None:
+        answers = comparison.answers["fixed" if model.fixed else "float"]
+        matrix = plots.confusion_matrix(comparison.labels, answers, model.require_readout().classes)
+        yield "Confusion matrix", "On the integer engine." if model.fixed else "On the float engine.", matrix
+    record = network.steps * sum(network.sizes[1:]) <= limits.RECORDED_POTENTIALS // 10
+    runs = {"float": simulate(model, first, "float", potentials=record)}
+    if model.fixed:
+        runs["fixed point"] = emulate(model, first, potentials=record)
+    yield "Spikes", "The first sample.", plots.rasters(runs)
+    if record:
+        yield "Potentials", "The first sample, for the most excited neurons of each layer.", plots.potentials(runs)
+    if model.fixed:
+        if model.fixed.profile.engine == "table":
+            yield "Lookup tables", "Each table over the kernel that it stands for.", plots.tables(model)
+        yield "Weight ranges", "Weights outside the shaded range are clipped.", plots.weight_ranges(model)
+        if labelled:
+            caption = "These weights rounded again, without retraining. Training with --weight-bits does better."
+            yield "Accuracy against bit width", caption, plots.accuracy_by_bits(accuracy_by_bits(comparison), summary["accuracy"]["float"])
+
+
+def _by_class(comparison: Comparison) -> list[tuple[str, int, float]]:
+    """(name, rows, the share found)."""
+    if comparison.labels is None or comparison.model.readout is None:
+        return []
+    answers = comparison.answers["fixed" if comparison.model.fixed else "float"]
+    rows = [(name, comparison.labels == number, number) for number, name in enumerate(comparison.model.readout.classes)]
+    return [(name, int(own.sum()), float(np.mean(answers[own] == number))) for name, own, number in rows if own.any()]
+
+
+def report_html(comparison: Comparison, summary: Mapping[str, Any]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": "{:.1%}".format, "count": "{:,.0f}".format}
+    figures = [
+        (title, caption, base64.b64encode(plots.image_bytes(plot)).decode())
+        for title, caption, plot in _figures(comparison, summary)
+    ]
+    return environment.get_template("report.html").render(
+        summary=summary,
+        model=describe_model(comparison.model),
+        names=NAMES,
+        agreement=[agreement_text(name, summary[name]) for name in ("brian2", "fixed") if name in summary],
+        findings=findings_text(summary["quantization"]) if summary["quantization"] else [],
+        by_class=_by_class(comparison),
+        figures=figures,
+    )
