@@ -33,11 +33,11 @@ def _fields(spec: EncoderSpec, last_step: int) -> list[NDArray[np.int32]]:
 
 
 def _linear_rate(spec: EncoderSpec, last_step: int, dt_ms: float) -> NDArray[np.int32]:
-    """Evenly spaced spikes, the first at the start of the window."""
+    """Evenly spaced spikes, one period apart, the first one period into the window."""
     rate_hz = np.maximum(np.interp(_POSITION, (0, 1), spec.rate_hz), 1e-9)
     most = rate_hz.max() * (last_step + 1) * dt_ms / 1000 + 1
     limits.require_at_most("encoder rate_hz: spikes per channel", most, _MOST_SPIKES_PER_FRAME)
-    steps = grid.to_steps(np.arange(int(most)) * 1000 / rate_hz[:, None], dt_ms)
+    steps = grid.to_steps(np.arange(1, int(most) + 1) * 1000 / rate_hz[:, None], dt_ms)
     return np.where(steps <= last_step, steps, SILENT)
 
 

@@ -47,8 +47,8 @@ def leak(leaks: bool, shuffled: bool, epochs: int, seed: int, data: Dataset) -> 
     training, test = halves(replace(data, labels=rng.permutation(data.labels)) if shuffled else data, rng)
     encoding, spec = untrained_classifier(training, LeastSquares, Spec(), None, seed)
     hidden, output = spec.layers
-    # A hidden layer as quick as the paper's, so that it can pass the bias spikes' timing on.
-    spec = spec.replace(inputs=encoding.network.inputs + _BIAS_NEURONS, layers=[hidden.replace(tau_ms=3), output])
+    # A hidden layer that is quick and does not forget, as the paper's is, can pass the bias spikes' timing on.
+    spec = spec.replace(inputs=encoding.network.inputs + _BIAS_NEURONS, layers=[hidden.replace(tau_ms=3), output], training={"weight_decay": 0})
     training, test = (_with_bias_neurons(encoding, part, leaks) for part in (training, test))
     model = train(training, spec=spec, epochs=epochs, seed=seed, **method_options("least-squares"))
     strict, forced, _, _ = baagyere.scores(model, test)

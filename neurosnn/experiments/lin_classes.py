@@ -43,7 +43,7 @@ SETTINGS = {
 
 
 def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.Generator) -> Spec:
-    """No bias spikes and no noise. Only the published rule starts from the paper's weights, at its learning rate."""
+    """No bias spikes. Only the published rule starts from the paper's weights, at its rate, and trains without noise."""
     layers: list[dict[str, Any]] = [
         {"size": size, "bias_ms": [], "weights": rng.uniform(0, setting.highest_weight, (sources, size)) if published else None}
         for sources, size in ((features, setting.hidden), (setting.hidden, 1))
@@ -55,7 +55,7 @@ def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.
         layers=layers,
         encoder={"kind": "linear-rate", "scaling": "range", "window_ms": 50, "rate_hz": (30, 50)},
         readout={"kind": "template", "trains_ms": rate_trains_ms(setting.rates_hz)},
-        training={"noise": 0, "learning_rate": setting.learning_rate if published else None},
+        training={"noise": 0 if published else 0.5, "learning_rate": setting.learning_rate if published else None},
     )
 
 

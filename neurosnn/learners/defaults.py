@@ -52,11 +52,12 @@ def _static(data: DataSummary, given: Spec) -> dict[str, Any]:
     # NIR importers that fix the step take it to be 0.1 ms, and the time scale of a table is arbitrary.
     dt_ms = 0.1 if data.profile and "netx" in data.profile.exports else 0.25
     duration_ms = given.duration_ms or K.get("steps", 100) * dt_ms
+    scarcity = min(1.0, 400 / data.rows)
     encoder: dict[str, Any] = {"kind": "latency"}
     training = {"noise": 0.0, "jitter_ms": 0.02 * duration_ms, "dropout": K.get("drop", 0.1)}
     if data.kind == "table":
-        encoder = {"fields": _channels_per_number(data, K.get("fields", 4))}
-        training = {"noise": K.get("alpha", 0.7) * min(1, (K.get("nrows", 400) / data.rows) ** K.get("npow", 0.5))}
+        encoder = {"fields": _channels_per_number(data, K.get("fields", 8 if data.rows > 500 * data.numbers else 4))}
+        training = {"noise": K.get("alpha", 0.55) * scarcity, "weight_decay": K.get("wd", 5e-4) * scarcity, "dropout": K.get("tdrop", 0)}
     return {
         "dt_ms": dt_ms,
         "duration_ms": duration_ms,
@@ -113,11 +114,20 @@ def classifier_spec(data: DataSummary, given: Spec) -> Spec:
     return Spec(**keys, layers=layers)
 
 
-def first_spike_spec(data: DataSummary, given: Spec) -> Spec:
-    """For rules that need desired spikes: the class's output fires once, soon after the input, and the others never."""
+def first_spike_spec(data: DataSummary, given: Spec, tau_share: float) -> Spec:
+    """For rules that need desired spikes: the class's output fires early, and the others late.
+
+    The early time must come while the output's potential is still rising, or no weights can put a spike there.
+    """
     usual = classifier_spec(data, given.replace(readout={"kind": "first-spike"}))
-    duration_ms = given.duration_ms or usual.duration_ms or 0.0
-    readout = {"kind": "first-spike", "trains_ms": [[K.get("when", 0.8) * duration_ms]] * data.classes}
-    layers = [layer.replace(tau_ms=K.get("ftau", 0.3) * duration_ms) if data.kind in ("table", "images") or index else layer for index, layer in enumerate(usual.layers)]
-    encoder = usual.encoder.replace(kind="fields", fields=_channels_per_number(data, 6), window_ms=K.get("fwin", 0.4) * duration_ms) if data.kind == "table" else usual.encoder
-    return usual.replace(layers=layers, encoder=encoder, readout=readout if given.readout.kind in ("peak", "first-spike") else {})
+    duration_ms, static = given.duration_ms or usual.duration_ms or 0.0, data.kind in ("table", "images")
+    hidden, output = (layer.replace(tau_ms=tau_share * duration_ms) for layer in usual.layers)
+    encoder = usual.encoder.replace(window_ms=0.4 * duration_ms) if static else usual.encoder
+    if data.kind == "table":
+        encoder = encoder.replace(kind="fields", fields=_channels_per_number(data, 6))
+    readout = {"kind": "first-spike", "trains_ms": [[(0.35 if static else 0.7) * duration_ms]] * data.classes}
+    return usual.replace(
+        layers=[hidden if static else usual.layers[0], output],
+        encoder=encoder,
+        readout=readout if given.readout.kind in ("peak", "first-spike") else {},
+    )

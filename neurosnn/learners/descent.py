@@ -166,7 +166,7 @@ class GradientLearner(Learner):
 
     def anneal(
         self, epoch: int, inputs: Spikes, rng: np.random.Generator, *,
-        batch_size: int, rates: tuple[float, float], decay: float = 0.0,
+        batch_size: int, rates: tuple[float, float],
     ) -> float:  # fmt: skip
         """One epoch of Adam on a cosine schedule. Returns the share of samples that the objective counted as right.
 
@@ -176,13 +176,12 @@ class GradientLearner(Learner):
         if epoch % max(1, job.epochs // _MODE_REFRESHES) == 0:
             self._find_modes()
         size = settings.batch_size or batch_size
-        factor = (settings.learning_rate or rates[0]) / rates[0] * (K.get("qrate", 0.3) if job.fixed else 1)
+        factor = (settings.learning_rate or rates[0]) / rates[0] * (K.get("qrate", 0.6) if job.fixed else 1)
         full = [rates[0] * scale for scale in self.weight_scales[:-1]] + [rates[1] * self.weight_scales[-1]]
-        decay = decay if settings.weight_decay is None else settings.weight_decay
         for number, (batch, rows) in enumerate(self.batches(inputs, size, rng)):
             right += self.backpropagate(batch, rows)
             share = factor * (1 + math.cos(math.pi * (epoch + number * size / len(inputs)) / job.epochs)) / 2
-            self.adam([share * rate for rate in full], min(1.0, share * decay))
+            self.adam([share * rate for rate in full], min(1.0, share * (settings.weight_decay or 0)))
         if epoch < 0.9 * job.epochs:
             self._revive_silent()
         return right / len(inputs)

@@ -12,6 +12,7 @@ from neurosnn.errors import NeurosnnError
 from neurosnn.initialize import obey_signs
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import classifier_spec
+from neurosnn.learners.disturbance import disturbed
 from neurosnn.network import Network
 from neurosnn.readouts import dealt_trains_ms
 from neurosnn.spec import Spec
@@ -50,8 +51,9 @@ class _LeastSquaresRule(Learner):
         self.trained = self.runners[-2:]
 
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> None:
-        for sample in rng.permutation(len(self.job.inputs)).tolist():
-            spikes = self.job.inputs[sample : sample + 1]
+        inputs = disturbed(self.job, rng)
+        for sample in rng.permutation(len(inputs)).tolist():
+            spikes = inputs[sample : sample + 1]
             fixed = forward(self.runners[:-2], spikes)
             self.learn(fixed[-1].spikes if fixed else spikes, self.job.desired[sample : sample + 1], epoch)
         self.enforce_signs()
@@ -93,6 +95,7 @@ class LeastSquares(_LeastSquaresRule):
         clocks_ms = sorted({max(0.0, time - _CLOCK_LEAD_MS) for train in spec.readout.trains_ms or () for time in train})
         return spec.replace(
             neuron={"tau_refractory_ms": 10},
+            training={"noise": 0.3},
             layers=[hidden.replace(tau_ms=40), output.replace(tau_ms=3, bias_ms=clocks_ms)],
         )
 

@@ -11,7 +11,8 @@ from neurosnn.learners.defaults import K, classifier_spec
 from neurosnn.learners.descent import GradientLearner
 from neurosnn.learners.disturbance import disturbed
 from neurosnn.learners.objectives import CountLoss, FirstSpikeLoss, Objective, PeakLoss
-from neurosnn.learners.train_losses import AlignedPairing, PublishedPairing, TeacherForced
+from neurosnn.learners.pairing import AlignedPairing, PublishedPairing
+from neurosnn.learners.teacher_forcing import TeacherForced
 from neurosnn.network import Network
 from neurosnn.neuron import Neuron
 from neurosnn.spec import Spec
@@ -22,7 +23,7 @@ _UPDATES = K.get("updates", 3000)
 
 
 def rate_trains_ms(rates_hz: Sequence[float]) -> list[list[float]]:
-    """Evenly spaced desired spikes within the paper's 50 ms. There is none at 0, where no input has acted."""
+    """Evenly spaced desired spikes within the paper's 50 ms, as the linear rate code spaces the inputs."""
     return [np.arange(1000 / rate_hz, 49.9, 1000 / rate_hz).tolist() for rate_hz in rates_hz]
 
 
@@ -49,7 +50,7 @@ class LongTermMemory(GradientLearner):
         hidden = job.network.layers[0].neuron
         spikes = max(K.get("spk", 3.0), K.get("sspk", 0.3) * job.network.duration_ms / hidden.tau_ms)
         if job.targets is not None:
-            spikes = max(1.0, K.get("tspk", 0.15) * job.network.duration_ms / hidden.tau_ms)
+            spikes = max(3.0, K.get("tspk", 0.15) * job.network.duration_ms / hidden.tau_ms)
         return calibrated(job.network, job.inputs, rng, keep, spikes, output_spikes=cls._output_spikes(job))
 
     @staticmethod
@@ -65,13 +66,14 @@ class LongTermMemory(GradientLearner):
         # Forcing swaps one refractory history for another, which needs potentials that hold it as a plain sum.
         is_sum = job.network.layers[-1].neuron.on_spike in ("add", "replace")
         on_chip = job.fixed is not None and job.fixed.profile.engine == "recursive"
-        return TeacherForced(job) if is_sum and not on_chip and not K.get("aligned") else AlignedPairing(job)
+        return TeacherForced(job) if is_sum and not on_chip else AlignedPairing(job)
 
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> float | None:
         inputs = disturbed(self.job, rng)
         if self.job.readout is not None and self.job.readout.kind == "peak":
-            return self.anneal(epoch, inputs, rng, batch_size=_BATCH, rates=(K.get("lr", 0.04), K.get("lro", 0.4)), decay=K.get("wd", 0.0005))
-        self.anneal(epoch, inputs, rng, batch_size=K.get("tb", 8), rates=(K.get("tlr", 0.12), K.get("tlro", 0.3)))
+            return self.anneal(epoch, inputs, rng, batch_size=_BATCH, rates=(K.get("lr", 0.025), K.get("lro", 0.25)))
+        rates = (K.get("tlr", 0.12), K.get("tlro", 0.3)) if self.job.readout is None else (K.get("clr", 0.03), K.get("clro", 0.03))
+        self.anneal(epoch, inputs, rng, batch_size=16, rates=rates)
         return None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn.learners.base import DataSummary, Job, Learner
-from neurosnn.learners.defaults import K, first_spike_spec
+from neurosnn.learners.defaults import first_spike_spec
 from neurosnn.network import Layer
 from neurosnn.spec import Spec
 from neurosnn.spikes import Spikes
@@ -30,7 +30,7 @@ class _CorrelationRule(Learner):
 
     @classmethod
     def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
-        return first_spike_spec(data, given)
+        return first_spike_spec(data, given, tau_share=0.5)
 
     @classmethod
     def default_epochs(cls, job: Job) -> int:
@@ -55,7 +55,7 @@ class _CorrelationRule(Learner):
 
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> None:
         job, steps = self.job, self.job.network.steps
-        rate = (job.settings.learning_rate or K.get("eta") or self.rates[job.targets is None]) * (1 - epoch / job.epochs)
+        rate = (job.settings.learning_rate or self.rates[job.targets is None]) * (1 - epoch / job.epochs)
         silent = [np.ones(size, bool) for size in job.network.sizes[1:-1]]
         for sample in rng.permutation(len(job.inputs)).tolist():
             spikes = [job.inputs[sample : sample + 1]]
@@ -88,10 +88,10 @@ class MultiReSuMe(_CorrelationRule):
     """Sporea and Grüning (2013)."""
 
     count_term: ClassVar[float] = 0.05
-    rates: ClassVar[tuple[float, float]] = (1.0, 0.3)
+    rates: ClassVar[tuple[float, float]] = (10.0, 1.0)
 
     def window(self, lag_ms: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.where(lag_ms > 0, 1.2, -K.get("aminus", 0.5)) * np.exp(-np.abs(lag_ms) / 5.0)
+        return np.where(lag_ms > 0, 1.2, -0.5) * np.exp(-np.abs(lag_ms) / 5.0)
 
     def passed_back(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.abs(weights)
@@ -105,10 +105,11 @@ class MultiReSuMe(_CorrelationRule):
 class MultiStip(_CorrelationRule):
     """Lin, Wang and Hao (2017): inner products of spike trains under a Gaussian kernel."""
 
-    rates: ClassVar[tuple[float, float]] = (1.0, 0.3)
+    rates: ClassVar[tuple[float, float]] = (2.0, 1.0)
 
     def window(self, lag_ms: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.exp(-0.5 * ((lag_ms - K.get("shift", 0)) / K.get("sigma", 2.0)) ** 2)
+        """σ is two thirds of the output's time constant: 2 ms on the task of Lin et al."""
+        return np.exp(-0.5 * (1.5 * lag_ms / self.job.network.layers[-1].neuron.tau_ms) ** 2)
 
     def passed_back(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         return weights

@@ -7,10 +7,10 @@ import numpy as np
 
 from neurosnn.initialize import calibrated
 from neurosnn.learners.base import DataSummary, Job
-from neurosnn.learners.defaults import K, first_spike_spec
+from neurosnn.learners.defaults import first_spike_spec
 from neurosnn.learners.descent import GradientLearner
 from neurosnn.learners.objectives import Objective
-from neurosnn.learners.train_losses import FirstSpikePairing, OrderedPairing
+from neurosnn.learners.pairing import FirstSpikePairing, OrderedPairing
 from neurosnn.network import Network
 from neurosnn.neuron import Neuron
 from neurosnn.spec import Spec
@@ -27,19 +27,19 @@ class SpikeProp(GradientLearner):
 
     @classmethod
     def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
-        usual = first_spike_spec(data, given)
+        usual = first_spike_spec(data, given, tau_share=0.9)
         return cls.train_spec(given.over(usual)).over(usual)
 
     @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
         """Every neuron fires from the start, as these rules learn only from spikes that exist."""
-        return calibrated(job.network, job.inputs, rng, keep, spikes_per_neuron=0.9, headroom=K.get("head", 1.3))
+        return calibrated(job.network, job.inputs, rng, keep, spikes_per_neuron=0.9, headroom=1.0 if job.targets is None else 1.8)
 
     def make_objective(self) -> Objective:
         return self.pairing(self.job)
 
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> None:
-        self.anneal(epoch, self.job.inputs, rng, batch_size=8, rates=(K.get("slr", 0.02), K.get("slro", 0.02)))
+        self.anneal(epoch, self.job.inputs, rng, batch_size=8, rates=(0.07, 0.07))
 
 
 class Booij(SpikeProp):

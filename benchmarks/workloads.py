@@ -1,0 +1,71 @@
+"""The three workloads, and timing."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import neurosnn
+from neurosnn import Layer, Model, Network, Neuron, Spikes
+from neurosnn.initialize import poisson_spikes
+from neurosnn.quantization.suitability import shaped_for
+
+
+def network(name: str, steps: int = 1000, hidden: int | None = None) -> Network:
+    rng = np.random.default_rng(0)
+    if name == "W1":
+        neuron, dt_ms, size = Neuron(tau_ms=3, tau_refractory_ms=35), 0.1, hidden or 130
+        weights = [rng.uniform(0, 0.2, (50, size)), rng.uniform(0, 0.2, (size, 1))]
+    elif name == "W2":
+        neuron, dt_ms, size = Neuron(tau_ms=10, tau_refractory_ms=20), 1.0, hidden or 256
+        weights = [rng.normal(0, 0.04, (700, size)), rng.normal(0, 0.06, (size, 20))]
+        weights = [matrix - matrix.mean(axis=0) + mean for matrix, mean in zip(weights, (0.0031, 0.009), strict=True)]
+    else:
+        neuron, dt_ms = Neuron(kernel="double-exponential", tau_ms=16, tau_synapse_ms=4), 1.0
+        weights = [rng.normal(0.03, 0.3, (16, 100)), rng.normal(0.01, 0.1, (100, 8))]
+    layers = tuple(Layer(neuron=neuron, weights=matrix) for matrix in weights)
+    return Network(dt_ms=dt_ms, steps=steps, inputs=len(weights[0]), layers=layers)
+
+
+def inputs(name: str, samples: int, steps: int = 1000, rate_factor: float = 1, seed: int = 1) -> Spikes:
+    """Poisson, less the few repeats within a step, which a Brian2 generator cannot fire."""
+    size, dt_ms, rate_hz = {"W1": (50, 0.1, 30), "W2": (700, 1.0, 8050 / 700), "W3": (16, 1.0, 20)}[name]
+    spikes = poisson_spikes(samples, size, steps, dt_ms, rate_hz * rate_factor, np.random.default_rng(seed))
+    repeats = np.pad((np.diff(spikes.step) == 0) & (np.diff(spikes.neuron) == 0), (1, 0))
+    return spikes.moved(np.where(repeats, -1, spikes.step))
+
+
+def on_loihi(net: Network, spikes: Spikes) -> Model:
+    """With Loihi's neuron, and each layer's weights scaled until it fires as often as before."""
+    wanted = [layer.total for layer in neurosnn.simulate(net, spikes[:16], "float").layers]
+    net = shaped_for(net, neurosnn.load_profile("loihi"))
+    for index, total in enumerate(wanted):
+        weights, low, high = [layer.weights for layer in net.layers], 0.01, 10.0
+        for _ in range(16):
+            factor = (low * high) ** 0.5
+            net = net.with_weights([matrix * (factor if at == index else 1) for at, matrix in enumerate(weights)])
+            fired = neurosnn.simulate(net, spikes[:16], "float").layers[index].total
+            low, high = (factor, high) if fired < total else (low, factor)
+    return neurosnn.quantize(net, "loihi")
+
+
+def with_user_table(net: Network) -> Model:
+    """Tables as long as lut8's, but with a fifth of noise on every entry, so that no recursion follows them."""
+    layer, rng = neurosnn.quantize(net).require_fixed().layers[0], np.random.default_rng(0)
+    tables = {
+        f"{name}_table": np.rint(entries * rng.uniform(0.8, 1.2, len(entries))).clip(-2047, 2047).astype(int).tolist()
+        for name in ("kernel", "refractory")
+        for entries in [getattr(layer, name).entries]
+    }
+    return neurosnn.quantize(net, neurosnn.load_profile("lut8", **tables))
+
+
+def seconds(work: Callable[[], Any], repeats: int = 5, clock: Callable[[], float] = time.process_time) -> float:
+    """The best of several runs, in CPU time unless threads are the subject."""
+    times = []
+    for _ in range(repeats):
+        start = clock()
+        work()
+        times.append(clock() - start)
+    return min(times)
