@@ -57,7 +57,10 @@ def emulation_rate(model: Model, spikes: Spikes, reference: Model | None = None)
     few = spikes[:8]
     run = neurosnn.emulate(model, few)
     real = neurosnn.simulate(reference or model, few, "float").layers[0].total
-    if run.layers != neurosnn.emulate(model, few, potentials=True).layers or abs(run.layers[0].total - real) > 0.25 * real:
+    if (
+        run.layers != neurosnn.emulate(model, few, potentials=True).layers
+        or abs(run.layers[0].total - real) > 0.25 * real
+    ):
         raise SystemExit(f"{model.fixed.profile.name} gave the wrong spikes")
     return len(spikes) / seconds(lambda: neurosnn.emulate(model, spikes, threads=1))
 
@@ -67,7 +70,11 @@ def measure(name: str, with_peers: bool) -> dict[str, float]:
     if name == "W3":
         model = neurosnn.quantize(shaped_for(net, neurosnn.load_profile("xylo-imu")), "xylo-imu")
         rates = {"xylo-imu": emulation_rate(model, spikes)}
-        return rates | ({"xylosim": peers.xylosim(model, spikes)} if with_peers and importlib.util.find_spec("xylosim") else {})
+        return rates | (
+            {"xylosim": peers.xylosim(model, spikes)}
+            if with_peers and importlib.util.find_spec("xylosim")
+            else {}
+        )
     lut8 = neurosnn.quantize(net)
     rates = {
         "lut8": emulation_rate(lut8, spikes),
@@ -88,11 +95,15 @@ def measure(name: str, with_peers: bool) -> dict[str, float]:
 def table(rates: dict[str, dict[str, float]]) -> list[str]:
     def cell(own: dict[str, float], row: str) -> str:
         peer = own.get(AGAINST.get(row, BEST)) if row in OURS else None
-        return "" if row not in own else f"{own[row]:,.0f}" + (f" (**{own[row] / peer:.1f}×**)" if peer else "")
+        return (
+            "" if row not in own else f"{own[row]:,.0f}" + (f" (**{own[row] / peer:.1f}×**)" if peer else "")
+        )
 
     rows = sorted({row: None for own in rates.values() for row in own}, key=lambda row: row not in OURS)
     header = ["| Samples per CPU second | " + " | ".join(rates) + " |", "|---" * (len(rates) + 1) + "|"]
-    return header + [f"| {row} | " + " | ".join(cell(own, row) for own in rates.values()) + " |" for row in rows]
+    return header + [
+        f"| {row} | " + " | ".join(cell(own, row) for own in rates.values()) + " |" for row in rows
+    ]
 
 
 def scaling() -> list[str]:
@@ -102,7 +113,9 @@ def scaling() -> list[str]:
     for name in ("W1", "W2"):
         net, spikes = workloads.network(name), workloads.inputs(name, SAMPLES[name])
         model = neurosnn.quantize(net)
-        one, two = (seconds(lambda n=n: neurosnn.emulate(model, spikes, n), 9, time.perf_counter) for n in (1, 2))  # noqa: B023
+        one, two = (
+            seconds(lambda n=n: neurosnn.emulate(model, spikes, n), 9, time.perf_counter) for n in (1, 2)
+        )
         results.setdefault("two threads, `lut8`: speed-up", []).append(f"{one / two:.2f}")
         one, two = (training_seconds(net, spikes, threads, time.perf_counter) for threads in (1, 2))
         results.setdefault("two threads, training: speed-up", []).append(f"{one / two:.2f}")
@@ -124,20 +137,26 @@ def plot(rates: dict[str, dict[str, float]], path: Path) -> None:
     figure, [grid] = plots.figure(1, 2, height=3.4, width=10)
     for axes, name in zip(grid, ("W1", "W2"), strict=True):
         own = dict(sorted(rates[name].items(), key=lambda item: item[1]))
-        bars = axes.barh(list(own), list(own.values()), color=[plots.FIXED if row in OURS else plots.FAINT for row in own])
+        bars = axes.barh(
+            list(own), list(own.values()), color=[plots.FIXED if row in OURS else plots.FAINT for row in own]
+        )
         axes.bar_label(bars, fmt="{:,.0f}", fontsize=8, padding=2)
         axes.set(xscale="log", xlabel=f"{name}: samples per CPU second", xlim=(1, 5 * max(own.values())))
     plots.save(figure, path)
 
 
 @click.command(help=__doc__)
-@click.option("--out", type=click.Path(path_type=Path), help="Write speed.png here, and the tables into benchmarks.md.")
+@click.option(
+    "--out", type=click.Path(path_type=Path), help="Write speed.png here, and the tables into benchmarks.md."
+)
 @click.option("--peers/--no-peers", "with_peers", default=True)
 @click.option("--scaling/--no-scaling", "with_scaling", default=True)
 def main(out: Path | None, with_peers: bool, with_scaling: bool) -> None:
     lines = scaling() if with_scaling else []
     rates = {name: measure(name, with_peers) for name in SAMPLES}
-    text = "\n".join([f"Instruction set: {kernels.active().__name__.rpartition('.')[2]}.", "", *table(rates), "", *lines])
+    text = "\n".join(
+        [f"Instruction set: {kernels.active().__name__.rpartition('.')[2]}.", "", *table(rates), "", *lines]
+    )
     click.echo(text)
     if out:
         plot(rates, out / "speed.png")

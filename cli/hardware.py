@@ -13,10 +13,16 @@ from neurosnn.cli.printing import profile_lines
 @options.out("MODEL", "The model file to write.")
 @options.hw
 @options.weight_bits
-@click.option("--data", metavar="DATA", help="Training rows to go on training with, on the integer engine; or sample input spikes.")
+@click.option(
+    "--data",
+    metavar="DATA",
+    help="Training rows to go on training with, on the integer engine; or sample input spikes.",
+)
 @options.seed
 @options.as_json
-def quantize(net: Path, out: Path, hw: str | None, weight_bits: int | None, data: str | None, seed: int, as_json: bool) -> None:
+def quantize(
+    net: Path, out: Path, hw: str | None, weight_bits: int | None, data: str | None, seed: int, as_json: bool
+) -> None:
     """Turn a network into a hardware profile's integers.
 
     It reports clipped and zeroed weights and table error, and proves whether the state can overflow.
@@ -47,9 +53,22 @@ def quantize(net: Path, out: Path, hw: str | None, weight_bits: int | None, data
 @click.argument("model", type=options.PATH)
 @click.option("--format", required=True, metavar="NAME", help="weights, c, verilog, xylo, netx or nir.")
 @options.out("DIR", "The folder for the files.")
-@click.option("--data", metavar="DATA", help="Take the test vectors from here.  [default: seeded random input]")
-@click.option("--prefix", default="snn", show_default=True, help="For c: starts every name, so two models link together.")
-@click.option("--lanes", default=8, metavar="N", show_default=True, help="For verilog: multipliers. More is faster and larger.")
+@click.option(
+    "--data", metavar="DATA", help="Take the test vectors from here.  [default: seeded random input]"
+)
+@click.option(
+    "--prefix",
+    default="snn",
+    show_default=True,
+    help="For c: starts every name, so two models link together.",
+)
+@click.option(
+    "--lanes",
+    default=8,
+    metavar="N",
+    show_default=True,
+    help="For verilog: multipliers. More is faster and larger.",
+)
 def export(model: Path, format: str, out: Path, data: str | None, prefix: str, lanes: int) -> None:
     """Write a quantized model for deployment, with test vectors.
 

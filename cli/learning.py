@@ -44,17 +44,32 @@ def build(data: str, out: Path, test: str | None, label: str | None, as_json: bo
 
     summary = building.build(_read(data, label), out, test=test, **options.given(training))
     options.show(summary, verdict_text(summary), as_json)
-    options.tell(f"wrote {out}: model.snn, summary.json, report.html" + "".join(f", {name}/" for name in summary["exports"]))
+    options.tell(
+        f"wrote {out}: model.snn, summary.json, report.html"
+        + "".join(f", {name}/" for name in summary["exports"])
+    )
 
 
 @click.command()
 @click.argument("data")
 @options.out("MODEL", "The model file to write.")
-@click.option("--targets", metavar="SPIKES", help="Desired output spikes. DATA is then the input spikes, and --spec the network.")
+@click.option(
+    "--targets",
+    metavar="SPIKES",
+    help="Desired output spikes. DATA is then the input spikes, and --spec the network.",
+)
 @options.test
 @options.training
 @options.as_json
-def train(data: str, out: Path, targets: str | None, test: str | None, label: str | None, as_json: bool, **keywords: Any) -> None:
+def train(
+    data: str,
+    out: Path,
+    targets: str | None,
+    test: str | None,
+    label: str | None,
+    as_json: bool,
+    **keywords: Any,
+) -> None:
     """Train a classifier on every row, or teach spike trains.
 
     A classifier is saved quantized for its profile. With --targets the model stays in float unless --hw is given.
@@ -111,13 +126,31 @@ def _list_of(kind: type) -> Any:
 
 @click.command()
 @click.argument("data")
-@click.option("--out", type=options.PATH, default="search", metavar="DIR", show_default=True, help="The folder for the results.")
+@click.option(
+    "--out",
+    type=options.PATH,
+    default="search",
+    metavar="DIR",
+    show_default=True,
+    help="The folder for the results.",
+)
 @click.option("--max-bytes", type=click.IntRange(1), metavar="N", help="The most bytes of packed weights.")
-@click.option("--min-accuracy", type=click.FloatRange(0, 100), metavar="X", help="On validation rows, as 0.95 or 95.")
-@click.option("--hidden", callback=_list_of(int), metavar="N,...", help="Hidden sizes.  [default: 8,16,32,64]")
+@click.option(
+    "--min-accuracy", type=click.FloatRange(0, 100), metavar="X", help="On validation rows, as 0.95 or 95."
+)
+@click.option(
+    "--hidden", callback=_list_of(int), metavar="N,...", help="Hidden sizes.  [default: 8,16,32,64]"
+)
 @click.option("--weight-bits", callback=_list_of(int), metavar="N,...", help="[default: 2,4,8]")
-@click.option("--table-entries", callback=_list_of(int), metavar="N,...", help="Longest tables.  [default: 32,1024]")
-@click.option("--step-factors", callback=_list_of(float), metavar="X,...", help="Multiples of the default time step.  [default: 1,2]")
+@click.option(
+    "--table-entries", callback=_list_of(int), metavar="N,...", help="Longest tables.  [default: 32,1024]"
+)
+@click.option(
+    "--step-factors",
+    callback=_list_of(float),
+    metavar="X,...",
+    help="Multiples of the default time step.  [default: 1,2]",
+)
 @options.test
 @options.learning
 @options.cluster
@@ -137,7 +170,10 @@ def search(data: str, label: str | None, min_accuracy: float | None, as_json: bo
     space = searching.Space(**options.given({name: keywords.pop(name) for name in vars(searching.Space())}))
     share = min_accuracy / 100 if min_accuracy and min_accuracy > 1 else min_accuracy
     summary = searching.search(_read(data, label), space=space, min_accuracy=share, **options.given(keywords))
-    rows = [{"": "→" * (row == summary["chosen"])} | {key: value for key, value in row.items() if key != "pareto"} for row in summary["pareto"]]
+    rows = [
+        {"": "→" * (row == summary["chosen"])} | {key: value for key, value in row.items() if key != "pareto"}
+        for row in summary["pareto"]
+    ]
     tested = f"the chosen model scores {summary['accuracy']['fixed']:.1%} on {summary['test_rows']} test rows"
     options.show(summary, [*table_lines(rows), tested], as_json)
     options.tell(f"wrote {keywords['out']}: model.snn, summary.json, pareto.csv, pareto.png")
@@ -145,12 +181,37 @@ def search(data: str, label: str | None, min_accuracy: float | None, as_json: bo
 
 @click.command()
 @click.argument("experiments", nargs=-1)
-@click.option("--out", type=options.PATH, default="results", metavar="DIR", show_default=True, help="The folder for CSV files and plots.")
+@click.option(
+    "--out",
+    type=options.PATH,
+    default="results",
+    metavar="DIR",
+    show_default=True,
+    help="The folder for CSV files and plots.",
+)
 @click.option("--quick", is_flag=True, help="Two trials and fewer epochs and points, to see that it runs.")
-@click.option("--trials", type=click.IntRange(1, 10_000), metavar="N", help="[default: the paper's 50, 20 or 40]")
-@click.option("--method", "methods", multiple=True, metavar="NAME", help="Only this method, such as ltm or ltm-published. Repeatable.")
-@click.option("--data-dir", type=options.PATH, metavar="DIR", help="Read iris.csv, wbc.csv and so on from here, and download nothing.")
-@click.option("--pima", type=options.PATH, metavar="FILE", help="Your own copy of the Pima set, which is otherwise left out.")
+@click.option(
+    "--trials", type=click.IntRange(1, 10_000), metavar="N", help="[default: the paper's 50, 20 or 40]"
+)
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    metavar="NAME",
+    help="Only this method, such as ltm or ltm-published. Repeatable.",
+)
+@click.option(
+    "--data-dir",
+    type=options.PATH,
+    metavar="DIR",
+    help="Read iris.csv, wbc.csv and so on from here, and download nothing.",
+)
+@click.option(
+    "--pima",
+    type=options.PATH,
+    metavar="FILE",
+    help="Your own copy of the Pima set, which is otherwise left out.",
+)
 @options.seed
 @options.cluster
 @options.as_json
@@ -170,5 +231,7 @@ def reproduce(experiments: tuple[str, ...], as_json: bool, **settings: Any) -> N
         options.show(listed, (f"{name:<22} {title}" for name, title in listed.items()), as_json)
         return
     results = library.reproduce(experiments, library.Protocol(**settings))
-    options.show(results, (line for name, rows in results.items() for line in (name, *table_lines(rows), "")), as_json)
+    options.show(
+        results, (line for name, rows in results.items() for line in (name, *table_lines(rows), "")), as_json
+    )
     options.tell(f"wrote {settings['out']}")

@@ -25,13 +25,34 @@ def out(metavar: str, help: str) -> Callable[[Command], Command]:
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-label = click.option("--label", metavar="COLUMN", help="The label's column, by name or by number from 1.  [default: the last]")
+label = click.option(
+    "--label", metavar="COLUMN", help="The label's column, by name or by number from 1.  [default: the last]"
+)
 test = click.option("--test", metavar="FILE", help="Rows to measure on, which training never sees.")
-seed = click.option("--seed", type=click.IntRange(0, 2**63), default=0, metavar="N", show_default=True, help="The same seed gives the same result.")
-threads = click.option("--threads", type=click.IntRange(1, 1024), metavar="N", help="No result depends on it.  [default: all cores]")
-hw = click.option("--hw", metavar="PROFILE", help="A profile that `neurosnn hw` lists, or a TOML file.  [default: lut8]")
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**63),
+    default=0,
+    metavar="N",
+    show_default=True,
+    help="The same seed gives the same result.",
+)
+threads = click.option(
+    "--threads",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="No result depends on it.  [default: all cores]",
+)
+hw = click.option(
+    "--hw", metavar="PROFILE", help="A profile that `neurosnn hw` lists, or a TOML file.  [default: lut8]"
+)
 weight_bits = click.option("--weight-bits", type=int, metavar="N", help="2 to 16.  [default: the profile's]")
-plot = click.option("--plot", type=PATH, metavar="FILE", help="Draw the first sample's spikes and potentials (.png, .svg or .pdf).")
+plot = click.option(
+    "--plot",
+    type=PATH,
+    metavar="FILE",
+    help="Draw the first sample's spikes and potentials (.png, .svg or .pdf).",
+)
 learning = _together(
     label,
     click.option("--spec", type=PATH, metavar="FILE", help="A TOML spec; defaults fill what it leaves out."),
@@ -48,10 +69,15 @@ learning = _together(
     seed,
 )  # fmt: skip
 training = _together(
-    learning, weight_bits, threads, click.option("--resume", is_flag=True, help="Go on from where Ctrl-C or a crash stopped training.")
+    learning,
+    weight_bits,
+    threads,
+    click.option("--resume", is_flag=True, help="Go on from where Ctrl-C or a crash stopped training."),
 )
 cluster = _together(
-    click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Local processes.  [default: all cores]"),
+    click.option(
+        "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Local processes.  [default: all cores]"
+    ),
     click.option("--scheduler", metavar="ADDRESS", help="Run the trials on this Dask scheduler's workers."),
 )
 

@@ -7,7 +7,9 @@ _MOST_NAMES = 40
 
 
 def _names(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else "")
+    return ", ".join(names[:_MOST_NAMES]) + (
+        f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    )
 
 
 def data_lines(data: Mapping[str, Any]) -> list[str]:
@@ -25,25 +27,46 @@ def data_lines(data: Mapping[str, Any]) -> list[str]:
         lines.append(f"{data['missing_cells']} cells are missing, and will be filled in")
     lines += [f"left out: {name} ({reason})" for name, reason in data["left_out"].items()]
     if data["classes"]:
-        classes = [f"{name} ({rows})" for name, rows in zip(data["classes"], data["rows_per_class"], strict=True)]
+        classes = [
+            f"{name} ({rows})" for name, rows in zip(data["classes"], data["rows_per_class"], strict=True)
+        ]
         lines.append(f"label: {data['label']}; {len(classes)} classes: {_names(classes)}")
     return lines + [f"its own test split: {data['test_rows']} rows"] * bool(data["test_rows"])
 
 
 def model_lines(model: Mapping[str, Any]) -> list[str]:
-    numbers = f"{model['profile']}, {model['weight_bits']}-bit weights in {model['weight_bytes']} bytes" if model["profile"] else "float"
-    lines = [f"{'-'.join(map(str, model['sizes']))} network, {model['steps']} steps of {model['dt_ms']:g} ms; {numbers}"]
+    numbers = (
+        f"{model['profile']}, {model['weight_bits']}-bit weights in {model['weight_bytes']} bytes"
+        if model["profile"]
+        else "float"
+    )
+    lines = [
+        f"{'-'.join(map(str, model['sizes']))} network, {model['steps']} steps of {model['dt_ms']:g} ms; {numbers}"
+    ]
     for number, layer in enumerate(model["layers"], 1):
-        firing = f"threshold {layer['threshold']:g}, on a spike: {layer['on_spike']}" if layer["spiking"] else "does not spike"
+        firing = (
+            f"threshold {layer['threshold']:g}, on a spike: {layer['on_spike']}"
+            if layer["spiking"]
+            else "does not spike"
+        )
         lines.append(
             f"layer {number}: {layer['rows']} × {layer['size']} weights, delays up to {layer['longest_delay_steps']} steps, "
             f"{layer['kernel']} kernel with τ = {layer['tau_ms']:.4g} ms, {firing}"
         )
-    lines.append(f"takes {model['takes']}" + (f": {_names(model['features'])}" if model["takes"] in ("table", "series") else ""))
+    lines.append(
+        f"takes {model['takes']}"
+        + (f": {_names(model['features'])}" if model["takes"] in ("table", "series") else "")
+    )
     if model["readout"]:
-        lines.append(f"{model['readout']} readout of {len(model['classes'])} classes: {_names(model['classes'])}")
+        lines.append(
+            f"{model['readout']} readout of {len(model['classes'])} classes: {_names(model['classes'])}"
+        )
     if training := model["training"]:
-        score = f"C = {training['score']:.4f} (σ = 2 ms)" if training["score_name"] == "C" else f"accuracy {training['score']:.1%} while training"
+        score = (
+            f"C = {training['score']:.4f} (σ = 2 ms)"
+            if training["score_name"] == "C"
+            else f"accuracy {training['score']:.1%} while training"
+        )
         lines.append(
             f"{training['learner']} ({training['recipe']}), seed {training['seed']}: kept epoch {training['kept_epoch']} "
             f"of {training['epochs']}{'' if training['finished'] else ' (stopped early)'}, {score}"
@@ -52,9 +75,18 @@ def model_lines(model: Mapping[str, Any]) -> list[str]:
 
 
 def profile_lines(profile: Mapping[str, Any]) -> list[str]:
-    lines = [f"{profile['name']}: {profile['description']}", "arithmetic:", *(f"  {line}" for line in profile["arithmetic"]), "limits:"]
+    lines = [
+        f"{profile['name']}: {profile['description']}",
+        "arithmetic:",
+        *(f"  {line}" for line in profile["arithmetic"]),
+        "limits:",
+    ]
     lines += [f"  weight_bits: {profile['max_weight_bits']}"]
-    lines += [f"  {name}: {value}" for name, value in profile["limits"].items() if value or name != "least_hidden_layers"]
+    lines += [
+        f"  {name}: {value}"
+        for name, value in profile["limits"].items()
+        if value or name != "least_hidden_layers"
+    ]
     if energy := profile.get("energy"):
         lines.append(
             f"energy estimate: {energy['synaptic_event_pj']} pJ per synaptic event and {energy['neuron_update_pj']} pJ "
@@ -65,6 +97,16 @@ def profile_lines(profile: Mapping[str, Any]) -> list[str]:
 
 def table_lines(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     keys = list({key: None for row in rows for key in row})
-    cells = [["" if (value := row.get(key)) is None else f"{value:.4g}" if isinstance(value, float) else str(value) for key in keys] for row in rows]
+    cells = [
+        [
+            ""
+            if (value := row.get(key)) is None
+            else f"{value:.4g}"
+            if isinstance(value, float)
+            else str(value)
+            for key in keys
+        ]
+        for row in rows
+    ]
     widths = [max(map(len, column)) for column in zip(keys, *cells, strict=True)]
     return ["  ".join(map(str.rjust, line, widths)) for line in (keys, *cells)]

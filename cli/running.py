@@ -15,7 +15,15 @@ if TYPE_CHECKING:
     from neurosnn.spikes import Spikes
 
 
-def _run_to_file(model: "Model", source: str, out: Path, plot: Path | None, as_json: bool, name: str, run: Callable[..., "Run"]) -> None:
+def _run_to_file(
+    model: "Model",
+    source: str,
+    out: Path,
+    plot: Path | None,
+    as_json: bool,
+    name: str,
+    run: Callable[..., "Run"],
+) -> None:
     from neurosnn import files, progress
     from neurosnn.data import is_spike_result, write_spikes
     from neurosnn.running import read_batches
@@ -38,7 +46,9 @@ def _run_to_file(model: "Model", source: str, out: Path, plot: Path | None, as_j
                     first.append(run(batch[[0]], potentials=True))
                 totals["samples"] += len(result)
                 totals["overflows"] += result.overflows
-                totals["spikes"] = [count + layer.total for count, layer in zip(totals["spikes"], result.layers, strict=True)]
+                totals["spikes"] = [
+                    count + layer.total for count, layer in zip(totals["spikes"], result.layers, strict=True)
+                ]
                 bar.update(len(result))
                 yield result.layers
 
@@ -61,7 +71,9 @@ def _run_to_file(model: "Model", source: str, out: Path, plot: Path | None, as_j
 @options.plot
 @options.threads
 @options.as_json
-def simulate(net: Path, spikes: str, out: Path, backend: str, plot: Path | None, threads: int | None, as_json: bool) -> None:
+def simulate(
+    net: Path, spikes: str, out: Path, backend: str, plot: Path | None, threads: int | None, as_json: bool
+) -> None:
     """Run the float network, in Brian2 or on the float engine.
 
     NET is a spec or a model. SPIKES is a spike file or, for a model with an encoder, data like its training data.
@@ -75,7 +87,15 @@ def simulate(net: Path, spikes: str, out: Path, backend: str, plot: Path | None,
     from neurosnn import running, storage
 
     model = storage.load(net)
-    _run_to_file(model, spikes, out, plot, as_json, backend, partial(running.simulate, model, backend=backend, threads=threads))
+    _run_to_file(
+        model,
+        spikes,
+        out,
+        plot,
+        as_json,
+        backend,
+        partial(running.simulate, model, backend=backend, threads=threads),
+    )
 
 
 @click.command()
@@ -85,7 +105,9 @@ def simulate(net: Path, spikes: str, out: Path, backend: str, plot: Path | None,
 @options.plot
 @options.threads
 @options.as_json
-def emulate(model: Path, spikes: str, out: Path, plot: Path | None, threads: int | None, as_json: bool) -> None:
+def emulate(
+    model: Path, spikes: str, out: Path, plot: Path | None, threads: int | None, as_json: bool
+) -> None:
     """Run a quantized model on its profile's integer engine.
 
     SPIKES is a spike file of any length or, for a model with an encoder, data like its training data.
@@ -100,7 +122,9 @@ def emulate(model: Path, spikes: str, out: Path, plot: Path | None, threads: int
 
     loaded = storage.load(model)
     loaded.require_fixed()
-    _run_to_file(loaded, spikes, out, plot, as_json, "emulate", partial(running.emulate, loaded, threads=threads))
+    _run_to_file(
+        loaded, spikes, out, plot, as_json, "emulate", partial(running.emulate, loaded, threads=threads)
+    )
 
 
 @click.command()
@@ -134,13 +158,33 @@ def predict(model: Path, data: str, threads: int | None) -> None:
 @click.command()
 @click.argument("net", type=options.PATH)
 @click.argument("data")
-@click.option("--out", type=options.PATH, metavar="DIR", help="Also write report.html and comparison.json here.")
-@click.option("--hw", metavar="PROFILE", help="Quantize for this profile first.  [default: the model's own, or lut8]")
+@click.option(
+    "--out", type=options.PATH, metavar="DIR", help="Also write report.html and comparison.json here."
+)
+@click.option(
+    "--hw", metavar="PROFILE", help="Quantize for this profile first.  [default: the model's own, or lut8]"
+)
 @options.weight_bits
-@click.option("--brian2-samples", type=click.IntRange(0), default=32, metavar="N", show_default=True, help="How many samples Brian2 runs.")
+@click.option(
+    "--brian2-samples",
+    type=click.IntRange(0),
+    default=32,
+    metavar="N",
+    show_default=True,
+    help="How many samples Brian2 runs.",
+)
 @options.threads
 @options.as_json
-def compare(net: Path, data: str, out: Path | None, hw: str | None, weight_bits: int | None, brian2_samples: int, threads: int | None, as_json: bool) -> None:
+def compare(
+    net: Path,
+    data: str,
+    out: Path | None,
+    hw: str | None,
+    weight_bits: int | None,
+    brian2_samples: int,
+    threads: int | None,
+    as_json: bool,
+) -> None:
     """Give each backend's accuracy, and the first spike that differs.
 
     NET is a spec or a model. DATA is a spike file or, for a model with an encoder, data like its training data.
@@ -155,7 +199,9 @@ def compare(net: Path, data: str, out: Path | None, hw: str | None, weight_bits:
 
     model = storage.load(net)
     dataset = read_for(model, data)
-    summary = building.compare_and_report(model, dataset, out, hw, weight_bits, brian2_samples=brian2_samples, threads=threads)
+    summary = building.compare_and_report(
+        model, dataset, out, hw, weight_bits, brian2_samples=brian2_samples, threads=threads
+    )
     options.show(summary, verdict_text(summary), as_json)
     if out:
         options.tell(f"wrote {out}: report.html, comparison.json")

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 from neurosnn.hw_models.formats import Signed
 
@@ -57,7 +65,9 @@ class _Profile(_Data):
     @model_validator(mode="after")
     def _weights_fit(self) -> Self:
         if self.weight_bits > self.max_weight_bits:
-            raise ValueError(f"weight_bits: {self.weight_bits} is more than the {self.max_weight_bits} available")
+            raise ValueError(
+                f"weight_bits: {self.weight_bits} is more than the {self.max_weight_bits} available"
+            )
         return self
 
 
@@ -89,9 +99,13 @@ class TableProfile(_Profile):
             if table is None:
                 continue
             if not 1 <= len(table) <= self.table_entries:
-                raise ValueError(f"{name}: {len(table)} entries, but table_entries allows 1 to {self.table_entries}")
+                raise ValueError(
+                    f"{name}: {len(table)} entries, but table_entries allows 1 to {self.table_entries}"
+                )
             if Signed.holding(min(table), max(table)).bits > self.table_bits:
-                raise ValueError(f"{name}: entries of {min(table)} to {max(table)} do not fit {self.table_format}")
+                raise ValueError(
+                    f"{name}: entries of {min(table)} to {max(table)} do not fit {self.table_format}"
+                )
         if self.kernel_table is not None and not any(self.kernel_table):
             raise ValueError("kernel_table: every entry is zero")
         return self
@@ -145,7 +159,9 @@ class RecursiveProfile(_Profile):
         if self.weight_shift_range[0] > self.weight_shift_range[1]:
             raise ValueError(f"weight_shift_range: {self.weight_shift_range} must be (lowest, highest)")
         if self.highest_threshold < 1:
-            raise ValueError(f"threshold_shift: {self.threshold_shift} leaves no threshold inside potential_range")
+            raise ValueError(
+                f"threshold_shift: {self.threshold_shift} leaves no threshold inside potential_range"
+            )
         if self.reset == "zero" and max(self.hidden_spikes_per_step, self.output_spikes_per_step) > 1:
             raise ValueError("reset: a neuron that resets to zero fires at most once per step")
         return self

@@ -15,11 +15,18 @@ def _arithmetic(profile: Profile) -> list[str]:
     decay = "x − (x >> k), or one toward 0 where that takes nothing"
     if profile.decay == "multiply":
         decay = f"x·({1 << profile.decay_bits} − d) / {1 << profile.decay_bits}, rounded {profile.rounding}"
-    fit = {name: "{}[{}, {}]".format(getattr(profile, f"{name}_overflow"), *getattr(profile, f"{name}_range")) for name in ("current", "potential")}
+    fit = {
+        name: "{}[{}, {}]".format(getattr(profile, f"{name}_overflow"), *getattr(profile, f"{name}_range"))
+        for name in ("current", "potential")
+    }
     current = f"i = {fit['current']}(decay(i) + Σ (W << shift))"
     if profile.current_order == "add-then-decay":
         current = f"for each spike i = {fit['current']}(i + (W << shift)); then i = decay(i)"
-    resets = {"subtract": "v −= threshold", "zero": "v = 0", "adapt": "a decaying excess on the threshold rises by it"}
+    resets = {
+        "subtract": "v −= threshold",
+        "zero": "v = 0",
+        "adapt": "a decaying excess on the threshold rises by it",
+    }
     return [
         f"decay(x) = {decay}",
         f"W has {profile.weight_format}; shift is {profile.weight_shift_range[0]} to {profile.weight_shift_range[1]}",

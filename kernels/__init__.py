@@ -41,6 +41,8 @@ def padded(matrix: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     """A copy whose rows start on cache lines and are filled with zeros to whole vectors."""
     rows, columns = matrix.shape
     width = -(-columns // _ROW_MULTIPLE) * _ROW_MULTIPLE
+    # Rows a multiple of a kilobyte apart would share few cache sets.
+    width += _ROW_MULTIPLE * (width % 128 == 0 and rows > 256)
     size = rows * width * np.dtype(dtype).itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE

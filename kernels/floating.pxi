@@ -39,6 +39,9 @@ cdef class FloatRun(LayerRun):
         self.decay, self.synapse_decay, self.coupling, self.refractory_decay = propagator
         self.threshold = threshold if self.spiking else np.inf
         self.drop, self.most_spikes = drop, most_spikes
+        # Narrower blocks keep a wide layer's weights in a second-level cache of a megabyte.
+        while self.block_size > WORD and self.weights.shape[0] * self.block_size * sizeof(double) > 800000:
+            self.block_size //= 2
         self.state = <double*>self.allocate(5 * BLOCK * sizeof(double))
 
     cdef void run_block(self, int first, int count) noexcept nogil:
@@ -81,11 +84,8 @@ cdef class FloatRun(LayerRun):
             if recording:
                 self.record(step, count)
             if any_bits:
-                for word in range(words):
-                    bits = flags[word]
-                    while bits:
-                        self.spike(step, first, word * WORD + lowest_bit(bits))
-                        bits &= bits - 1
+                for i in range(self.list_flagged(flags, words)):
+                    self.spike(step, first, self.flagged[i])
         if self.peaks != NULL:
             for i in range(count):
                 self.peaks[i] = self.state[3 * BLOCK + i]

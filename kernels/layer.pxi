@@ -26,12 +26,13 @@ cdef class LayerRun(Scratch):
 
     cdef Schedule schedule
     cdef SpikeBuffer out
-    cdef int size, steps, on_spike, refractory_steps
+    cdef int size, block_size, steps, on_spike, refractory_steps
     cdef bint spiking
     cdef int64_t overflows
     cdef Py_ssize_t sample
     # The first step at which each neuron of the block may fire.
     cdef int32_t ready[BLOCK]
+    cdef int32_t flagged[BLOCK + 4]
     # Where the block's first neuron records: (steps, size) potentials, and its peak. NULL when not wanted.
     cdef double* potentials
     cdef double* peaks
@@ -41,6 +42,7 @@ cdef class LayerRun(Scratch):
         self.schedule = Schedule(wiring, spikes)
         self.out = SpikeBuffer(self.schedule.offsets.shape[0] - 1, wiring.steps)
         self.size, self.steps, self.spiking = size, wiring.steps, spiking
+        self.block_size = BLOCK
         self.on_spike, self.refractory_steps = on_spike, refractory_steps
 
     cdef void run_block(self, int first, int count) noexcept nogil:
@@ -50,6 +52,13 @@ cdef class LayerRun(Scratch):
     cdef inline void fire(self, int step, int first, int lane) noexcept nogil:
         self.out.add(step, first + lane)
         self.ready[lane] = NEVER if self.on_spike == STOP else step + self.refractory_steps
+
+    @cython.final
+    cdef inline int list_flagged(self, const uint64_t* flags, int words) noexcept nogil:
+        cdef int word, count = 0
+        for word in range(words):
+            count += list_bits(flags[word], word * WORD, self.flagged + count)
+        return count
 
     def run(self, double[:, :, ::1] potentials, double[:, ::1] peaks, int32_t[:, ::1] peak_steps):
         """Returns the spikes and the number of overflows, and fills the arrays that are not None."""
@@ -62,14 +71,14 @@ cdef class LayerRun(Scratch):
             for sample in range(self.schedule.offsets.shape[0] - 1):
                 self.sample = sample
                 self.schedule.fill(sample)
-                for block in range(vectors_for(self.size, BLOCK)):
-                    first = block * BLOCK
+                for block in range(vectors_for(self.size, self.block_size)):
+                    first = block * self.block_size
                     self.potentials = &potentials[sample, 0, first] if with_potentials else NULL
                     self.peaks = &peaks[sample, first] if with_peaks else NULL
                     self.peak_steps = &peak_steps[sample, first] if with_peaks else NULL
                     for lane in range(BLOCK):
                         self.ready[lane] = 0 if self.spiking else NEVER
-                    self.run_block(first, min(<int>BLOCK, self.size - first))
+                    self.run_block(first, min(self.block_size, self.size - first))
                 self.out.end_sample()
                 if self.out.full:
                     break

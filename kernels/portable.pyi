@@ -12,7 +12,9 @@ _Common = tuple[Wiring, SpikeArrays, int, bool, int, int]
 _Arithmetic = tuple[NDArray[np.int16], int, NDArray[np.int64], NDArray[np.int64], int, int, bool]
 
 def instruction_sets() -> list[str]: ...
-def sort_spikes(offsets: NDArray[np.int64], step: _Ints, neuron: _Ints, size: int, steps: int) -> SpikeArrays: ...
+def sort_spikes(
+    offsets: NDArray[np.int64], step: _Ints, neuron: _Ints, size: int, steps: int
+) -> SpikeArrays: ...
 def cap_spikes(offsets: NDArray[np.int64], step: _Ints, neuron: _Ints, most: int) -> SpikeArrays: ...
 
 class Wiring:
@@ -25,7 +27,12 @@ class LayerRun:
 
 class FloatRun(LayerRun):
     def __init__(
-        self, common: _Common, weights: _Doubles, propagator: tuple[float, ...], threshold: float, drop: float,
+        self,
+        common: _Common,
+        weights: _Doubles,
+        propagator: tuple[float, ...],
+        threshold: float,
+        drop: float,
         most_spikes: int,
     ) -> None: ...
 
@@ -37,45 +44,95 @@ class ScreenedTableRun(LayerRun):
 
 class RecursiveRun(LayerRun):
     def __init__(
-        self, common: _Common, weights: NDArray[np.int16], largest_weight: int, currents: _Ints | None,
+        self,
+        common: _Common,
+        weights: NDArray[np.int16],
+        largest_weight: int,
+        currents: _Ints | None,
         **rule: int,
     ) -> None: ...
 
 class BackwardSweep:
     def __init__(
-        self, wiring: Wiring, inputs: SpikeArrays, weights: _Singles, size: int, powers: _Singles,
-        rates: tuple[float, ...], on_spike: int, refractory_steps: int,
+        self,
+        wiring: Wiring,
+        inputs: SpikeArrays,
+        weights: _Singles,
+        size: int,
+        powers: _Singles,
+        rates: tuple[float, ...],
+        on_spike: int,
+        refractory_steps: int,
     ) -> None: ...
     def run(
-        self, outputs: SpikeArrays, spike_gradient: _Singles, terms: SpikeArrays, term_gradient: _Singles,
-        weight_gradient: _Singles, input_gradient: _Singles | None, delay_gradient: _Singles | None,
+        self,
+        outputs: SpikeArrays,
+        spike_gradient: _Singles,
+        terms: SpikeArrays,
+        term_gradient: _Singles,
+        weight_gradient: _Singles,
+        input_gradient: _Singles | None,
+        delay_gradient: _Singles | None,
     ) -> None: ...
 
 def adam_step(
-    weights: _Doubles, gradient: _Singles, mean: _Singles, square: _Singles, lowest: _Doubles, highest: _Doubles,
-    rate: float, keep: float, beta1: float, beta2: float, epsilon: float,
+    weights: _Doubles,
+    gradient: _Singles,
+    mean: _Singles,
+    square: _Singles,
+    lowest: _Doubles,
+    highest: _Doubles,
+    rate: float,
+    keep: float,
+    beta1: float,
+    beta2: float,
+    epsilon: float,
 ) -> None: ...
 def round_weights(
-    weights: _Doubles, weight_step: float, lowest: int, highest: int,
-    integers: NDArray[np.int16], rounded: _Singles,
+    weights: _Doubles,
+    weight_step: float,
+    lowest: int,
+    highest: int,
+    integers: NDArray[np.int16],
+    rounded: _Singles,
 ) -> None: ...
 def encode(
-    codes: NDArray[Any], lengths: _Ints, steps: int, steps_per_frame: int, feature: _Ints, table: _Ints,
-    tables: _Ints, bin_shift: int, delta_feature: _Ints, delta_size: _Ints,
+    codes: NDArray[Any],
+    lengths: _Ints,
+    steps: int,
+    steps_per_frame: int,
+    feature: _Ints,
+    table: _Ints,
+    tables: _Ints,
+    bin_shift: int,
+    delta_feature: _Ints,
+    delta_size: _Ints,
 ) -> SpikeArrays: ...
 def damp_modes(gradient: _Singles, modes: _Singles, share: float) -> None: ...
 
 _Fed = tuple[Wiring, SpikeArrays, _Doubles, int]
 
 class LeastSquaresStep:
-    def __init__(self, output: _Fed, hidden: _Fed | None, sources: _Ints, signs: _Ints, desired: SpikeArrays) -> None: ...
+    def __init__(
+        self, output: _Fed, hidden: _Fed | None, sources: _Ints, signs: _Ints, desired: SpikeArrays
+    ) -> None: ...
 
 class RepairedStep(LeastSquaresStep):
     def run(
-        self, kernel: _Doubles, hidden_kernel: _Doubles, hidden_potentials: _Doubles | None,
-        propagator: tuple[float, ...], threshold: float, drop: float, spacing_steps: int, lead_steps: int,
-        rate: float, hidden_rate: float,
+        self,
+        kernel: _Doubles,
+        hidden_kernel: _Doubles,
+        hidden_potentials: _Doubles | None,
+        propagator: tuple[float, ...],
+        threshold: float,
+        drop: float,
+        spacing_steps: int,
+        lead_steps: int,
+        rate: float,
+        hidden_rate: float,
     ) -> None: ...
 
 class PublishedStep(LeastSquaresStep):
-    def run(self, actual: SpikeArrays, fading: _Doubles, hidden_fading: _Doubles, hit_steps: int, rate: float) -> None: ...
+    def run(
+        self, actual: SpikeArrays, fading: _Doubles, hidden_fading: _Doubles, hit_steps: int, rate: float
+    ) -> None: ...

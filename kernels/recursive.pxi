@@ -48,12 +48,11 @@ cdef inline vi stored(vi x, const Register* cell, vi* overflows) noexcept nogil:
 
 
 @cython.final
-cdef class RecursiveRun(LayerRun):
+cdef class RecursiveRun(IntegerRun):
     """docs/arithmetic.md gives the order within a step. Potentials are recorded as the chip leaves them."""
 
-    cdef const int16_t[:, ::1] weights
     cdef int32_t[:, :, ::1] currents
-    cdef int narrow_count, weight_shift, most_spikes, threshold, fires_above
+    cdef int weight_shift, most_spikes, threshold, fires_above
     cdef int decay_bits, offset, negative_offset, current_decay, potential_decay, adaptation_decay, adaptation_step
     cdef int current_lowest, current_highest, potential_lowest, potential_highest
     cdef bint current_wraps, potential_wraps, add_first, clamp_increment, with_currents
@@ -66,7 +65,8 @@ cdef class RecursiveRun(LayerRun):
         add_first, clamp_increment,
     ):
         super().__init__(*common)
-        self.weights, self.narrow_count, self.weight_shift = weights, 32767 // max(largest_weight, 1), weight_shift
+        self.set_weights(weights, largest_weight)
+        self.weight_shift = weight_shift
         self.currents, self.with_currents = currents, currents is not None
         self.most_spikes, self.threshold, self.fires_above = most_spikes, threshold, threshold - (not strict)
         self.decay_bits, self.offset, self.negative_offset = decay_bits, offset, negative_offset
@@ -75,13 +75,13 @@ cdef class RecursiveRun(LayerRun):
         self.current_lowest, self.current_highest, self.current_wraps = current_lowest, current_highest, current_wraps
         self.potential_lowest, self.potential_highest = potential_lowest, potential_highest
         self.potential_wraps, self.add_first, self.clamp_increment = potential_wraps, add_first, clamp_increment
-        self.state = <int32_t*>self.allocate(4 * BLOCK * sizeof(int32_t))
+        self.state = <int32_t*>self.allocate(3 * BLOCK * sizeof(int32_t))
 
     cdef void run_block(self, int first, int count) noexcept nogil:
         cdef vi* v = <vi*>self.state
         cdef vi* current = <vi*>(self.state + BLOCK)
         cdef vi* adaptation = <vi*>(self.state + 2 * BLOCK)
-        cdef int32_t* arriving = self.state + 3 * BLOCK
+        cdef const vi* arriving = NULL
         cdef Decay current_decay = make_decay(self.decay_bits, self.current_decay, self.offset, self.negative_offset)
         cdef Decay decay = make_decay(self.decay_bits, self.potential_decay, self.offset, self.negative_offset)
         cdef Decay recovery = make_decay(self.decay_bits, self.adaptation_decay, self.offset, self.negative_offset)
@@ -111,11 +111,9 @@ cdef class RecursiveRun(LayerRun):
                                 current[i] + (vi_widen(row + i * LANES32) << shift), &current_register, &overflows
                             )
                 else:
-                    adds = True
-                    sum_rows(
-                        arriving, &self.weights[0, first], self.weights.shape[1], self.schedule.row + start[slot],
-                        start[slot + 1] - start[slot], count, self.narrow_count,
-                    )
+                    if slot % CHUNK == 0:
+                        self.sum_chunk(slot, first, count)
+                    adds, arriving = True, self.sums + slot % CHUNK
                 slot += 1
             any_bits = 0
             for word in range(words):
@@ -124,7 +122,7 @@ cdef class RecursiveRun(LayerRun):
                 for i in range(base, min(base + WORD // LANES32, vectors)):
                     i_now = decayed(current[i], &current_decay)
                     if adds:
-                        i_now = stored(i_now + ((<vi*>arriving)[i] << shift), &current_register, &overflows)
+                        i_now = stored(i_now + (arriving[i * SUM_STRIDE] << shift), &current_register, &overflows)
                     current[i] = i_now
                     u = decayed(v[i], &decay) + i_now
                     if clamp_increment:
@@ -138,11 +136,8 @@ cdef class RecursiveRun(LayerRun):
                 flags[word] = bits
                 any_bits |= bits
             if any_bits:
-                for word in range(words):
-                    bits = flags[word]
-                    while bits:
-                        self.spike(step, first, word * WORD + lowest_bit(bits))
-                        bits &= bits - 1
+                for i in range(self.list_flagged(flags, words)):
+                    self.spike(step, first, self.flagged[i])
             if recording:
                 self.record(step, first, count)
             # Often enough that no 32-bit lane of the count can fill.

@@ -47,6 +47,30 @@ static inline vd vd_where_greater(vd left, vd right, vd then, vd otherwise) {
     return (vd)((chosen & (vl)then) | (~chosen & (vl)otherwise));
 }
 
+typedef uint16_t vs_unsigned VECTOR(uint16_t, VECTOR_BYTES);
+static inline vs vs_wrapping_add(vs a, vs b) { return (vs)((vs_unsigned)a + (vs_unsigned)b); }
+static inline vs vs_wrapping_subtract(vs a, vs b) { return (vs)((vs_unsigned)a - (vs_unsigned)b); }
+
+/* Each lane holds two int16 values: low * low + high * high. */
+static inline vi vi_multiply_pairs(vi a, vi b) {
+#if VECTOR_BYTES == 64
+    return (vi)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+#elif VECTOR_BYTES == 32
+    return (vi)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+#elif defined(__x86_64__)
+    return (vi)_mm_madd_epi16((__m128i)a, (__m128i)b);
+#else
+    const vi sign = vi_all(0x8000);
+    return (((a & 0xffff) ^ sign) - sign) * (((b & 0xffff) ^ sign) - sign) + (a >> 16) * (b >> 16);
+#endif
+}
+
+static inline void vi_store_doubles(vi value, double *to) {
+    for (int lane = 0; lane < LANES32; lane++) to[lane] = value[lane];
+}
+
+static inline int32_t pair_of(int32_t low, int32_t high) { return (int32_t)((uint16_t)low | (uint32_t)high << 16); }
+
 /* LANES32 int16 values, sign-extended. */
 static inline vi vi_widen(const int16_t *values) {
 #if VECTOR_BYTES == 64
@@ -120,6 +144,20 @@ static inline int64_t vi_total(vi value) {
     return total;
 }
 
+/* From four vectors to four values for each lane: to[lane * stride + k] = from[k][lane]. */
+static inline void vi_transpose_four(const vi *from, int32_t *to, long stride) {
+#ifdef X86
+    const vi low01 = X86_INTEGER(unpacklo_epi32, from[0], from[1]), high01 = X86_INTEGER(unpackhi_epi32, from[0], from[1]);
+    const vi low23 = X86_INTEGER(unpacklo_epi32, from[2], from[3]), high23 = X86_INTEGER(unpackhi_epi32, from[2], from[3]);
+    const vi quads[4] = {X86_INTEGER(unpacklo_epi64, low01, low23), X86_INTEGER(unpackhi_epi64, low01, low23),
+                         X86_INTEGER(unpacklo_epi64, high01, high23), X86_INTEGER(unpackhi_epi64, high01, high23)};
+    for (int lane = 0; lane < LANES32; lane++) memcpy(to + lane * stride, (const char *)&quads[lane % 4] + lane / 4 * 16, 16);
+#else
+    for (int lane = 0; lane < LANES32; lane++)
+        for (int k = 0; k < 4; k++) to[lane * stride + k] = from[k][lane];
+#endif
+}
+
 /* Sixteen partial sums in one fixed order, so a dot product rounds alike at every width. */
 static inline float dot16(const float *left, const float *right, long count) {
     vf sums[16 / LANES32] = {{0}};
@@ -132,6 +170,18 @@ static inline float dot16(const float *left, const float *right, long count) {
 }
 
 static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+
+/* Lists the set bits' positions, plus `base`, and returns their count. It always writes four entries, because a
+ * loop over just the few that are set would end on a mispredicted branch. */
+static inline int list_bits(uint64_t bits, int base, int32_t *list) {
+    const int count = __builtin_popcountll(bits);
+    int done = 0;
+    do {
+        for (int entry = 0; entry < 4; entry++, bits &= bits - 1)
+            list[done++] = base + __builtin_ctzll(bits | UINT64_C(1) << 63);
+    } while (bits);
+    return count;
+}
 
 /* Decaying states end up subnormal, which many x86 processors handle a hundred times slower. */
 #if defined(__x86_64__)

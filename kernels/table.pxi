@@ -1,34 +1,42 @@
 # What the two lookup-table engines share. Both give the sum of docs/arithmetic.md exactly.
 
-cdef enum:
-    # One line more than a block, so that a column of summed inputs spreads over the cache's sets.
-    SUM_STRIDE = BLOCK + 16
 
-
-cdef class TableRun(LayerRun):
+cdef class TableRun(IntegerRun):
     """`taps[k]` weighs an arrival k steps after it first acts; `refractory[k]` is g·R, k + 1 steps after a spike."""
 
-    cdef const int16_t[:, ::1] weights
     cdef const int64_t[::1] taps, refractory
     cdef int64_t threshold, lowest, highest
-    cdef int narrow_count
     cdef bint wraps
+    # By neuron, the summed input of the latest `ring` slots.
+    cdef int32_t* history
+    cdef Py_ssize_t ring, history_stride
 
-    def __init__(self, common, arithmetic):
+    def __init__(self, common, arithmetic, bint keeps_every_slot):
         cdef int state_bits, largest_weight
         super().__init__(*common)
-        self.weights, largest_weight, self.taps, self.refractory, self.threshold, state_bits, self.wraps = arithmetic
+        weights, largest_weight, self.taps, self.refractory, self.threshold, state_bits, self.wraps = arithmetic
         self.highest = (<int64_t>1 << (state_bits - 1)) - 1
         self.lowest = -self.highest - 1
-        self.narrow_count = 32767 // max(largest_weight, 1)
+        self.set_weights(weights, largest_weight)
+        self.ring = CHUNK
+        while self.ring < min(self.steps if keeps_every_slot else self.taps.shape[0] + CHUNK, self.schedule.most_slots):
+            self.ring *= 2
+        self.history_stride = self.ring + CHUNK
+        self.history = <int32_t*>self.allocate(
+            vectors_for(min(self.size, <int>BLOCK), LANES32) * LANES32 * self.history_stride * sizeof(int32_t)
+        )
 
     @cython.final
-    cdef inline void sum_slot(self, int32_t* sums, int slot, int first, int count) noexcept nogil:
-        cdef const int32_t* start = self.schedule.start
-        sum_rows(
-            sums, &self.weights[0, first], self.weights.shape[1], self.schedule.row + start[slot],
-            start[slot + 1] - start[slot], count, self.narrow_count,
-        )
+    cdef void keep_chunk(self, int slot, int first, int count) noexcept nogil:
+        """Sum a chunk, and file it by neuron: an exact sum then reads a few cache lines, and not one for each term."""
+        cdef int i, k
+        cdef int32_t* history = self.history + (slot & (self.ring - 1))
+        self.sum_chunk(slot, first, count)
+        for i in range(vectors_for(count, LANES32)):
+            for k in range(CHUNK // 4):
+                vi_transpose_four(
+                    self.sums + i * SUM_STRIDE + 4 * k, history + i * LANES32 * self.history_stride + 4 * k, self.history_stride
+                )
 
     @cython.final
     cdef inline int64_t narrow(self, int64_t total) noexcept nogil:

@@ -1,49 +1,99 @@
 # The table engine for any table: a convolution with vectors along time, so a narrow layer fills them too.
-# Sums are whole numbers below 2^53 held in doubles, where multiplying and adding are exact.
+# Sums are whole numbers below 2^53 held in doubles, where multiplying and adding are exact. Where they provably
+# fit int32, two slots are multiplied at once in int16, which is four times as fast.
 
 cdef enum:
     GROUP = 4
     TILE = 2 * LANES64
+    PAIR_TILE = 2 * LANES32
 
 
 @cython.final
 cdef class DirectTableRun(TableRun):
-    cdef int32_t* sums
-    cdef double* columns
+    # A group's summed inputs, by (neuron, pair of slots).
+    cdef int32_t* pairs
     cdef double* traces
-    cdef double* padded_taps
     cdef double* recovery
+    # The taps with zeros on both sides: as doubles, and in the low and the high half of an int32.
+    cdef double* padded_taps
+    cdef int32_t* low_taps
+    cdef int32_t* high_taps
     cdef Py_ssize_t trace_stride
+    cdef int largest_paired_sum
 
     def __init__(self, common, arithmetic):
-        cdef Py_ssize_t k
-        super().__init__(common, arithmetic)
-        self.sums = <int32_t*>self.allocate(<Py_ssize_t>self.schedule.most_slots * SUM_STRIDE * sizeof(int32_t))
-        self.columns = <double*>self.allocate(<Py_ssize_t>self.schedule.most_slots * GROUP * sizeof(double))
-        self.trace_stride = (vectors_for(self.steps, TILE) + 1) * TILE
+        cdef Py_ssize_t k, padded
+        cdef int64_t area = 1
+        super().__init__(common, arithmetic, True)
+        padded = self.taps.shape[0] + 2 * PAIR_TILE
+        self.pairs = <int32_t*>self.allocate(self.history_stride * GROUP * sizeof(int32_t))
+        self.trace_stride = (vectors_for(self.steps, PAIR_TILE) + 1) * PAIR_TILE
         self.traces = <double*>self.allocate(GROUP * self.trace_stride * sizeof(double))
-        self.padded_taps = <double*>self.allocate((self.taps.shape[0] + 2 * TILE) * sizeof(double)) + TILE
+        self.padded_taps = <double*>self.allocate(padded * sizeof(double)) + PAIR_TILE
+        self.low_taps = <int32_t*>self.allocate(padded * sizeof(int32_t)) + PAIR_TILE
+        self.high_taps = <int32_t*>self.allocate(padded * sizeof(int32_t)) + PAIR_TILE
         self.recovery = <double*>self.allocate(self.refractory.shape[0] * sizeof(double))
         for k in range(self.taps.shape[0]):
             self.padded_taps[k] = self.taps[k]
+            self.low_taps[k], self.high_taps[k] = pair_of(self.taps[k], 0), pair_of(0, self.taps[k])
+            area += max(self.taps[k], -self.taps[k])
+        self.largest_paired_sum = min(32767, 2147483647 // area)
         for k in range(self.refractory.shape[0]):
             self.recovery[k] = self.refractory[k]
 
     cdef void run_block(self, int first, int count) noexcept nogil:
-        cdef Py_ssize_t slot
-        cdef int group, lane
-        for slot in range(self.schedule.slots):
-            self.sum_slot(self.sums + slot * SUM_STRIDE, slot, first, count)
+        cdef const int32_t* sums
+        cdef Py_ssize_t slot, slots = self.schedule.slots, stride = self.history_stride
+        cdef int group, lane, largest
+        for slot in range(vectors_for(slots, CHUNK)):
+            self.keep_chunk(slot * CHUNK, first, count)
         for group in range(vectors_for(count, GROUP)):
-            for slot in range(self.schedule.slots):
+            sums, largest = self.history + group * GROUP * stride, 0
+            for lane in range(GROUP):
+                for slot in range(slots):
+                    largest = max(largest, sums[lane * stride + slot], -sums[lane * stride + slot])
+            if largest <= self.largest_paired_sum:
                 for lane in range(GROUP):
-                    self.columns[slot * GROUP + lane] = self.sums[slot * SUM_STRIDE + group * GROUP + lane]
-            self.convolve()
+                    for slot in range(vectors_for(slots, 2)):
+                        self.pairs[lane * stride + slot] = pair_of(sums[lane * stride + 2 * slot], sums[lane * stride + 2 * slot + 1])
+                self.convolve_pairs()
+            else:
+                self.convolve(sums)
             for lane in range(group * GROUP, min(count, (group + 1) * GROUP)):
                 self.scan(self.traces + lane % GROUP * self.trace_stride, first, lane)
                 self.record(self.traces + lane % GROUP * self.trace_stride, lane)
 
-    cdef void convolve(self) noexcept nogil:
+    cdef void convolve_pairs(self) noexcept nogil:
+        """As `convolve`. The half of a pair that lies outside the table is aimed at its padding of zeros."""
+        cdef vi total[2 * GROUP]
+        cdef vi early, late, drive
+        cdef const int32_t* due = self.schedule.step
+        cdef const vi* low
+        cdef const vi* high
+        cdef int tile, step, pair, lane, k, oldest = 0, newest = 0, length = self.taps.shape[0]
+        cdef int slots = self.schedule.slots
+        for tile in range(vectors_for(self.steps, PAIR_TILE)):
+            step = tile * PAIR_TILE
+            while newest < slots and due[newest] < step + PAIR_TILE:
+                newest += 1
+            while oldest < newest and step - due[oldest] >= length:
+                oldest += 1
+            for lane in range(2 * GROUP):
+                total[lane] = vi_all(0)
+            for pair in range(oldest // 2, (newest + 1) // 2):
+                low = <const vi*>(self.low_taps + max(min(step - due[2 * pair], length), -<int>PAIR_TILE))
+                k = step - due[2 * pair + 1] if 2 * pair + 1 < newest else length
+                high = <const vi*>(self.high_taps + min(k, length))
+                early, late = low[0] | high[0], low[1] | high[1]
+                for lane in range(GROUP):
+                    drive = vi_all(self.pairs[lane * self.history_stride + pair])
+                    total[2 * lane] = total[2 * lane] + vi_multiply_pairs(early, drive)
+                    total[2 * lane + 1] = total[2 * lane + 1] + vi_multiply_pairs(late, drive)
+            for lane in range(GROUP):
+                vi_store_doubles(total[2 * lane], self.traces + lane * self.trace_stride + step)
+                vi_store_doubles(total[2 * lane + 1], self.traces + lane * self.trace_stride + step + LANES32)
+
+    cdef void convolve(self, const int32_t* sums) noexcept nogil:
         """The input part of GROUP neurons' potentials, TILE steps at a time with the sums in registers."""
         cdef vd total[2 * GROUP]
         cdef vd early, late, drive
@@ -62,7 +112,7 @@ cdef class DirectTableRun(TableRun):
                 taps = <const vd*>(self.padded_taps + (step - due[slot]))
                 early, late = taps[0], taps[1]
                 for lane in range(GROUP):
-                    drive = vd_all(self.columns[<Py_ssize_t>slot * GROUP + lane])
+                    drive = vd_all(sums[lane * self.history_stride + slot])
                     total[2 * lane] = vd_exact_multiply_add(early, drive, total[2 * lane])
                     total[2 * lane + 1] = vd_exact_multiply_add(late, drive, total[2 * lane + 1])
             for lane in range(GROUP):

@@ -5,6 +5,14 @@
 # is that of the direct engine. neurosnn.backends.screen derives the bound.
 
 
+cdef inline int64_t dot_product(const int32_t* left, const int32_t* right, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef int64_t total = 0
+    for k in range(count):
+        total += <int64_t>left[k] * right[k]
+    return total
+
+
 @cython.final
 cdef class ScreenedTableRun(TableRun):
     cdef float decay, synapse_decay, coupling, refractory_decay, drop
@@ -12,25 +20,24 @@ cdef class ScreenedTableRun(TableRun):
     # Bounds beyond which the outcome is certain, each rounded to the cautious side.
     cdef float surely_quiet, surely_firing, safe_low, safe_high
     cdef float* state
-    # The summed input of the slots that are still inside the table, as a ring.
-    cdef int32_t* sums
-    cdef int ring_mask, oldest
+    # The first slot that is still inside the table.
+    cdef int oldest
     # Each neuron's spikes in this sample, as a chain from its latest to its first.
     cdef int32_t latest[BLOCK]
     cdef Column earlier
+    cdef int32_t* reversed_taps
 
     def __init__(self, common, arithmetic, screen):
-        cdef Py_ssize_t ring = 1
-        super().__init__(common, arithmetic)
+        cdef Py_ssize_t k
+        super().__init__(common, arithmetic, False)
         (
             self.decay, self.synapse_decay, self.coupling, self.refractory_decay, self.drop,
             self.error_decay, self.input_error, self.spike_error,
             self.surely_quiet, self.surely_firing, self.safe_low, self.safe_high,
         ) = screen
-        while ring < min(self.taps.shape[0], self.schedule.most_slots):
-            ring *= 2
-        self.ring_mask = ring - 1
-        self.sums = <int32_t*>self.allocate(ring * SUM_STRIDE * sizeof(int32_t))
+        self.reversed_taps = <int32_t*>self.allocate(self.taps.shape[0] * sizeof(int32_t))
+        for k in range(self.taps.shape[0]):
+            self.reversed_taps[k] = self.taps[self.taps.shape[0] - 1 - k]
         self.state = <float*>self.allocate(4 * BLOCK * sizeof(float))
 
     def __dealloc__(self):
@@ -47,7 +54,7 @@ cdef class ScreenedTableRun(TableRun):
         cdef vf high = vf_all(min(self.surely_quiet, self.safe_high)), low = vf_all(self.safe_low)
         cdef vf u, new_v, new_r, margin, drive
         cdef const int32_t* due = self.schedule.step
-        cdef int32_t* sums
+        cdef const vi* sums
         cdef int vectors = vectors_for(count, LANES32), words = vectors_for(count, WORD)
         cdef int step, i, word, base, slot = 0
         cdef uint64_t flags[WORDS]
@@ -59,10 +66,11 @@ cdef class ScreenedTableRun(TableRun):
             self.latest[i] = -1
         for step in range(self.steps):
             if step == due[slot]:
-                sums = self.sums + <Py_ssize_t>(slot & self.ring_mask) * SUM_STRIDE
-                self.sum_slot(sums, slot, first, count)
+                if slot % CHUNK == 0:
+                    self.keep_chunk(slot, first, count)
+                sums = self.sums + slot % CHUNK
                 for i in range(vectors):
-                    drive = vf_from((<vi*>sums)[i])
+                    drive = vf_from(sums[i * SUM_STRIDE])
                     x[i] = x[i] + drive
                     error[i] = error[i] + vf_abs(drive) * input_error
                 slot += 1
@@ -83,11 +91,8 @@ cdef class ScreenedTableRun(TableRun):
                 flags[word] = bits
                 any_bits |= bits
             if any_bits:
-                for word in range(words):
-                    bits = flags[word]
-                    while bits:
-                        self.decide(step, slot, first, word * WORD + lowest_bit(bits))
-                        bits &= bits - 1
+                for i in range(self.list_flagged(flags, words)):
+                    self.decide(step, slot, first, self.flagged[i])
 
     cdef inline void decide(self, int step, int slots, int first, int lane) noexcept nogil:
         cdef float* r = self.state + 2 * BLOCK + lane
@@ -113,14 +118,25 @@ cdef class ScreenedTableRun(TableRun):
 
     cdef int64_t exact_sum(self, int step, int slots, int lane) noexcept nogil:
         cdef const int32_t* due = self.schedule.step
-        cdef const int32_t* sums = self.sums + lane
-        cdef const int64_t* taps = &self.taps[0]
-        cdef int slot, age, ring_mask = self.ring_mask, entry = self.latest[lane]
+        cdef const int32_t* history = self.history + lane * self.history_stride
+        cdef const int32_t* taps = self.reversed_taps + (self.taps.shape[0] - 1 - step)
+        cdef const int32_t* sums
+        cdef Py_ssize_t k, count, slot
+        cdef int age, entry = self.latest[lane]
         cdef int64_t total = 0
         while self.oldest < slots and step - due[self.oldest] >= self.taps.shape[0]:
             self.oldest += 1
-        for slot in range(self.oldest, slots):
-            total += sums[<Py_ssize_t>(slot & ring_mask) * SUM_STRIDE] * taps[step - due[slot]]
+        slot = self.oldest
+        while slot < slots:
+            sums = history + (slot & (self.ring - 1))
+            count = min(slots - slot, self.ring - (slot & (self.ring - 1)))
+            if due[slot + count - 1] - due[slot] == count - 1:
+                # Input in every step: the taps are consecutive too, and the compiler vectorises this.
+                total += dot_product(sums, taps + due[slot], count)
+            else:
+                for k in range(count):
+                    total += <int64_t>sums[k] * taps[due[slot + k]]
+            slot += count
         while entry >= 0:
             age = step - self.out.step.values[entry] - 1
             if age >= self.refractory.shape[0]:

@@ -37,7 +37,9 @@ def network_for(spec: Spec, given: Spec, profile: Profile | None) -> Network:
     for number, (before, after) in enumerate(zip(network.layers, shaped.layers, strict=True), 1):
         for key, old, new in neuron_differences(before.neuron, after.neuron, network.dt_ms):
             if key in asked:
-                notices.warning("layer %d: %s is %s on %s, not the spec's %s", number, key, new, profile.name, old)
+                notices.warning(
+                    "layer %d: %s is %s on %s, not the spec's %s", number, key, new, profile.name, old
+                )
     require_fit(shaped, profile)
     longest = profile.limits.delay_steps
     if longest is not None and (needed := round(spec.training.learned_delay_ms / network.dt_ms)) > longest:
@@ -45,7 +47,9 @@ def network_for(spec: Spec, given: Spec, profile: Profile | None) -> Network:
     return shaped
 
 
-def _within_budget(features: Features, samples: Samples, labels: NDArray[np.str_], budget: int | None) -> Features:
+def _within_budget(
+    features: Features, samples: Samples, labels: NDArray[np.str_], budget: int | None
+) -> Features:
     """A chip with fewer inputs than the table has features gets the columns that separate the classes best."""
     if budget is None or features.kind != "table" or len(features.binary) <= budget:
         return features
@@ -61,14 +65,24 @@ def _within_budget(features: Features, samples: Samples, labels: NDArray[np.str_
     if not chosen:
         return features
     dropped = [name for index, name in enumerate(features.names) if index not in chosen]
-    notices.warning("the chip has %d inputs for features; left out as the least telling: %s", budget, ", ".join(dropped))
+    notices.warning(
+        "the chip has %d inputs for features; left out as the least telling: %s", budget, ", ".join(dropped)
+    )
     return features.replace(columns=[features.columns[index] for index in sorted(chosen)])
 
 
 def _summary(data: Dataset, features: Features | None, classes: int, profile: Profile | None) -> DataSummary:
     if features is not None:
         flags = int(features.binary.sum())
-        return DataSummary(features.kind, len(data), classes, len(features.binary) - flags, flags, features.frames, profile=profile)
+        return DataSummary(
+            features.kind,
+            len(data),
+            classes,
+            len(features.binary) - flags,
+            flags,
+            features.frames,
+            profile=profile,
+        )
     spikes = data.samples
     assert isinstance(spikes, SpikeTimes)
     if not len(spikes.neuron):
@@ -104,10 +118,20 @@ def untrained_classifier(
     readout = make_readout(spec.readout, classes, dt_ms, steps, seed)
     inputs = summary.numbers if encoder is None else encoder.channels
     if encoder is not None and given.inputs not in (None, inputs):
-        raise NeurosnnError(f"inputs: the spec says {given.inputs}, but the encoder makes {inputs} from this data; leave it out")
+        raise NeurosnnError(
+            f"inputs: the spec says {given.inputs}, but the encoder makes {inputs} from this data; leave it out"
+        )
     last = spec.layers[-1]
-    spec = spec.replace(inputs=given.inputs or inputs, layers=[*spec.layers[:-1], last.replace(size=last.size or readout.outputs)])
+    spec = spec.replace(
+        inputs=given.inputs or inputs,
+        layers=[*spec.layers[:-1], last.replace(size=last.size or readout.outputs)],
+    )
     model = Model(
-        network=network_for(spec, given, profile), features=features, encoder=encoder, readout=readout, label_name=data.label_name, left_out=dict(data.left_out)
+        network=network_for(spec, given, profile),
+        features=features,
+        encoder=encoder,
+        readout=readout,
+        label_name=data.label_name,
+        left_out=dict(data.left_out),
     )
     return model, spec

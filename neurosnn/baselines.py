@@ -39,7 +39,10 @@ def baseline_answers(model: Model, training: Dataset, test: Dataset) -> dict[str
     from sklearn.preprocessing import StandardScaler
 
     assert training.labels is not None
-    labels, tested = class_numbers(training.labels, model.require_readout().classes), _plain_features(model, test)
+    labels, tested = (
+        class_numbers(training.labels, model.require_readout().classes),
+        _plain_features(model, test),
+    )
     answers = {"majority": np.full(len(test), np.bincount(labels).argmax())}
     rows = np.random.default_rng(0).permutation(len(labels))[: max(200, _MOST_VALUES // tested.shape[1])]
     if len(np.unique(labels[rows])) > 1:

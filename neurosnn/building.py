@@ -37,12 +37,16 @@ def training_and_test(data: Dataset, test: Dataset | str | Path | None, seed: in
 def _exports(model: Model, test: Dataset) -> dict[str, str | bytes]:
     contents: dict[str, str | bytes] = {}
     if model.fixed is None:
-        notices.warning("no hardware profile runs this learner's neuron, so the model stays in float and is not exported")
+        notices.warning(
+            "no hardware profile runs this learner's neuron, so the model stays in float and is not exported"
+        )
         return contents
     vectors = Vectors(model, test.samples)
     for format in model.fixed.profile.exports:
         try:
-            contents |= {f"{format}/{name}": body for name, body in export_files(vectors, format, Settings()).items()}
+            contents |= {
+                f"{format}/{name}": body for name, body in export_files(vectors, format, Settings()).items()
+            }
         except NeurosnnError as error:
             # The trained model and its other exports are still worth having.
             notices.warning("%s/ is left out: %s", format, error)
@@ -60,7 +64,9 @@ def build(
     """
     out, seed = Path(out), options.get("seed", 0)
     files.check_folder(out, [*_RESULTS, *_LANDMARKS], whole=True)
-    training, test = training_and_test(data if isinstance(data, Dataset) else read_data(data, label), test, seed)
+    training, test = training_and_test(
+        data if isinstance(data, Dataset) else read_data(data, label), test, seed
+    )
     try:
         model = train(training, **{"checkpoint": out / "model.snn.checkpoint"} | options)
     except Interrupted as stop:
@@ -73,20 +79,31 @@ def build(
         # Agreement with Brian2 needs no unseen rows, so a small test set is filled up.
         rows = np.random.default_rng(seed).permutation(len(training))[: BRIAN2_SAMPLES - len(test)]
         extra = input_spikes(model, training.take(rows).samples)
-        comparison.agreement["brian2"].add(model.network, simulate(model, extra, "float"), simulate(model, extra))
+        comparison.agreement["brian2"].add(
+            model.network, simulate(model, extra, "float"), simulate(model, extra)
+        )
     exports = _exports(model, test)
     summary = verdict(comparison, baseline_answers(model, training, test)) | {
         "rows": {"training": len(training), "test": len(test)},
         "model": describe_model(model),
         "exports": sorted({name.partition("/")[0] for name in exports}),
     }
-    results = storage.model_bytes(model), json.dumps(summary, indent=1) + "\n", report_html(comparison, summary)
+    results = (
+        storage.model_bytes(model),
+        json.dumps(summary, indent=1) + "\n",
+        report_html(comparison, summary),
+    )
     files.write_folder(out, exports | dict(zip(_RESULTS, results, strict=True)), replace_all=True)
     return summary
 
 
 def compare_and_report(
-    model: Model, data: Dataset, out: Path | None, hw: ProfileLike | None, weight_bits: int | None, **options: Any
+    model: Model,
+    data: Dataset,
+    out: Path | None,
+    hw: ProfileLike | None,
+    weight_bits: int | None,
+    **options: Any,
 ) -> dict[str, Any]:
     """The checking half of `build`, for a model that exists. A float model is quantized first, where it can be."""
     names = "comparison.json", "report.html"
@@ -94,7 +111,9 @@ def compare_and_report(
         files.check_folder(out, names)
     if hw or weight_bits or not model.fixed:
         try:
-            model = quantize(model, hw or (model.fixed.profile if model.fixed else DEFAULT_PROFILE), weight_bits)
+            model = quantize(
+                model, hw or (model.fixed.profile if model.fixed else DEFAULT_PROFILE), weight_bits
+            )
         except NeurosnnError as error:
             if hw or weight_bits:
                 raise
@@ -102,5 +121,14 @@ def compare_and_report(
     comparison = compare(model, data, **options)
     summary = verdict(comparison, {} if comparison.labels is None else cross_validated_answers(model, data))
     if out:
-        files.write_folder(out, dict(zip(names, (json.dumps(summary, indent=1) + "\n", report_html(comparison, summary)), strict=True)))
+        files.write_folder(
+            out,
+            dict(
+                zip(
+                    names,
+                    (json.dumps(summary, indent=1) + "\n", report_html(comparison, summary)),
+                    strict=True,
+                )
+            ),
+        )
     return summary

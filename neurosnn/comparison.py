@@ -46,7 +46,9 @@ class Agreement:
     def add(self, network: Network, ours: Run, theirs: Run) -> None:
         differing = [_differing(*pair) for pair in zip(ours.layers, theirs.layers, strict=True)]
         if self.first_difference is None and any(len(found) for found in differing):
-            sample, step, index, neuron = min((*found[0, :2], index, found[0, 2]) for index, found in enumerate(differing) if len(found))
+            sample, step, index, neuron = min(
+                (*found[0, :2], index, found[0, 2]) for index, found in enumerate(differing) if len(found)
+            )
             alone = simulate(network, ours.inputs[[sample]], "float", potentials=True)
             assert alone.potentials is not None
             fired = (run.layers[index][[sample]] for run in (ours, theirs))
@@ -62,7 +64,9 @@ class Agreement:
 def _differing(first: Spikes, second: Spikes) -> NDArray[np.int64]:
     """The sorted (sample, step, neuron) at which the two have different numbers of spikes."""
     shape = (len(first), first.steps, first.size)
-    ours, theirs = (np.ravel_multi_index((spikes.sample, spikes.step, spikes.neuron), shape) for spikes in (first, second))
+    ours, theirs = (
+        np.ravel_multi_index((spikes.sample, spikes.step, spikes.neuron), shape) for spikes in (first, second)
+    )
     keys, place = np.unique(np.concatenate([ours, theirs]), return_inverse=True)
     surplus = np.bincount(place, np.repeat([1, -1], [len(ours), len(theirs)]), len(keys))
     return np.stack(np.unravel_index(keys[surplus != 0], shape), axis=1)
@@ -93,7 +97,8 @@ class Comparison:
     def summary(self) -> dict[str, Any]:
         return {
             "samples": len(self.inputs),
-            "accuracy": {"fixed": None} | {name: self.accuracy_of(answers) for name, answers in self.answers.items()},
+            "accuracy": {"fixed": None}
+            | {name: self.accuracy_of(answers) for name, answers in self.answers.items()},
             "unanswered": {name: int((answers == NO_ANSWER).sum()) for name, answers in self.answers.items()},
             "overflows": self.overflows,
             **{name: asdict(agreement) for name, agreement in self.agreement.items()},
@@ -106,12 +111,20 @@ def _labels(model: Model, data: Inputs) -> NDArray[np.intp] | None:
         return None
     labels = np.where(data.labels == "", _UNLABELLED, class_numbers(data.labels, model.readout.classes))
     if len(unknown := data.labels[labels == len(model.readout.classes)]):
-        notices.warning("%d rows are of classes that the model lacks, such as %r; they count as wrong", len(unknown), str(unknown[0]))
+        notices.warning(
+            "%d rows are of classes that the model lacks, such as %r; they count as wrong",
+            len(unknown),
+            str(unknown[0]),
+        )
     return labels
 
 
 def compare(
-    net: Model | Network, data: Dataset | Inputs, *, brian2_samples: int = BRIAN2_SAMPLES, threads: int | None = None
+    net: Model | Network,
+    data: Dataset | Inputs,
+    *,
+    brian2_samples: int = BRIAN2_SAMPLES,
+    threads: int | None = None,
 ) -> Comparison:
     """The float and the integer engine run every sample, and Brian2 the first `brian2_samples`."""
     model = as_model(net)

@@ -15,10 +15,17 @@ def _memory_bits(fixed: FixedNetwork) -> tuple[int, int]:
     """(tables, state). A table engine's state is its recent spikes, a bit each; a chip's is its registers."""
     profile = fixed.profile
     if isinstance(profile, TableProfile):
-        tables = [table for layer in fixed.layers if isinstance(layer, TableLayer) for table in (layer.kernel, layer.refractory)]
+        tables = [
+            table
+            for layer in fixed.layers
+            if isinstance(layer, TableLayer)
+            for table in (layer.kernel, layer.refractory)
+        ]
         history = sum(size * ranges.history_steps(fixed, level) for level, size in enumerate(fixed.sizes))
         return sum(len(table.entries) for table in tables) * profile.table_bits, history
-    registers = [profile.current_range, profile.potential_range] + [profile.potential_range] * (profile.reset == "adapt")
+    registers = [profile.current_range, profile.potential_range] + [profile.potential_range] * (
+        profile.reset == "adapt"
+    )
     return 0, sum(fixed.sizes[1:]) * sum((highest - lowest).bit_length() for lowest, highest in registers)
 
 

@@ -54,7 +54,9 @@ def describe_model(model: Model) -> dict[str, Any]:
         "dt_ms": network.dt_ms,
         "steps": network.steps,
         "duration_ms": network.duration_ms,
-        "layers": [vars(layer.shape) | layer.neuron.model_dump(exclude_none=True) for layer in network.layers],
+        "layers": [
+            vars(layer.shape) | layer.neuron.model_dump(exclude_none=True) for layer in network.layers
+        ],
         "weights": network.weight_count,
         "profile": fixed and fixed.profile.name,
         "weight_bits": fixed and fixed.profile.weight_bits,
@@ -65,7 +67,9 @@ def describe_model(model: Model) -> dict[str, Any]:
         "label": model.label_name,
         "readout": model.readout and model.readout.kind,
         "classes": model.readout and list(model.readout.classes),
-        "training": history and history.model_dump(exclude={"score"}) | {"epochs": len(history.score), "score": history.kept_score},
+        "training": history
+        and history.model_dump(exclude={"score"})
+        | {"epochs": len(history.score), "score": history.kept_score},
     }
 
 

@@ -26,7 +26,10 @@ class _Encoder(Record):
 
     def _check(self, codes: Codes, steps: int) -> None:
         shape = (len(codes.lengths), self.frames, self.features)
-        if codes.values.shape != shape or not 0 <= codes.lengths.min(initial=0) <= codes.lengths.max(initial=0) <= self.frames:
+        if (
+            codes.values.shape != shape
+            or not 0 <= codes.lengths.min(initial=0) <= codes.lengths.max(initial=0) <= self.frames
+        ):
             raise NeurosnnError(f"features: shape {codes.values.shape}, but the encoder takes {shape}")
         if not self.frames * self.steps_per_frame <= steps <= limits.STEPS:
             raise NeurosnnError(f"steps: {steps}, but the encoder needs {self.frames * self.steps_per_frame}")
@@ -62,7 +65,9 @@ class TableEncoder(_Encoder):
             if values.size and not lowest <= values.min() <= values.max() <= highest:
                 raise NeurosnnError(f"{name}: values must lie from {lowest} to {highest}")
         if bins.bit_count() != 1 or not 2 <= bins <= 1 << 16 or not self.tables.size:
-            raise NeurosnnError(f"tables: shape {self.tables.shape} needs a power of two of bins, from 2 to 65536")
+            raise NeurosnnError(
+                f"tables: shape {self.tables.shape} needs a power of two of bins, from 2 to 65536"
+            )
         if len(self.feature) != len(self.table) or len(self.delta_feature) != len(self.delta_size):
             raise NeurosnnError("feature and table, or delta_feature and delta_size, differ in length")
         return self

@@ -48,11 +48,15 @@ def score(learner: Learner) -> float:
     chunk = max(1, 20_000_000 // (job.network.steps * sum(job.network.sizes[1:])))
     for start in range(0, len(job.inputs), chunk):
         rows = slice(start, start + chunk)
-        output = learner.forward(job.inputs[rows], peaks=job.readout is not None and job.readout.kind == "peak")[-1]
+        output = learner.forward(
+            job.inputs[rows], peaks=job.readout is not None and job.readout.kind == "peak"
+        )[-1]
         if job.readout is None or job.labels is None:
             total += metrics.correlations(output.spikes, job.desired[rows]).mean(axis=1).sum()
         else:
-            total += (job.readout.decide(job.readout.scores(output.spikes, output.peaks)) == job.labels[rows]).sum()
+            total += (
+                job.readout.decide(job.readout.scores(output.spikes, output.peaks)) == job.labels[rows]
+            ).sum()
     return float(total / len(job.inputs))
 
 
@@ -70,19 +74,36 @@ class EpochLoop:
         self, learner: type[Learner], job: Job, profile: Profile | None, seed: int, checkpoint: Path | None = None,
         *, quantized_only: bool = False,
     ) -> None:  # fmt: skip
-        self.learner, self.job, self.profile, self.seed, self.checkpoint = learner, job, profile, seed, checkpoint
+        self.learner, self.job, self.profile, self.seed, self.checkpoint = (
+            learner,
+            job,
+            profile,
+            seed,
+            checkpoint,
+        )
         share = job.settings.quantized_share if profile is not None and learner.trains_quantized else 0.0
-        self.float_epochs = 0 if quantized_only else job.epochs - min(int(np.ceil(share * job.epochs)), job.epochs - 1)
+        self.float_epochs = (
+            0 if quantized_only else job.epochs - min(int(np.ceil(share * job.epochs)), job.epochs - 1)
+        )
         self.position = _Position()
         self._saved_at = time.monotonic()
 
     def _fingerprint(self) -> str:
         job = self.job
         spikes = [*job.inputs.arrays, *(job.targets.arrays if job.targets is not None else ())]
-        described = [self.learner.__qualname__, self.seed, job.epochs, self.profile and self.profile.model_dump()]
+        described = [
+            self.learner.__qualname__,
+            self.seed,
+            job.epochs,
+            self.profile and self.profile.model_dump(),
+        ]
         tree = {
             "run": [*described, job.settings.model_dump(), job.network.model_dump()],
-            "data": [hashlib.sha256(np.ascontiguousarray(a)).hexdigest() for a in (*spikes, job.labels, job.sample_weight) if a is not None],
+            "data": [
+                hashlib.sha256(np.ascontiguousarray(a)).hexdigest()
+                for a in (*spikes, job.labels, job.sample_weight)
+                if a is not None
+            ],
         }
         return hashlib.sha256(archive.pack("fingerprint", 1, tree)).hexdigest()
 
@@ -93,7 +114,9 @@ class EpochLoop:
             return
         saved = archive.unpack("checkpoint", _CHECKPOINT_VERSION, self.checkpoint)
         if saved.pop("fingerprint", None) != self._fingerprint():
-            raise NeurosnnError(f"{self.checkpoint}: it is of a run with other data or options; drop --resume to start again")
+            raise NeurosnnError(
+                f"{self.checkpoint}: it is of a run with other data or options; drop --resume to start again"
+            )
         self.position = _Position(**saved)
         notices.info("resuming after epoch %d of %d", len(self.position.scores), self.job.epochs)
 
@@ -112,9 +135,15 @@ class EpochLoop:
 
     def _quantized_learner(self, state: Arrays) -> Learner:
         assert self.profile is not None
-        network = self._float_learner(self.position.float_result).network() if self.float_epochs else self.job.network
+        network = (
+            self._float_learner(self.position.float_result).network()
+            if self.float_epochs
+            else self.job.network
+        )
         fixed = to_fixed(network, self.profile, self.job.inputs)
-        learner = self.learner(replace(self.job, network=network, fixed=fixed, epochs=self.job.epochs - self.float_epochs))
+        learner = self.learner(
+            replace(self.job, network=network, fixed=fixed, epochs=self.job.epochs - self.float_epochs)
+        )
         if state:
             learner.restore(state)
         return learner
@@ -124,7 +153,9 @@ class EpochLoop:
             before = self.position
             if before.best and before.scores[before.best_epoch] >= 1 and self.job.targets is not None:
                 # The desired trains are met exactly, and nothing is left to improve.
-                self.position = replace(before, scores=(*before.scores, *[1.0] * (first + learner.job.epochs - epoch)))
+                self.position = replace(
+                    before, scores=(*before.scores, *[1.0] * (first + learner.job.epochs - epoch))
+                )
                 return
             running = learner.run_epoch(epoch - first, np.random.default_rng([self.seed, 1, epoch]))
             if not all(np.abs(weights).max() < 1e12 for weights in learner.weights):
@@ -134,7 +165,11 @@ class EpochLoop:
             is_last = epoch == first + learner.job.epochs - 1
             best_value = before.scores[before.best_epoch] if before.best else -1.0
             # Among equal accuracies the later epoch has the wider margins.
-            keeps = value > best_value or (value == best_value and self.job.targets is None) or (running is not None and is_last)
+            keeps = (
+                value > best_value
+                or (value == best_value and self.job.targets is None)
+                or (running is not None and is_last)
+            )
             best = {"best": latest, "best_epoch": epoch} if keeps else {}
             self.position = replace(before, scores=(*before.scores, value), latest=latest, **best)  # type: ignore[arg-type]
             bar.set_postfix_str(f"score {value:.3f}", refresh=False)

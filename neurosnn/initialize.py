@@ -38,7 +38,14 @@ def _firing_scale(runner: FloatRunner, shape: NDArray[np.float64], inputs: Spike
 
 
 def calibrated(
-    network: Network, inputs: Spikes, rng: np.random.Generator, keep: Sequence[bool], spikes_per_neuron: float | None = None, *, output_spikes: float | None = None, headroom: float = 1.0
+    network: Network,
+    inputs: Spikes,
+    rng: np.random.Generator,
+    keep: Sequence[bool],
+    spikes_per_neuron: float | None = None,
+    *,
+    output_spikes: float | None = None,
+    headroom: float = 1.0,
 ) -> Network:
     """Random weights, mostly noise around a small positive mean, for each layer that is not to be kept.
 
@@ -58,31 +65,59 @@ def calibrated(
                 if layer.size < 8:
                     # Too few neurons to leave their excitability to chance.
                     shape = obey_signs(shape - shape.mean(axis=0) + 2 * neuron.threshold / arrivals, layer)
-                spacing_ms = max(3 * neuron.tau_ms, neuron.tau_refractory_ms / 2, 4 * neuron.absolute_refractory_ms)
-                wanted = (output_spikes if layer is network.layers[-1] else None) or spikes_per_neuron or max(1.0, network.duration_ms / spacing_ms)
-                shape *= headroom * _firing_scale(runner, shape, inputs, min(wanted, 0.9) if neuron.on_spike == "stop" else wanted)
+                spacing_ms = max(
+                    3 * neuron.tau_ms, neuron.tau_refractory_ms / 2, 4 * neuron.absolute_refractory_ms
+                )
+                wanted = (
+                    (output_spikes if layer is network.layers[-1] else None)
+                    or spikes_per_neuron
+                    or max(1.0, network.duration_ms / spacing_ms)
+                )
+                shape *= headroom * _firing_scale(
+                    runner, shape, inputs, min(wanted, 0.9) if neuron.on_spike == "stop" else wanted
+                )
             else:
-                shape = neuron.threshold * obey_signs((0.1 / arrivals + 0.1 / np.sqrt(arrivals) * noise), layer)
+                shape = neuron.threshold * obey_signs(
+                    (0.1 / arrivals + 0.1 / np.sqrt(arrivals) * noise), layer
+                )
             runner.weights[:, : layer.size] = shape
         weights.append(runner.weights[:, : layer.size])
         inputs = runner.run(inputs).spikes
     return network if all(keep) else network.with_weights(weights)
 
 
-def poisson_spikes(samples: int, size: int, steps: int, dt_ms: float, rate_hz: float, rng: np.random.Generator) -> Spikes:
+def poisson_spikes(
+    samples: int, size: int, steps: int, dt_ms: float, rate_hz: float, rng: np.random.Generator
+) -> Spikes:
     """Independent Poisson trains."""
     counts = rng.poisson(size * rate_hz * steps * dt_ms / 1000, samples)
     step, neuron = (rng.integers(bound, size=counts.sum()) for bound in (steps, size))
-    return Spikes(np.repeat(np.arange(samples), counts), step, neuron, samples=samples, size=size, steps=steps, dt_ms=dt_ms)
+    return Spikes(
+        np.repeat(np.arange(samples), counts),
+        step,
+        neuron,
+        samples=samples,
+        size=size,
+        steps=steps,
+        dt_ms=dt_ms,
+    )
 
 
 def probe_spikes(network: Network, samples: int, rng: np.random.Generator) -> Spikes:
     """Stand-in input where there is no data: 30 Hz, but at least one spike per input and at most 100,000 in all."""
-    per_input = min(max(1.0, _PROBE_RATE_HZ * network.duration_ms / 1000), 1e5 / network.inputs, network.steps / 2)
-    return poisson_spikes(samples, network.inputs, network.steps, network.dt_ms, 1000 * per_input / network.duration_ms, rng)
+    per_input = min(
+        max(1.0, _PROBE_RATE_HZ * network.duration_ms / 1000), 1e5 / network.inputs, network.steps / 2
+    )
+    return poisson_spikes(
+        samples, network.inputs, network.steps, network.dt_ms, 1000 * per_input / network.duration_ms, rng
+    )
 
 
 def network_from_spec(spec: Spec) -> Network:
     """The spec's network, with seeded weights for the layers that give none."""
     network, rng = spec.network(), np.random.default_rng(spec.seed)
-    return network if all(spec.gives_weights) else calibrated(network, probe_spikes(network, 16, rng), rng, spec.gives_weights)
+    return (
+        network
+        if all(spec.gives_weights)
+        else calibrated(network, probe_spikes(network, 16, rng), rng, spec.gives_weights)
+    )

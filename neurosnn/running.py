@@ -26,7 +26,9 @@ _NEURON_STEPS_PER_CHUNK = 200_000_000
 
 def as_model(net: Model | Network) -> Model:
     if not isinstance(net, Model | Network):
-        raise NeurosnnError(f"net: a Model or a Network is needed, not {type(net).__name__}; see neurosnn.load")
+        raise NeurosnnError(
+            f"net: a Model or a Network is needed, not {type(net).__name__}; see neurosnn.load"
+        )
     return net if isinstance(net, Model) else Model(network=net)
 
 
@@ -53,11 +55,18 @@ def input_spikes(model: Model, inputs: Inputs) -> Spikes:
 
 def _check_recording(network: Layered, spikes: Spikes, potentials: bool) -> None:
     values = len(spikes) * network.steps * sum(network.sizes[1:]) * potentials
-    limits.require_at_most("potentials to record (samples × steps × neurons)", values, limits.RECORDED_POTENTIALS)
+    limits.require_at_most(
+        "potentials to record (samples × steps × neurons)", values, limits.RECORDED_POTENTIALS
+    )
 
 
 def simulate(
-    net: Model | Network, spikes: Inputs, backend: str = "brian2", *, potentials: bool = False, threads: int | None = None
+    net: Model | Network,
+    spikes: Inputs,
+    backend: str = "brian2",
+    *,
+    potentials: bool = False,
+    threads: int | None = None,
 ) -> Run:
     """Run the float network, as equations in Brian2 or on the float engine."""
     if backend not in BACKENDS:
@@ -66,13 +75,17 @@ def simulate(
     inputs = input_spikes(model, spikes)
     _check_recording(model.network, inputs, potentials)
     if backend == "float" or not len(inputs):
-        return run_compiled(model.network, inputs, potentials=potentials, peaks=model.needs_peaks, threads=threads)
+        return run_compiled(
+            model.network, inputs, potentials=potentials, peaks=model.needs_peaks, threads=threads
+        )
     from neurosnn.backends.brian_targets import run_brian2
 
     return run_brian2(model.network, inputs, backend, potentials=potentials, peaks=model.needs_peaks)
 
 
-def emulate(model: Model | FixedNetwork, spikes: Inputs, threads: int | None = None, *, potentials: bool = False) -> Run:
+def emulate(
+    model: Model | FixedNetwork, spikes: Inputs, threads: int | None = None, *, potentials: bool = False
+) -> Run:
     """Run the quantized network on its profile's integer engine. The result does not depend on `threads`."""
     if isinstance(model, FixedNetwork):
         fixed, peaks, inputs = model, not model.layers[-1].neuron.spiking, on_grid(spikes, model)
@@ -81,12 +94,16 @@ def emulate(model: Model | FixedNetwork, spikes: Inputs, threads: int | None = N
     _check_recording(fixed, inputs, potentials)
     run = run_compiled(fixed, inputs, potentials=potentials, peaks=peaks, threads=threads)
     if run.overflows:
-        by_layer = ", ".join(f"{count} in layer {n}" for n, count in enumerate(run.overflows_by_layer, 1) if count)
+        by_layer = ", ".join(
+            f"{count} in layer {n}" for n, count in enumerate(run.overflows_by_layer, 1) if count
+        )
         notices.warning("%d overflows on %s: %s", run.overflows, fixed.profile.name, by_layer)
     return run
 
 
-def emulate_batches(model: Model | FixedNetwork, batches: Iterable[Inputs], threads: int | None = None) -> Iterator[Run]:
+def emulate_batches(
+    model: Model | FixedNetwork, batches: Iterable[Inputs], threads: int | None = None
+) -> Iterator[Run]:
     """`emulate` on one batch after another, for more samples than fit in memory."""
     return (emulate(model, batch, threads) for batch in batches)
 
@@ -98,14 +115,20 @@ def read_batches(model: Model, source: str | Path) -> Iterator[Spikes]:
         yield from chunks_of(model, input_spikes(model, samples))
 
 
-def class_scores(model: Model, inputs: Inputs, threads: int | None = None) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+def class_scores(
+    model: Model, inputs: Inputs, threads: int | None = None
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """(each sample's class number or NO_ANSWER, logits by sample and class).
 
     From the integer engine if the model is quantized, and in chunks, so that hidden spikes are never all held.
     """
     readout, spikes, answers, logits = model.require_readout(), input_spikes(model, inputs), [], []
     for chunk in chunks_of(model, spikes):
-        run = emulate(model, chunk, threads) if model.fixed else simulate(model, chunk, "float", threads=threads)
+        run = (
+            emulate(model, chunk, threads)
+            if model.fixed
+            else simulate(model, chunk, "float", threads=threads)
+        )
         scores = readout.scores(run.output, run.peaks)
         answers.append(readout.decide(scores))
         logits.append(readout.logits(scores, run.units[-1], spikes.steps))
@@ -113,7 +136,9 @@ def class_scores(model: Model, inputs: Inputs, threads: int | None = None) -> tu
 
 
 def chunks_of(model: Model, spikes: Spikes) -> list[Spikes]:
-    return spikes.split(1 + len(spikes) * spikes.steps * sum(model.network.sizes[1:]) // _NEURON_STEPS_PER_CHUNK)
+    return spikes.split(
+        1 + len(spikes) * spikes.steps * sum(model.network.sizes[1:]) // _NEURON_STEPS_PER_CHUNK
+    )
 
 
 def decisions(model: Model, run: Run) -> NDArray[np.intp]:

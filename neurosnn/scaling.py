@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 
 from neurosnn.data import Images, Sequences
 from neurosnn.errors import NeurosnnError
-from neurosnn.features import HIGH, LOW, Column, Features, NumberColumn, TextColumn, folded_text, series_lengths
+from neurosnn.features import (
+    HIGH,
+    LOW,
+    Column,
+    Features,
+    NumberColumn,
+    TextColumn,
+    folded_text,
+    series_lengths,
+)
 
 _SIGMAS = 3.0
 _HEAVY_TAIL_KURTOSIS = 10.0

@@ -27,4 +27,6 @@ def hold_out(data: Dataset, seed: int, folds: int = TEST_FOLDS, fold: int = 0) -
     held = fold_numbers(data.labels, folds, seed) == fold
     if not held.any():
         raise NeurosnnError(f"data: {len(data)} rows are too few to hold any out; give a test file")
-    return data.take(np.flatnonzero(~held)), data.take(np.random.default_rng([seed, 4]).permutation(np.flatnonzero(held)))
+    return data.take(np.flatnonzero(~held)), data.take(
+        np.random.default_rng([seed, 4]).permutation(np.flatnonzero(held))
+    )

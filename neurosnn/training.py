@@ -62,11 +62,19 @@ class Options:
         learner = find_learner(self.learner, self.recipe)
         if self.hw is None and self.weight_bits is not None:
             raise NeurosnnError("weight_bits: it needs a hardware profile (hw)")
-        floats = self.hw is None or (not learner.quantizable and self.hw == DEFAULT_PROFILE and not self.weight_bits)
-        return learner, spec, None if floats or self.hw is None else load_profile(self.hw, weight_bits=self.weight_bits)
+        floats = self.hw is None or (
+            not learner.quantizable and self.hw == DEFAULT_PROFILE and not self.weight_bits
+        )
+        return (
+            learner,
+            spec,
+            None if floats or self.hw is None else load_profile(self.hw, weight_bits=self.weight_bits),
+        )
 
 
-def _sample_weight(settings: TrainingSpec, labels: NDArray[np.intp], classes: tuple[str, ...]) -> NDArray[np.float64] | None:
+def _sample_weight(
+    settings: TrainingSpec, labels: NDArray[np.intp], classes: tuple[str, ...]
+) -> NDArray[np.float64] | None:
     if settings.class_weight is None:
         return None
     if settings.class_weight == "balanced":
@@ -85,22 +93,44 @@ def _sample_weight(settings: TrainingSpec, labels: NDArray[np.intp], classes: tu
 def _classification_job(model: Model, data: Dataset, settings: TrainingSpec, threads: int | None) -> Job:
     readout = model.require_readout()
     if data.labels is None:
-        raise NeurosnnError(f"data: it has no labels; the model's are in a column called {model.label_name!r}")
+        raise NeurosnnError(
+            f"data: it has no labels; the model's are in a column called {model.label_name!r}"
+        )
     labels = class_numbers(data.labels, readout.classes)
     if len(unknown := data.labels[labels == len(readout.classes)]):
-        raise NeurosnnError(f"labels: {str(unknown[0])!r} is not a class of the model; {nearest(unknown[0], readout.classes)}")
+        raise NeurosnnError(
+            f"labels: {str(unknown[0])!r} is not a class of the model; {nearest(unknown[0], readout.classes)}"
+        )
     redraw = None
     if model.features is None or model.encoder is None:
         inputs = input_spikes(model, data.samples)
     else:
         codes = model.features.codes(data.samples)
         inputs = model.encoder.encode(codes, model.network.steps, model.network.dt_ms)
-        redraw = redrawing(model.encoder, model.network, codes, labels, settings.noise) if settings.noise else None
+        redraw = (
+            redrawing(model.encoder, model.network, codes, labels, settings.noise) if settings.noise else None
+        )
     weights = _sample_weight(settings, labels, readout.classes)
-    return Job(model.network, inputs, settings, labels, readout, weights, redraw=redraw, threads=thread_count(threads))
+    return Job(
+        model.network,
+        inputs,
+        settings,
+        labels,
+        readout,
+        weights,
+        redraw=redraw,
+        threads=thread_count(threads),
+    )
 
 
-def _fit(model: Model, job: Job, keep: tuple[bool, ...], learner: type[Learner], profile: Profile | None, options: Options) -> Model:
+def _fit(
+    model: Model,
+    job: Job,
+    keep: tuple[bool, ...],
+    learner: type[Learner],
+    profile: Profile | None,
+    options: Options,
+) -> Model:
     network = learner.initial_network(job, keep, np.random.default_rng([options.seed, 0]))
     job = replace(job, network=network, epochs=job.settings.epochs or learner.default_epochs(job))
     loop = EpochLoop(learner, job, profile, options.seed, options.checkpoint)
@@ -156,7 +186,13 @@ def train_spikes(inputs: Spikes | SpikeTimes, targets: Spikes | SpikeTimes, **ke
         desired = on_grid(targets, network, network.sizes[-1])
     except NeurosnnError as error:
         raise NeurosnnError(f"targets: {error}") from None
-    job = Job(network, on_grid(inputs, network), spec.training, targets=desired, threads=thread_count(options.threads))
+    job = Job(
+        network,
+        on_grid(inputs, network),
+        spec.training,
+        targets=desired,
+        threads=thread_count(options.threads),
+    )
     return _fit(Model(network=network), job, spec.gives_weights, learner, profile, options)
 
 
@@ -174,7 +210,10 @@ def quantize(
         inputs = None if data is None else input_spikes(model, data.samples)
         return model.replace(fixed=to_fixed(model.network, profile, inputs))
     settings = model.history.settings if model.history else TrainingSpec()
-    job, learner = _classification_job(model, data, settings.replace(learned_delay_ms=0), None), find_learner(DEFAULT_LEARNER)
+    job, learner = (
+        _classification_job(model, data, settings.replace(learned_delay_ms=0), None),
+        find_learner(DEFAULT_LEARNER),
+    )
     job = replace(job, epochs=max(2, learner.default_epochs(job) // 2))
     outcome = EpochLoop(learner, job, profile, seed, quantized_only=True).run()
     if not outcome.finished:

@@ -17,7 +17,9 @@ Result = dict[str, Any]
 _CONNECT_SECONDS = 4
 
 
-def _numbered(number: int, function: Callable[..., Result], task: Mapping[str, Any], shared: Mapping[str, Any]) -> tuple[int, str]:
+def _numbered(
+    number: int, function: Callable[..., Result], task: Mapping[str, Any], shared: Mapping[str, Any]
+) -> tuple[int, str]:
     return number, json.dumps(function(**task, **shared))
 
 
@@ -35,12 +37,19 @@ class TrialRunner:
     ) -> list[Result]:
         """function(**task, **shared) for each task, in order. Tasks and results are JSON data; `shared` may be large."""
         identity = [version("neurosnn"), function.__module__, function.__qualname__, joblib.hash(shared)]
-        names = [hashlib.sha256(json.dumps([identity, task], sort_keys=True).encode()).hexdigest()[:24] for task in tasks]
-        results = {number: found for number, name in enumerate(names) if (found := self._stored(name)) is not None}
+        names = [
+            hashlib.sha256(json.dumps([identity, task], sort_keys=True).encode()).hexdigest()[:24]
+            for task in tasks
+        ]
+        results = {
+            number: found for number, name in enumerate(names) if (found := self._stored(name)) is not None
+        }
         waiting = [(number, function, task) for number, task in enumerate(tasks) if number not in results]
         with progress.bar(title, len(tasks), "trial") as bar:
             bar.update(len(results))
-            for number, text in (self._on_dask if self.scheduler else self._on_cores)(waiting, shared) if waiting else ():
+            for number, text in (
+                (self._on_dask if self.scheduler else self._on_cores)(waiting, shared) if waiting else ()
+            ):
                 if self.store is not None:
                     # The name is a hash of the trial, so whatever has that name is ours.
                     with files.atomic_file(self.store / f"{names[number]}.json", lambda _: True) as stream:
@@ -56,7 +65,9 @@ class TrialRunner:
             return None
 
     def _on_cores(self, waiting: list[Any], shared: Mapping[str, Any]) -> Iterator[tuple[int, str]]:
-        parallel = joblib.Parallel(n_jobs=min(self.jobs or joblib.cpu_count(), len(waiting)), return_as="generator_unordered")
+        parallel = joblib.Parallel(
+            n_jobs=min(self.jobs or joblib.cpu_count(), len(waiting)), return_as="generator_unordered"
+        )
         yield from parallel(joblib.delayed(_numbered)(*trial, shared) for trial in waiting)
 
     def _on_dask(self, waiting: list[Any], shared: Mapping[str, Any]) -> Iterator[tuple[int, str]]:
@@ -71,5 +82,3 @@ class TrialRunner:
             futures = [client.submit(_numbered, *trial, held, pure=False) for trial in waiting]
             for future in distributed.as_completed(futures, loop=client.loop):
                 yield future.result()
-
-

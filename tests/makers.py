@@ -23,20 +23,31 @@ def pick(rng, *options):
 
 def spikes_of(network, *samples):
     """Each sample is a list of (step, neuron)."""
-    rows = np.array([(number, *spike) for number, sample in enumerate(samples) for spike in sample], int).reshape(-1, 3)
-    return Spikes(*rows.T, samples=len(samples), size=network.inputs, steps=network.steps, dt_ms=network.dt_ms)
+    rows = np.array(
+        [(number, *spike) for number, sample in enumerate(samples) for spike in sample], int
+    ).reshape(-1, 3)
+    return Spikes(
+        *rows.T, samples=len(samples), size=network.inputs, steps=network.steps, dt_ms=network.dt_ms
+    )
 
 
 def random_spikes(rng, network, samples=2, each=25):
     """With some spikes repeated within their step."""
-    batch = [list(zip(rng.integers(network.steps, size=each), rng.integers(network.inputs, size=each), strict=True)) for _ in range(samples)]
+    batch = [
+        list(
+            zip(rng.integers(network.steps, size=each), rng.integers(network.inputs, size=each), strict=True)
+        )
+        for _ in range(samples)
+    ]
     return spikes_of(network, *(sample + sample[:3] + sample[:1] for sample in batch))
 
 
 def random_wiring(rng, sources, plain=False):
     if plain or rng.random() < 0.3:
         return {"sources": np.arange(sources), "delay_steps": np.zeros(sources, int)}
-    rows = rng.permutation([*range(sources), *rng.integers(sources, size=rng.integers(4)), *[-1] * rng.integers(3)])
+    rows = rng.permutation(
+        [*range(sources), *rng.integers(sources, size=rng.integers(4)), *[-1] * rng.integers(3)]
+    )
     return {"sources": rows, "delay_steps": rng.integers(pick(rng, 1, 3, 12), size=len(rows))}
 
 
@@ -69,7 +80,11 @@ def random_network(rng, neurons=None, sizes=None, steps=60, dt_ms=0.5, plain=Fal
 
 def _extreme_integers(rng, bits, shape):
     limit = 2 ** (bits - 1)
-    return np.where(rng.random(shape) < 0.2, rng.choice([-limit, limit - 1], shape), rng.integers(-limit // 2, limit, shape))
+    return np.where(
+        rng.random(shape) < 0.2,
+        rng.choice([-limit, limit - 1], shape),
+        rng.integers(-limit // 2, limit, shape),
+    )
 
 
 def arbitrary_table_network(rng):
@@ -79,7 +94,11 @@ def arbitrary_table_network(rng):
         "lut8", weight_bits=weight_bits, table_bits=table_bits, overflow=pick(rng, "saturate", "wrap"),
         state_bits=max(4, weight_bits + table_bits + pick(rng, -2, 0, 1, 3, 16)),
     )  # fmt: skip
-    sizes, layers, term = rng.integers(1, 12, size=rng.integers(2, 5)).tolist(), [], 2 ** (weight_bits + table_bits - 2)
+    sizes, layers, term = (
+        rng.integers(1, 12, size=rng.integers(2, 5)).tolist(),
+        [],
+        2 ** (weight_bits + table_bits - 2),
+    )
     for sources, size in zip(sizes, sizes[1:], strict=False):
         wiring = random_wiring(rng, sources)
         kernel, refractory = (_extreme_integers(rng, table_bits, rng.integers(1, 20)) for _ in range(2))
@@ -93,7 +112,9 @@ def arbitrary_table_network(rng):
                 weight_step=1, potential_unit=1,
             )
         )  # fmt: skip
-    return FixedNetwork(profile=profile, dt_ms=0.5, steps=int(rng.integers(1, 50)), inputs=sizes[0], layers=layers)
+    return FixedNetwork(
+        profile=profile, dt_ms=0.5, steps=int(rng.integers(1, 50)), inputs=sizes[0], layers=layers
+    )
 
 
 def quantized_table_network(rng, **shape):
@@ -125,7 +146,9 @@ def arbitrary_recursive_network(rng, profile=None, sizes=None, steps=40, plain=F
         wiring, shift = random_wiring(rng, sources, plain), shifts[(index > 0) + (index == len(sizes) - 2)]
         settings = profile.decay_settings[: pick(rng, 6, 400, None)]
         grain = 2**profile.threshold_shift
-        threshold = min(int(2 ** rng.uniform(0, 6)) << (shift + profile.weight_bits - 2), profile.highest_threshold)
+        threshold = min(
+            int(2 ** rng.uniform(0, 6)) << (shift + profile.weight_bits - 2), profile.highest_threshold
+        )
         layers.append(
             RecursiveLayer(
                 neuron=Neuron(input_latency_steps=profile.later_layer_latency_steps if index else profile.first_layer_latency_steps),
@@ -139,7 +162,10 @@ def arbitrary_recursive_network(rng, profile=None, sizes=None, steps=40, plain=F
 
 def model_of(fixed, readout=None):
     """A model around integers that no float network gave."""
-    layers = [Layer(neuron=own.neuron, weights=own.weights, sources=own.sources, delay_steps=own.delay_steps) for own in fixed.layers]
+    layers = [
+        Layer(neuron=own.neuron, weights=own.weights, sources=own.sources, delay_steps=own.delay_steps)
+        for own in fixed.layers
+    ]
     network = Network(dt_ms=fixed.dt_ms, steps=fixed.steps, inputs=fixed.inputs, layers=layers)
     if readout is not None:
         classes = tuple("abcdefghijklmnop"[: 3 if readout == "template" else fixed.sizes[-1]])
@@ -154,7 +180,9 @@ def require(*tools):
 
 
 def shell(*command, cwd=None, succeeds=True):
-    done = subprocess.run([str(part) for part in command], cwd=cwd, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(
+        [str(part) for part in command], cwd=cwd, capture_output=True, text=True, timeout=600
+    )
     assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
     return done.stdout + done.stderr
 

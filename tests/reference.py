@@ -16,7 +16,12 @@ def events(spikes, sample=0):
 def arrivals(layer, spikes):
     """(step at which it is due, row), in order of spike, with the bias last."""
     rows = list(enumerate(zip(layer.sources.tolist(), layer.delay_steps.tolist(), strict=True)))
-    return [(step + delay, row) for step, sender in [*spikes, (0, -1)] for row, (source, delay) in rows if source == sender]
+    return [
+        (step + delay, row)
+        for step, sender in [*spikes, (0, -1)]
+        for row, (source, delay) in rows
+        if source == sender
+    ]
 
 
 def epsilon(neuron, s):
@@ -44,7 +49,9 @@ def kernel_sum_layer(layer, spikes, steps, dt):
         for now in range(steps):
             u = potentials[now, j] = drive[now] + own[now]
             for _ in range(neuron.max_spikes_per_step if neuron.spiking else 0):
-                waiting = last is not None and (neuron.on_spike == "stop" or now - last < whole_steps(neuron.absolute_refractory_ms, dt))
+                waiting = last is not None and (
+                    neuron.on_spike == "stop" or now - last < whole_steps(neuron.absolute_refractory_ms, dt)
+                )
                 if waiting or u < neuron.threshold:
                     break
                 fired.append((now, j))
@@ -65,7 +72,11 @@ def lookup(table, k):
 
 
 def fit(value, lowest, highest, mode):
-    return (value - lowest) % (highest - lowest + 1) + lowest if mode == "wrap" else min(max(value, lowest), highest)
+    return (
+        (value - lowest) % (highest - lowest + 1) + lowest
+        if mode == "wrap"
+        else min(max(value, lowest), highest)
+    )
 
 
 def table_layer(fixed, index, spikes):
@@ -74,7 +85,11 @@ def table_layer(fixed, index, spikes):
     highest = 2 ** (profile.state_bits - 1) - 1
     own, fired, potentials, overflows = [[] for _ in range(layer.size)], [], [], 0
     for n in range(fixed.steps):
-        acting = [(weights[row], lookup(layer.kernel, n - m)) for m, row in due if n - m >= neuron.input_latency_steps]
+        acting = [
+            (weights[row], lookup(layer.kernel, n - m))
+            for m, row in due
+            if n - m >= neuron.input_latency_steps
+        ]
         potentials.append([])
         for j, mine in enumerate(own):
             total = sum(row[j] * entry for row, entry in acting)
@@ -83,7 +98,10 @@ def table_layer(fixed, index, spikes):
             u = fit(total, -highest - 1, highest, profile.overflow)
             overflows += u != total
             potentials[-1].append(u)
-            waiting = mine and (neuron.on_spike == "stop" or n - mine[-1] < whole_steps(neuron.absolute_refractory_ms, fixed.dt_ms))
+            waiting = mine and (
+                neuron.on_spike == "stop"
+                or n - mine[-1] < whole_steps(neuron.absolute_refractory_ms, fixed.dt_ms)
+            )
             if neuron.spiking and u >= layer.threshold and not waiting:
                 mine.append(n)
                 fired.append((n, j))
@@ -102,7 +120,11 @@ def decay(x, setting, profile):
 def recursive_layer(fixed, index, spikes):
     layer, profile, overflows = fixed.layers[index], fixed.profile, 0
     if index == 0:
-        taken = [spike for at, spike in enumerate(spikes) if spikes[:at].count(spike) < profile.input_spikes_per_step]
+        taken = [
+            spike
+            for at, spike in enumerate(spikes)
+            if spikes[:at].count(spike) < profile.input_spikes_per_step
+        ]
         overflows, spikes = len(spikes) - len(taken), taken
 
     def store(value, name):
@@ -111,12 +133,18 @@ def recursive_layer(fixed, index, spikes):
         overflows += fitted != value
         return fitted
 
-    most = profile.output_spikes_per_step if index == len(fixed.layers) - 1 else profile.hidden_spikes_per_step
+    most = (
+        profile.output_spikes_per_step if index == len(fixed.layers) - 1 else profile.hidden_spikes_per_step
+    )
     due, fired, potentials = arrivals(layer, spikes), [], np.zeros((fixed.steps, layer.size), object)
     for j in range(layer.size):
         i = v = adaptation = 0
         for n in range(fixed.steps):
-            adds = [int(layer.weights[row, j]) << layer.weight_shift for m, row in due if m + layer.neuron.input_latency_steps == n]
+            adds = [
+                int(layer.weights[row, j]) << layer.weight_shift
+                for m, row in due
+                if m + layer.neuron.input_latency_steps == n
+            ]
             if profile.current_order == "add-then-decay":
                 for add in adds:
                     i = store(i + add, "current")

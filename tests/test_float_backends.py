@@ -21,7 +21,9 @@ EVERY_KERNEL = ("alpha", "alpha", "double-exponential", "non-leaky")
 def any_network(rng, layers):
     neurons = [random_neuron(rng, EVERY_RESET, EVERY_KERNEL) for _ in range(layers)]
     if rng.random() < 0.3:
-        neurons[0] = neurons[0].replace(on_spike="add", absolute_refractory_ms=0, max_spikes_per_step=5, refractory_gain=0.1)
+        neurons[0] = neurons[0].replace(
+            on_spike="add", absolute_refractory_ms=0, max_spikes_per_step=5, refractory_gain=0.1
+        )
     return random_network(rng, neurons)
 
 

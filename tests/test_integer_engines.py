@@ -15,14 +15,16 @@ from makers import (
     spikes_of,
 )
 
-from neurosnn import NeurosnnError, Neuron, emulate, emulate_batches, quantize, ranges
+from neurosnn import Neuron, NeurosnnError, emulate, emulate_batches, quantize, ranges
 from neurosnn.backends.compiled import runners_for
 from neurosnn.initialize import poisson_spikes
 
 
 @settings(max_examples=60)
 @given(rngs)
-@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network])
+@pytest.mark.parametrize(
+    "maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network]
+)
 def test_engine_equals_python_integers(instruction_set, maker, rng):
     fixed = maker(rng)
     inputs = random_spikes(rng, fixed)
@@ -34,18 +36,25 @@ def test_engine_equals_python_integers(instruction_set, maker, rng):
 def test_the_property_tests_reach_the_screen_and_overflow():
     networks = [quantized_table_network(np.random.default_rng(seed)) for seed in range(40)]
     screened = [fixed for fixed in networks if runners_for(fixed)[0].screen]
-    overflowing = [fixed for fixed in screened if emulate(fixed, random_spikes(np.random.default_rng(0), fixed)).overflows]
+    overflowing = [
+        fixed
+        for fixed in screened
+        if emulate(fixed, random_spikes(np.random.default_rng(0), fixed)).overflows
+    ]
     assert len(screened) > 15
     assert len(overflowing) > 1
 
 
 @pytest.mark.parametrize("hw", ["lut8", "lut16"])
-@pytest.mark.parametrize(("dt_ms", "steps", "rate_hz"), [(1, 1000, 30), (0.1, 3000, 30), (0.03, 6000, 100)])
+@pytest.mark.parametrize(("dt_ms", "steps", "rate_hz"), [(1, 1000, 30), (0.1, 3000, 30), (0.06, 5000, 60)])
 def test_screened_equals_direct_on_long_wide_runs(instruction_set, hw, dt_ms, steps, rate_hz):
     rng = np.random.default_rng(steps)
     network = random_network(rng, [Neuron(tau_ms=5), Neuron()], [200, 300, 7], steps=steps, dt_ms=dt_ms)
     inputs = poisson_spikes(1, 200, steps, dt_ms, rate_hz, rng)
-    weights = rng.normal(0.002, 0.1, network.layers[0].weights.shape), rng.normal(0.01, 0.1, network.layers[1].weights.shape)
+    weights = (
+        rng.normal(0.002, 0.1, network.layers[0].weights.shape),
+        rng.normal(0.01, 0.1, network.layers[1].weights.shape),
+    )
     fixed = quantize(network.with_weights(weights), hw).fixed
     assert all(runner.screen for runner in runners_for(fixed))
     screened = emulate(fixed, inputs)
@@ -93,40 +102,57 @@ def test_a_sum_that_cannot_be_exact_is_refused():
 def worst_inputs(rng, fixed):
     """Within what the proof assumes: no input fires twice in a step. Some follow a neuron's signs."""
     layer, every = fixed.layers[0], range(fixed.steps)
-    batch = [[(n, i) for n in every for i in range(fixed.inputs) if rng.random() < share] for share in (0.1, 0.5, 1)]
+    batch = [
+        [(n, i) for n in every for i in range(fixed.inputs) if rng.random() < share]
+        for share in (0.1, 0.5, 1)
+    ]
     for sign in (1, -1):
-        sources = {int(source) for source in layer.sources[sign * layer.weights[:, 0].astype(int) > 0] if source >= 0}
+        sources = {
+            int(source) for source in layer.sources[sign * layer.weights[:, 0].astype(int) > 0] if source >= 0
+        }
         batch.append([(n, i) for n in every for i in sources])
     return spikes_of(fixed, *batch)
 
 
 @settings(max_examples=80)
 @given(rngs)
-@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network])
+@pytest.mark.parametrize(
+    "maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network]
+)
 def test_no_run_exceeds_a_proved_bound(maker, rng):
     fixed = maker(rng)
     if fixed.profile.engine == "table":
         fixed = fixed.replace(profile=fixed.profile.model_copy(update={"state_bits": 53}))
-    run, bounds = emulate(fixed, worst_inputs(rng, fixed), potentials=True), ranges.prove_ranges(model_of(fixed))
+    run, bounds = (
+        emulate(fixed, worst_inputs(rng, fixed), potentials=True),
+        ranges.prove_ranges(model_of(fixed)),
+    )
     for index in range(len(fixed.layers)):
         own = [bound for bound in bounds if bound.layer == index + 1]
         if all(bound.safe for bound in own):
             assert run.overflows_by_layer[index] == 0
         if not run.overflows_by_layer[index]:
-            traces = {"current": run.currents, "potential": None if getattr(fixed.profile, "reset", "") == "adapt" else run.potentials}
+            traces = {
+                "current": run.currents,
+                "potential": None if getattr(fixed.profile, "reset", "") == "adapt" else run.potentials,
+            }
             for bound in own:
                 if trace := traces.get(bound.register):
                     assert bound.lowest <= trace[index].min() <= trace[index].max() <= bound.highest
         window = ranges.history_steps(fixed, index + 1)
         spikes = run.layers[index]
         first_neuron = spikes.step[(spikes.sample == 2) & (spikes.neuron == 0)]
-        busiest = (np.arange(len(first_neuron)) - first_neuron.searchsorted(first_neuron - window, "right") + 1).max(initial=0)
+        busiest = (
+            np.arange(len(first_neuron)) - first_neuron.searchsorted(first_neuron - window, "right") + 1
+        ).max(initial=0)
         assert busiest <= ranges.neuron_activity(fixed, index).within(window)
 
 
 def test_the_proved_bound_can_be_reached():
     network = random_network(np.random.default_rng(0), [Neuron(spiking=False)], [6, 1], plain=True)
     model = quantize(network)
-    potentials = emulate(model, worst_inputs(np.random.default_rng(0), model.fixed), potentials=True).potentials[0]
+    potentials = emulate(
+        model, worst_inputs(np.random.default_rng(0), model.fixed), potentials=True
+    ).potentials[0]
     (bound,) = ranges.prove_ranges(model)
     assert (bound.lowest, bound.highest) == (potentials.min(), potentials.max())

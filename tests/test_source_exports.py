@@ -75,7 +75,9 @@ ENCODED = {
 
 def readout_model(kind):
     rng = np.random.default_rng(1)
-    fixed = quantized_table_network(rng, neurons=[Neuron(), Neuron(tau_refractory_ms=5)], sizes=[5, 9, 1 if kind == "template" else 3])
+    fixed = quantized_table_network(
+        rng, neurons=[Neuron(), Neuron(tau_refractory_ms=5)], sizes=[5, 9, 1 if kind == "template" else 3]
+    )
     return model_of(fixed, kind), random_spikes(rng, fixed, 16)
 
 
@@ -88,7 +90,10 @@ def assert_host_agrees(model, folder, samples=None):
     last = f"layer{len(model.network.layers)}"
     for index, answer in enumerate(vectors["classes"]):
         if "rows" in vectors:
-            assert host.encode(vectors["rows"][index, : vectors["frames"][index]]) == vectors["inputs"][index].tolist()
+            assert (
+                host.encode(vectors["rows"][index, : vectors["frames"][index]])
+                == vectors["inputs"][index].tolist()
+            )
         given = host.classify(vectors[f"{last}_spikes"][index], vectors[f"{last}_potentials"][index])
         assert given == (model.readout.classes[answer] if answer >= 0 else None)
     return vectors["classes"]
@@ -96,11 +101,15 @@ def assert_host_agrees(model, folder, samples=None):
 
 @settings(max_examples=15)
 @given(rngs)
-@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network])
+@pytest.mark.parametrize(
+    "maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network]
+)
 def test_c_on_random_networks(tmp_path_factory, maker, rng):
     fixed, folder = maker(rng), tmp_path_factory.mktemp("c")
     export_model(model_of(fixed), "c", folder, samples=random_spikes(rng, fixed, 3))
-    assert "PASS" in make(folder, "check", "CFLAGS=-O0 -fsanitize=undefined -fsanitize-undefined-trap-on-error")
+    assert "PASS" in make(
+        folder, "check", "CFLAGS=-O0 -fsanitize=undefined -fsanitize-undefined-trap-on-error"
+    )
 
 
 @settings(max_examples=12)
@@ -109,7 +118,13 @@ def test_c_on_random_networks(tmp_path_factory, maker, rng):
 def test_verilog_on_random_networks(tmp_path_factory, maker, rng):
     require("iverilog", "verilator")
     fixed, folder = maker(rng), tmp_path_factory.mktemp("verilog")
-    export_model(model_of(fixed), "verilog", folder, samples=random_spikes(rng, fixed, 2, 12), lanes=int(rng.choice([1, 3, 4, 8])))
+    export_model(
+        model_of(fixed),
+        "verilog",
+        folder,
+        samples=random_spikes(rng, fixed, 2, 12),
+        lanes=int(rng.choice([1, 3, 4, 8])),
+    )
     assert "PASS" in assert_within_worst_case(folder)
     assert make(folder, "lint") == ""
 
@@ -167,7 +182,9 @@ def test_trained_models_under_verilator(tmp_path, name):
 def test_one_changed_weight_fails_the_c_check(tmp_path, iris):
     export_model(iris, "c", tmp_path)
     path = tmp_path / "snn_weights.h"
-    path.write_text(re.sub(r"(\{\s*)(-?\d+)", lambda found: f"{found[1]}{int(found[2]) ^ 1}", path.read_text(), count=1))
+    path.write_text(
+        re.sub(r"(\{\s*)(-?\d+)", lambda found: f"{found[1]}{int(found[2]) ^ 1}", path.read_text(), count=1)
+    )
     assert "FAIL" in make(tmp_path, "check", succeeds=False)
 
 
@@ -183,7 +200,10 @@ def test_a_weight_that_no_vector_reaches_still_counts(tmp_path):
     require("iverilog")
     layer = neurosnn.Layer(weights=[[2.0], [1.0]])
     model = neurosnn.quantize(neurosnn.Network(dt_ms=1, steps=10, inputs=2, layers=[layer]))
-    for format, name, old, new in (("c", "snn_weights.h", "127, 64", "127, 65"), ("verilog", "weights.mem", "40", "41")):
+    for format, name, old, new in (
+        ("c", "snn_weights.h", "127, 64", "127, 65"),
+        ("verilog", "weights.mem", "40", "41"),
+    ):
         export_model(model, format, tmp_path / format, samples=neurosnn.SpikeTimes([0], [0], [0]))
         path = tmp_path / format / name
         path.write_text(path.read_text().replace(old, new))
@@ -210,7 +230,18 @@ def test_names_stay_text_and_two_models_link_together(tmp_path, iris):
         }
         """
     )
-    shell("cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "main.c", "messy.c", "iris.c", cwd=tmp_path)
+    shell(
+        "cc",
+        "-std=c99",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-pedantic",
+        "main.c",
+        "messy.c",
+        "iris.c",
+        cwd=tmp_path,
+    )
     assert shell(tmp_path / "a.out").split("|") == [*messy.readout.classes, "setosa", "3 -1 1 nan"]
     assert sorted(messy.readout.classes) == sorted(NASTY)
 
@@ -225,15 +256,48 @@ def test_a_prefix_must_be_an_identifier(tmp_path, iris, prefix):
 def test_cortex_m3(tmp_path, iris, defines):
     require("arm-none-eabi-gcc", "qemu-system-arm")
     export_model(iris, "c", tmp_path)
-    compiler = ["arm-none-eabi-gcc", "-mcpu=cortex-m3", "-mthumb", "-Os", "-std=c99", "-Wall", "-Wextra", "-Werror", *defines]
+    compiler = [
+        "arm-none-eabi-gcc",
+        "-mcpu=cortex-m3",
+        "-mthumb",
+        "-Os",
+        "-std=c99",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        *defines,
+    ]
     linking = ["-nostartfiles", "-T", FIRMWARE / "board.ld", FIRMWARE / "start.c", "--specs=nano.specs"]
     shell(*compiler, *linking, "--specs=rdimon.specs", "snn.c", "check.c", "-o", "check.elf", cwd=tmp_path)
-    board = ["-M", "mps2-an385", "-nographic", "-monitor", "none", "-serial", "none", "-nic", "none", "-semihosting"]
+    board = [
+        "-M",
+        "mps2-an385",
+        "-nographic",
+        "-monitor",
+        "none",
+        "-serial",
+        "none",
+        "-nic",
+        "none",
+        "-semihosting",
+    ]
     assert "PASS" in shell("qemu-system-arm", *board, "-kernel", "check.elf", cwd=tmp_path)
 
     (tmp_path / "state.c").write_text('#include "snn.h"\nsnn_state state;\n')
-    shell(*compiler, "-nostartfiles", "--specs=nano.specs", "-Wl,-e,snn_step", "snn.c", "state.c", "-o", "model.elf", cwd=tmp_path)
-    text, data, bss = map(int, shell("arm-none-eabi-size", "model.elf", cwd=tmp_path).splitlines()[1].split()[:3])
+    shell(
+        *compiler,
+        "-nostartfiles",
+        "--specs=nano.specs",
+        "-Wl,-e,snn_step",
+        "snn.c",
+        "state.c",
+        "-o",
+        "model.elf",
+        cwd=tmp_path,
+    )
+    text, data, bss = map(
+        int, shell("arm-none-eabi-size", "model.elf", cwd=tmp_path).splitlines()[1].split()[:3]
+    )
     assert text + data < 16 << 10
     assert data + bss < 7 << 10
     assert ("__aeabi_d" in shell("arm-none-eabi-nm", "model.elf", cwd=tmp_path)) == (not defines)

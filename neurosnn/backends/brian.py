@@ -93,12 +93,18 @@ class Brian2Model:
     Neuron j of sample s is unit s·size + j of its layer's group.
     """
 
-    def __init__(self, source: Network, inputs: Spikes, *, potentials: bool = False, peaks: bool = False) -> None:
+    def __init__(
+        self, source: Network, inputs: Spikes, *, potentials: bool = False, peaks: bool = False
+    ) -> None:
         with _codegen_target("numpy"):
             self._build(source, inputs, potentials, peaks)
 
     def _build(self, source: Network, inputs: Spikes, potentials: bool, peaks: bool) -> None:
-        if (inputs.size, inputs.steps, inputs.dt_ms) != (source.inputs, source.steps, source.dt_ms) or not len(inputs):
+        if (inputs.size, inputs.steps, inputs.dt_ms) != (
+            source.inputs,
+            source.steps,
+            source.dt_ms,
+        ) or not len(inputs):
             raise NeurosnnError(f"spikes: {inputs!r} is empty or not on this network's grid")
         self._brian = import_brian2()
         self._source, self._inputs, self._peaks = source, inputs, peaks
@@ -122,7 +128,9 @@ class Brian2Model:
                 self._connect(f"layer{number}_bias_synapses", bias, group, layer, sources)
             behind += 1 - layer.neuron.input_latency_steps
             sender = self._sender(number, layer, group) if layer.neuron.spiking else None
-            spikes = sender and self._add(self._brian.SpikeMonitor(sender.group, name=f"layer{number}_spikes"))
+            spikes = sender and self._add(
+                self._brian.SpikeMonitor(sender.group, name=f"layer{number}_spikes")
+            )
             trace = self._trace(number, group) if potentials else None
             self._recorded.append((sender, spikes, trace, behind))
         if peaks:
@@ -134,7 +142,9 @@ class Brian2Model:
         self.network.add(item)
         return item
 
-    def _generator(self, name: str, sample: NDArray[Any], step: NDArray[Any], source: NDArray[Any]) -> _Sender | None:
+    def _generator(
+        self, name: str, sample: NDArray[Any], step: NDArray[Any], source: NDArray[Any]
+    ) -> _Sender | None:
         """A generator cannot fire twice in a step, so each (sample, source, spikes in a step) gets its own unit."""
         if not len(step):
             return None
@@ -142,7 +152,9 @@ class Brian2Model:
         first = np.flatnonzero(np.concatenate([[True], changes]))
         count = np.diff(first, append=len(step))
         shape = (sample.max() + 1, source.max() + 1, count.max() + 1)
-        keys, unit = np.unique(np.ravel_multi_index((sample[first], source[first], count), shape), return_inverse=True)
+        keys, unit = np.unique(
+            np.ravel_multi_index((sample[first], source[first], count), shape), return_inverse=True
+        )
         times = step[first] * self.clock.dt
         group = self._brian.SpikeGeneratorGroup(len(keys), unit, times, clock=self.clock, name=name)
         return _Sender(self._add(group), *np.unravel_index(keys, shape))
@@ -201,7 +213,13 @@ class Brian2Model:
             return
         row = rows[np.arange(len(unit)) + np.repeat(first[sender.source] - (links.cumsum() - links), links)]
         synapses = self._brian.Synapses(
-            sender.group, group, "w : 1 (constant)", on_pre="x_post += w", namespace={}, clock=self.clock, name=name
+            sender.group,
+            group,
+            "w : 1 (constant)",
+            on_pre="x_post += w",
+            namespace={},
+            clock=self.clock,
+            name=name,
         )
         targets = sender.sample[unit, None] * layer.size + np.arange(layer.size)
         synapses.connect(i=np.repeat(unit, layer.size), j=targets.ravel(), namespace={})
@@ -214,7 +232,11 @@ class Brian2Model:
     def _trace(self, number: int, group: Any) -> Any:
         return self._add(
             self._brian.StateMonitor(
-                group, "u", record=np.arange(len(group)), when="before_thresholds", name=f"layer{number}_trace"
+                group,
+                "u",
+                record=np.arange(len(group)),
+                when="before_thresholds",
+                name=f"layer{number}_trace",
             )
         )
 
@@ -236,7 +258,9 @@ class Brian2Model:
         if sender is not None:
             unit, step = monitor.i[:], np.rint(monitor.t_[:] / self.clock.dt_).astype(np.int64) - behind
             count = sender.count[unit] * (step < steps)
-            columns = (np.repeat(column, count) for column in (sender.sample[unit], step, sender.source[unit]))
+            columns = (
+                np.repeat(column, count) for column in (sender.sample[unit], step, sender.source[unit])
+            )
         spikes = Spikes(*columns, samples=samples, size=size, steps=steps, dt_ms=self._source.dt_ms)
         potentials = peaks = None
         if trace is not None:

@@ -20,7 +20,12 @@ _SYNAPSES_PER_STANDALONE_CHUNK = 30_000_000
 
 def _spike_tree(spikes: Spikes) -> dict[str, object]:
     arrays = {"sample": spikes.sample, "step": spikes.step, "neuron": spikes.neuron}
-    return arrays | {"samples": len(spikes), "size": spikes.size, "steps": spikes.steps, "dt_ms": spikes.dt_ms}
+    return arrays | {
+        "samples": len(spikes),
+        "size": spikes.size,
+        "steps": spikes.steps,
+        "dt_ms": spikes.dt_ms,
+    }
 
 
 def _run_standalone(network: Network, inputs: Spikes, options: dict[str, bool]) -> list[LayerResult]:
@@ -31,7 +36,9 @@ def _run_standalone(network: Network, inputs: Spikes, options: dict[str, bool]) 
         child = subprocess.run([sys.executable, "-P", "-m", __name__, folder], capture_output=True, text=True)
         if child.returncode:
             cause = child.stderr.strip().rpartition("\n")[2]
-            raise NeurosnnError(f"Brian2's standalone mode needs a C++ compiler and make, and failed with: {cause}")
+            raise NeurosnnError(
+                f"Brian2's standalone mode needs a C++ compiler and make, and failed with: {cause}"
+            )
         layers = archive.unpack("result", 1, Path(folder, "result"))["layers"]
     return [LayerResult(**layer | {"spikes": Spikes(**layer["spikes"])}) for layer in layers]
 
@@ -53,7 +60,9 @@ def run_brian2(network: Network, inputs: Spikes, backend: str, *, potentials: bo
     synapses = len(inputs) * network.weight_count * copies
     options, results = {"potentials": potentials, "peaks": peaks}, []
     with progress.bar("Brian2", len(inputs), "sample") as bar:
-        for chunk in inputs.split(-(-synapses // (_SYNAPSES_PER_STANDALONE_CHUNK if standalone else _SYNAPSES_PER_CHUNK))):
+        for chunk in inputs.split(
+            -(-synapses // (_SYNAPSES_PER_STANDALONE_CHUNK if standalone else _SYNAPSES_PER_CHUNK))
+        ):
             if standalone:
                 results.append(_run_standalone(network, chunk, options))
             else:

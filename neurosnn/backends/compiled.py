@@ -73,7 +73,9 @@ def run_compiled(
             for result in (pool.map if min(threads, len(chunks)) > 1 else map)(run_chunk, chunks):
                 results.append(result)
                 spikes += sum(layer.spikes.total for layer in result)
-                limits.require_at_most("spikes held in memory (run fewer samples at a time)", spikes, limits.SPIKES_IN_MEMORY)
+                limits.require_at_most(
+                    "spikes held in memory (run fewer samples at a time)", spikes, limits.SPIKES_IN_MEMORY
+                )
                 bar.update(len(result[0].spikes))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -58,7 +58,9 @@ def _log_error(table: NDArray[np.int64], ideal: NDArray[np.float64]) -> NDArray[
 
 
 @functools.lru_cache(maxsize=64)
-def _envelope(taps: bytes, recovery: bytes, steps: int, latency: int, *coefficients: float) -> tuple[float, float, float]:
+def _envelope(
+    taps: bytes, recovery: bytes, steps: int, latency: int, *coefficients: float
+) -> tuple[float, float, float]:
     """(β, B for inputs, B for own spikes), with the β that leaves the least area under the bounds."""
     decay, synapse_decay, coupling, refractory_decay, drop = coefficients
     age = np.arange(steps)
@@ -76,7 +78,10 @@ def _envelope(taps: bytes, recovery: bytes, steps: int, latency: int, *coefficie
     for span in np.geomspace(len(tables[0]) / 4 + 1, 8 * max(map(len, tables)) + 8, 12):
         beta = _single(np.exp(-1 / span))
         falloff = (age + 1) * (np.log(beta) + 3 * np.log1p(-_ROUNDING))
-        heights = [1.001 * np.exp(min((error - falloff[: len(error)]).max(initial=-80), 80)) + 1e-20 for error in errors]
+        heights = [
+            1.001 * np.exp(min((error - falloff[: len(error)]).max(initial=-80), 80)) + 1e-20
+            for error in errors
+        ]
         area = min(span, steps) * (heights[0] / scales[0] + heights[1] / scales[1])
         candidates.append((area, beta, *heights))
     return min(candidates)[1:]
@@ -90,7 +95,9 @@ def screen_for(layer: TableLayer, state: Signed, steps: int, dt_ms: float) -> Sc
     if not (0 < peak < 1 << 17 and drop < 1 << 53) or 2 * layer.threshold > state.highest:
         return None
     coefficients = tuple(map(_single, (decay, synapse_decay, coupling * peak, refractory_decay, drop)))
-    beta, input_error, spike_error = envelope = _envelope(taps.tobytes(), recovery.tobytes(), steps, layer.neuron.input_latency_steps, *coefficients)
+    beta, input_error, spike_error = envelope = _envelope(
+        taps.tobytes(), recovery.tobytes(), steps, layer.neuron.input_latency_steps, *coefficients
+    )
     area = input_error * min(steps, 1 / (1 - beta + 1e-9))
     if area > _LOOSEST * np.abs(taps).sum() or spike_error > _LOOSEST * layer.threshold:
         return None

@@ -17,7 +17,11 @@ def is_events(recording: object) -> bool:
 
 
 def holds_events(X: object) -> bool:
-    return isinstance(X, list | tuple | np.ndarray) and np.iterable(X) and (is_events(X) or any(map(is_events, X[:1])))
+    return (
+        isinstance(X, list | tuple | np.ndarray)
+        and np.iterable(X)
+        and (is_events(X) or any(map(is_events, X[:1])))
+    )
 
 
 def _fields(events: Iterable[NDArray[Any]]) -> tuple[list[int], NDArray[Any], dict[str, NDArray[Any]]]:
@@ -63,7 +67,9 @@ def from_events(events: Iterable[NDArray[Any]], sensor_size: Sequence[int] | Non
         axes["p"], needed[2] = 0 * axes["p"], 1
     for name, need, have in zip(axes, needed, size, strict=True):
         if need > have and sensor_size is None:
-            raise NeurosnnError(f"events: they use {name}, so give from_events the sensor_size (width, height, polarities)")
+            raise NeurosnnError(
+                f"events: they use {name}, so give from_events the sensor_size (width, height, polarities)"
+            )
         if need > have:
             raise NeurosnnError(f"events: {name} reaches {need - 1}, outside sensor_size {tuple(size)}")
     limits.require_at_most("events: neurons", math.prod(size), limits.NEURONS)

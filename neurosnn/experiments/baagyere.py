@@ -45,7 +45,10 @@ def scores(model: Model, data: Dataset) -> tuple[float, float, NDArray[np.float6
     for chunk in inputs.split(1 + len(inputs) // 256):
         run = simulate(model, chunk, "float", potentials=True, threads=1)
         assert run.potentials is not None
-        drive = np.stack([run.potentials[-1][:, list(train), j].mean(axis=1) for j, train in enumerate(readout.trains)], axis=1)
+        drive = np.stack(
+            [run.potentials[-1][:, list(train), j].mean(axis=1) for j, train in enumerate(readout.trains)],
+            axis=1,
+        )
         parts.append((readout.scores(run.output, None), drive.argmax(axis=1)))
     levels, fallback = map(np.concatenate, zip(*parts, strict=True))
     labels, answers = class_numbers(data.labels, readout.classes), readout.decide(levels)
@@ -59,17 +62,31 @@ def least_squares(name: str, method: str, spikes: int, epochs: int, seed: int, d
     rng = np.random.default_rng([seed, 5])
     training, test = halves(data, rng, 70 if name == "page_blocks" else None)
     trains_ms = dealt_trains_ms(len(np.unique(data.labels)), 105, rng, spikes)
-    model = train(training, spec=Spec(readout={"trains_ms": trains_ms}), epochs=epochs, seed=seed, **method_options(method))
+    model = train(
+        training,
+        spec=Spec(readout={"trains_ms": trains_ms}),
+        epochs=epochs,
+        seed=seed,
+        **method_options(method),
+    )
     (seen, _, own, labels), (strict, forced, _, _) = scores(model, training), scores(model, test)
-    quartiles = [np.percentile(own[labels == label], [0, 25, 50, 75, 100]).tolist() for label in range(len(trains_ms))]
+    quartiles = [
+        np.percentile(own[labels == label], [0, 25, 50, 75, 100]).tolist() for label in range(len(trains_ms))
+    ]
     return {"training": seen, "strict": strict, "forced": forced, "quartiles": quartiles}
 
 
-def _measure(protocol: Protocol, name: str, counts: Sequence[int], methods: Sequence[str]) -> list[tuple[Result, list[Result]]]:
+def _measure(
+    protocol: Protocol, name: str, counts: Sequence[int], methods: Sequence[str]
+) -> list[tuple[Result, list[Result]]]:
     cases = [{"method": method, "spikes": count} for method in protocol.among(*methods) for count in counts]
-    settings = [case | {"name": name, "epochs": protocol.epochs(EPOCHS[str(case["method"])])} for case in cases]
+    settings = [
+        case | {"name": name, "epochs": protocol.epochs(EPOCHS[str(case["method"])])} for case in cases
+    ]
     measured = []
-    for case, trials in zip(cases, protocol.repeat(least_squares, settings, TRIALS, data=protocol.data(name)), strict=True):
+    for case, trials in zip(
+        cases, protocol.repeat(least_squares, settings, TRIALS, data=protocol.data(name)), strict=True
+    ):
         figures = {key: mean(trials, key) for key in ("training", "strict", "forced")}
         paper = {"strict_sd": spread(trials, "strict"), "paper_test": _PAPER[name].get(case["spikes"])}  # type: ignore[call-overload]
         measured.append(({"data": name, **case, "trials": len(trials)} | figures | paper, trials))
@@ -81,7 +98,9 @@ def _counts(protocol: Protocol) -> Sequence[int]:
 
 
 def table(names: Sequence[str], protocol: Protocol) -> Output:
-    rows = [row for name in protocol.available(names) for row, _ in _measure(protocol, name, [3], list(EPOCHS))]
+    rows = [
+        row for name in protocol.available(names) for row, _ in _measure(protocol, name, [3], list(EPOCHS))
+    ]
     return Output(rows, bars(rows, "data", "method", "strict", "strict test accuracy (%)", "paper_test"))
 
 
@@ -93,11 +112,20 @@ def accuracy_figure(names: Sequence[str], protocol: Protocol) -> Output:
         for method, colour in zip(protocol.among(*EPOCHS), (plots.FLOAT, plots.FIXED), strict=False):
             own = [row for row in rows if (row["data"], row["method"]) == (name, method)]
             for key, style, label in (("strict", "o-", "test"), ("training", ":", "training")):
-                axes.plot(_counts(protocol), [row[key] for row in own], style, color=colour, markersize=3, label=f"{method}, {label}")
+                axes.plot(
+                    _counts(protocol),
+                    [row[key] for row in own],
+                    style,
+                    color=colour,
+                    markersize=3,
+                    label=f"{method}, {label}",
+                )
         axes.plot(list(_PAPER[name]), list(_PAPER[name].values()), "k*", label="paper, test")
         axes.set(title=name, xlabel="desired spikes per class", xticks=_SPIKES)
     grid[0].set_ylabel("strict accuracy (%)")
-    plot.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False, fontsize=9)
+    plot.legend(
+        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False, fontsize=9
+    )
     return Output(rows, plot)
 
 
@@ -106,11 +134,19 @@ def correlation_figure(name: str, protocol: Protocol) -> Output:
     labels = protocol.data(name).labels
     assert labels is not None
     methods, keys, rows = protocol.among(*EPOCHS), ("whislo", "q1", "med", "q3", "whishi"), []
-    plot, grid = plots.figure(len(methods), len(_counts(protocol)), height=2.8 * len(methods), width=10, sharey=True)
-    for (case, trials), axes in zip(_measure(protocol, name, _counts(protocol), methods), grid.flat, strict=True):
+    plot, grid = plots.figure(
+        len(methods), len(_counts(protocol)), height=2.8 * len(methods), width=10, sharey=True
+    )
+    for (case, trials), axes in zip(
+        _measure(protocol, name, _counts(protocol), methods), grid.flat, strict=True
+    ):
         quartiles = mean(trials, "quartiles")
         axes.bxp([dict(zip(keys, values, strict=True)) for values in quartiles], showfliers=False)
-        axes.set(title=f"{case['method']}\n{case['spikes']} desired spike(s)", xlabel="class", ylabel="C (σ = 2 ms)")
+        axes.set(
+            title=f"{case['method']}\n{case['spikes']} desired spike(s)",
+            xlabel="class",
+            ylabel="C (σ = 2 ms)",
+        )
         axes.title.set_fontsize(9)
         paper = {"sigma_ms": 2.0, "paper_lowest_median": _PAPER_LOWEST_MEDIAN_C.get((name, case["spikes"]))}
         rows += [

@@ -37,7 +37,9 @@ def _with_bias_neurons(model: Model, data: Dataset, leaks: bool) -> Dataset:
         for step in (readout.trains[label] if leaks else every)
         for bias in range(_BIAS_NEURONS)
     ]
-    columns = map(np.concatenate, zip((spikes.sample, spikes.neuron, spikes.time_ms), np.transpose(extra), strict=True))
+    columns = map(
+        np.concatenate, zip((spikes.sample, spikes.neuron, spikes.time_ms), np.transpose(extra), strict=True)
+    )
     return Dataset(SpikeTimes(*columns, len(data)), data.labels)  # type: ignore[call-arg]
 
 
@@ -48,7 +50,11 @@ def leak(leaks: bool, shuffled: bool, epochs: int, seed: int, data: Dataset) -> 
     encoding, spec = untrained_classifier(training, LeastSquares, Spec(), None, seed)
     hidden, output = spec.layers
     # A hidden layer that is quick and does not forget, as the paper's is, can pass the bias spikes' timing on.
-    spec = spec.replace(inputs=encoding.network.inputs + _BIAS_NEURONS, layers=[hidden.replace(tau_ms=3), output], training={"weight_decay": 0})
+    spec = spec.replace(
+        inputs=encoding.network.inputs + _BIAS_NEURONS,
+        layers=[hidden.replace(tau_ms=3), output],
+        training={"weight_decay": 0},
+    )
     training, test = (_with_bias_neurons(encoding, part, leaks) for part in (training, test))
     model = train(training, spec=spec, epochs=epochs, seed=seed, **method_options("least-squares"))
     strict, forced, _, _ = baagyere.scores(model, test)
@@ -58,12 +64,19 @@ def leak(leaks: bool, shuffled: bool, epochs: int, seed: int, data: Dataset) -> 
 def run(protocol: Protocol) -> Output:
     rows = []
     for name, paper in _PAPER.items():
-        cases = [{"leaks": leaks, "shuffled": shuffled} for shuffled in (False, True) for leaks in (False, True)]
+        cases = [
+            {"leaks": leaks, "shuffled": shuffled} for shuffled in (False, True) for leaks in (False, True)
+        ]
         settings = [case | {"epochs": protocol.epochs(baagyere.EPOCHS["least-squares"])} for case in cases]
-        for case, trials in zip(cases, protocol.repeat(leak, settings, baagyere.TRIALS, data=protocol.data(name)), strict=True):
+        for case, trials in zip(
+            cases, protocol.repeat(leak, settings, baagyere.TRIALS, data=protocol.data(name)), strict=True
+        ):
             rows.append(
                 {"data": f"{name}, {'shuffled' if case['shuffled'] else 'true'} labels"}
-                | {"bias_spikes": "depend on the label" if case["leaks"] else "same for every class", "trials": len(trials)}
+                | {
+                    "bias_spikes": "depend on the label" if case["leaks"] else "same for every class",
+                    "trials": len(trials),
+                }
                 | {key: mean(trials, key) for key in ("strict", "forced")}
                 | {"paper_test": None if case["shuffled"] else paper}
             )

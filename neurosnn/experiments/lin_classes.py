@@ -45,7 +45,11 @@ SETTINGS = {
 def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.Generator) -> Spec:
     """No bias spikes. Only the published rule starts from the paper's weights, at its rate, and trains without noise."""
     layers: list[dict[str, Any]] = [
-        {"size": size, "bias_ms": [], "weights": rng.uniform(0, setting.highest_weight, (sources, size)) if published else None}
+        {
+            "size": size,
+            "bias_ms": [],
+            "weights": rng.uniform(0, setting.highest_weight, (sources, size)) if published else None,
+        }
         for sources, size in ((features, setting.hidden), (setting.hidden, 1))
     ]
     return Spec(
@@ -55,7 +59,10 @@ def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.
         layers=layers,
         encoder={"kind": "linear-rate", "scaling": "range", "window_ms": 50, "rate_hz": (30, 50)},
         readout={"kind": "template", "trains_ms": rate_trains_ms(setting.rates_hz)},
-        training={"noise": 0 if published else 0.5, "learning_rate": setting.learning_rate if published else None},
+        training={
+            "noise": 0 if published else 0.5,
+            "learning_rate": setting.learning_rate if published else None,
+        },
     )
 
 
@@ -66,25 +73,43 @@ def rate_code(name: str, method: str, epochs: int, seed: int, data: Dataset) -> 
     def look(learner: Learner) -> None:
         job = learner.job
         assert job.readout is not None and job.labels is not None
-        wrong = job.readout.decide(job.readout.scores(learner.forward(job.inputs)[-1].spikes, None)) != job.labels
+        wrong = (
+            job.readout.decide(job.readout.scores(learner.forward(job.inputs)[-1].spikes, None)) != job.labels
+        )
         missed.append(np.bincount(job.labels, wrong).tolist())
 
     spec = paper_spec(SETTINGS[name], np.shape(data.samples)[1], options["recipe"] == "published", rng)  # type: ignore[arg-type]
-    options |= {"learner": watched(find_learner(options["learner"], options["recipe"]), look), "recipe": "repaired"}
+    options |= {
+        "learner": watched(find_learner(options["learner"], options["recipe"]), look),
+        "recipe": "repaired",
+    }
     model = train(training, spec=spec, epochs=epochs, seed=seed, **options)
-    scores = [100 * float(np.mean(np.array(predict(model, part.samples, 1)) == part.labels)) for part in (training, test)]
+    scores = [
+        100 * float(np.mean(np.array(predict(model, part.samples, 1)) == part.labels))
+        for part in (training, test)
+    ]
     return {"training": scores[0], "test": scores[1], "missed": missed, "rows": len(training)}
 
 
 def _measure(name: str, protocol: Protocol) -> tuple[list[Result], dict[str, list[Result]]]:
     methods, setting = protocol.among(*_METHODS), SETTINGS[name]
-    cases = [{"name": name, "method": method, "epochs": protocol.epochs(setting.epochs)} for method in methods]
-    by_method = dict(zip(methods, protocol.repeat(rate_code, cases, _TRIALS, data=protocol.data(name)), strict=True))
+    cases = [
+        {"name": name, "method": method, "epochs": protocol.epochs(setting.epochs)} for method in methods
+    ]
+    by_method = dict(
+        zip(methods, protocol.repeat(rate_code, cases, _TRIALS, data=protocol.data(name)), strict=True)
+    )
     rows = []
     for method, trials in by_method.items():
         paper = setting.accuracies[max(0, _METHODS.index(method) - 1)]
         rows.append(
-            {"data": name, "method": method, "trials": len(trials), "training": mean(trials, "training"), "paper_training": paper[0]}
+            {
+                "data": name,
+                "method": method,
+                "trials": len(trials),
+                "training": mean(trials, "training"),
+                "paper_training": paper[0],
+            }
             | {"test": mean(trials, "test"), "test_sd": spread(trials, "test"), "paper_test": paper[1]}
         )
     return rows, by_method
@@ -100,9 +125,17 @@ def figure(name: str, protocol: Protocol) -> Output:
         missed = np.array(mean(trials, "missed"))
         shares = 100 - 100 * missed.sum(axis=1) / trials[0]["rows"]
         (line,) = accuracy.plot(shares, label=method)
-        accuracy.plot(len(shares) - 1, row["paper_training"], "*", markersize=11, color=line.get_color(), markeredgecolor="black")
+        accuracy.plot(
+            len(shares) - 1,
+            row["paper_training"],
+            "*",
+            markersize=11,
+            color=line.get_color(),
+            markeredgecolor="black",
+        )
         curves += [
-            {"method": method, "epoch": epoch, "training": share} | {f"missed {one}": count for one, count in zip(classes, counts, strict=True)}
+            {"method": method, "epoch": epoch, "training": share}
+            | {f"missed {one}": count for one, count in zip(classes, counts, strict=True)}
             for epoch, (share, counts) in enumerate(zip(shares.tolist(), missed.tolist(), strict=True))
         ]
         if row is rows[0]:

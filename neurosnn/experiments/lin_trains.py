@@ -33,30 +33,44 @@ _PAPER_EPOCHS = {
 }
 
 
-def task(seed: int, inputs: int, hidden: int, rate_hz: float, duration_ms: float) -> tuple[Spikes, Spikes, Spec]:
+def task(
+    seed: int, inputs: int, hidden: int, rate_hz: float, duration_ms: float
+) -> tuple[Spikes, Spikes, Spec]:
     """An empty desired train is drawn again: there would be nothing to learn."""
     rng, steps = np.random.default_rng([seed, 5]), round(duration_ms / _DT_MS)
     given = poisson_spikes(1, inputs, steps, _DT_MS, rate_hz, rng)
     while not (desired := poisson_spikes(1, 1, steps, _DT_MS, rate_hz, rng)).total:
         pass
-    return given, desired, Spec(dt_ms=_DT_MS, duration_ms=duration_ms, inputs=inputs, layers=[{"size": hidden}, {"size": 1}])
+    return (
+        given,
+        desired,
+        Spec(dt_ms=_DT_MS, duration_ms=duration_ms, inputs=inputs, layers=[{"size": hidden}, {"size": 1}]),
+    )
 
 
 def spike_train(method: str, epochs: int, seed: int, on_spike: str | None = None, **setting: Any) -> Result:
     given, desired, spec = task(seed, **setting)
     spec = spec if on_spike is None else spec.replace(neuron={"on_spike": on_spike})
-    history = train_spikes(given, desired, spec=spec, epochs=epochs, seed=seed, **method_options(method)).history
+    history = train_spikes(
+        given, desired, spec=spec, epochs=epochs, seed=seed, **method_options(method)
+    ).history
     assert history is not None
     return {"C": history.kept_score, "epoch": history.kept_epoch}
 
 
 def _measure(protocol: Protocol, points: Sequence[tuple[str, int]], methods: Sequence[str]) -> list[Result]:
     cases = [(method, point) for point in points for method in protocol.among(*methods)]
-    settings = [BASE | dict([point]) | {"method": method, "epochs": protocol.epochs(EPOCHS)} for method, point in cases]
+    settings = [
+        BASE | dict([point]) | {"method": method, "epochs": protocol.epochs(EPOCHS)}
+        for method, point in cases
+    ]
     rows = []
     for (method, point), trials in zip(cases, protocol.repeat(spike_train, settings, TRIALS), strict=True):
         column = {"ltm": 0, "ltm-published": 0, "multi-resume": 1}.get(method)
-        paper_c, paper_epoch = (table[point][column] if point in table and column is not None else None for table in (_PAPER_C, _PAPER_EPOCHS))
+        paper_c, paper_epoch = (
+            table[point][column] if point in table and column is not None else None
+            for table in (_PAPER_C, _PAPER_EPOCHS)
+        )
         rows.append(
             {"changed": point[0], "value": point[1], "method": method, "trials": len(trials)}
             | {"C": mean(trials, "C"), "C_sd": spread(trials, "C"), "sigma_ms": SIGMA_MS, "paper_C": paper_c}
@@ -66,18 +80,40 @@ def _measure(protocol: Protocol, points: Sequence[tuple[str, int]], methods: Seq
 
 
 def _sweeps(protocol: Protocol, sweeps: Mapping[str, range]) -> Output:
-    points = [(name, value) for name, values in sweeps.items() for value in values[:: 3 if protocol.quick else 1]]
+    points = [
+        (name, value) for name, values in sweeps.items() for value in values[:: 3 if protocol.quick else 1]
+    ]
     rows = _measure(protocol, points, _METHODS)
     plot, grid = plots.figure(len(sweeps), 2, height=6, width=9)
     for name, pair in zip(sweeps, grid, strict=True):
-        for axes, key, label in zip(pair, ("C", "best_epoch"), (f"C (σ = {SIGMA_MS:g} ms)", "epoch of the best C"), strict=True):
+        for axes, key, label in zip(
+            pair, ("C", "best_epoch"), (f"C (σ = {SIGMA_MS:g} ms)", "epoch of the best C"), strict=True
+        ):
             for method in protocol.among(*_METHODS):
                 own = [row for row in rows if (row["changed"], row["method"]) == (name, method)]
-                (line,) = axes.plot([row["value"] for row in own], [row[key] for row in own], "o-", markersize=3, label=method)
-                marks = [(row["value"], row[f"paper_{key}"]) for row in own if row[f"paper_{key}"] and method != "ltm-published"]
-                axes.plot(*np.reshape(marks, (-1, 2)).T, "*", markersize=11, color=line.get_color(), markeredgecolor="black")
+                (line,) = axes.plot(
+                    [row["value"] for row in own], [row[key] for row in own], "o-", markersize=3, label=method
+                )
+                marks = [
+                    (row["value"], row[f"paper_{key}"])
+                    for row in own
+                    if row[f"paper_{key}"] and method != "ltm-published"
+                ]
+                axes.plot(
+                    *np.reshape(marks, (-1, 2)).T,
+                    "*",
+                    markersize=11,
+                    color=line.get_color(),
+                    markeredgecolor="black",
+                )
             axes.set(xlabel=name, ylabel=label)
-    plot.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False, title="stars: the paper's values")
+    plot.legend(
+        *grid[0, 0].get_legend_handles_labels(),
+        loc="outside upper center",
+        ncols=3,
+        frameon=False,
+        title="stars: the paper's values",
+    )
     return Output(rows, plot)
 
 
@@ -106,13 +142,33 @@ def figure_2(protocol: Protocol) -> Output:
         def look(learner: Learner, seen: list[Any] = seen) -> None:
             seen.append((learner.forward(given)[-1].spikes.time_ms, learner.weights[-1][:, 0].copy()))
 
-        options |= {"learner": watched(find_learner(options["learner"], options["recipe"]), look), "recipe": "repaired"}
-        history = train_spikes(given, desired, spec=spec, epochs=protocol.epochs(EPOCHS), seed=protocol.seed, **options).history
+        options |= {
+            "learner": watched(find_learner(options["learner"], options["recipe"]), look),
+            "recipe": "repaired",
+        }
+        history = train_spikes(
+            given, desired, spec=spec, epochs=protocol.epochs(EPOCHS), seed=protocol.seed, **options
+        ).history
         assert history is not None
-        own = [{"method": method, "epoch": epoch, "time_ms": time} for epoch, (times, _) in enumerate(seen) for time in times.tolist()]
+        own = [
+            {"method": method, "epoch": epoch, "time_ms": time}
+            for epoch, (times, _) in enumerate(seen)
+            for time in times.tolist()
+        ]
         raster.vlines(desired.time_ms, 0, len(seen), color=plots.FIXED, linewidth=3, alpha=0.4)
-        raster.plot([row["time_ms"] for row in own], [row["epoch"] for row in own], ".", markersize=2, color=plots.FLOAT)
-        raster.set(xlabel="output spikes (ms); bands: desired", ylabel="epoch", title=method, xlim=(0, BASE["duration_ms"]))
+        raster.plot(
+            [row["time_ms"] for row in own],
+            [row["epoch"] for row in own],
+            ".",
+            markersize=2,
+            color=plots.FLOAT,
+        )
+        raster.set(
+            xlabel="output spikes (ms); bands: desired",
+            ylabel="epoch",
+            title=method,
+            xlim=(0, BASE["duration_ms"]),
+        )
         curve.plot(np.arange(1, len(history.score) + 1), history.score, color=plots.FLOAT)
         curve.plot(40, 1, "k*", markersize=10)
         curve.set(xlabel="epoch; star: the paper", ylabel=f"C (σ = {SIGMA_MS:g} ms)", ylim=(0, 1.05))
@@ -121,5 +177,14 @@ def figure_2(protocol: Protocol) -> Output:
         weights.set(xlabel="hidden neuron", ylabel="output weight")
         weights.legend(frameon=False)
         spikes += own
-        rows.append({"method": method, "C": history.kept_score, "sigma_ms": SIGMA_MS, "best_epoch": history.kept_epoch, "paper_C": 1.0, "paper_best_epoch": 40})
+        rows.append(
+            {
+                "method": method,
+                "C": history.kept_score,
+                "sigma_ms": SIGMA_MS,
+                "best_epoch": history.kept_epoch,
+                "paper_C": 1.0,
+                "paper_best_epoch": 40,
+            }
+        )
     return Output(rows, plot, {"-spikes": spikes})

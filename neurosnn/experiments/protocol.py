@@ -36,7 +36,9 @@ class Protocol:
 
     def among(self, *methods: str) -> list[str]:
         if not (chosen := [method for method in methods if not self.methods or method in self.methods]):
-            raise NeurosnnError(f"method: this experiment has {', '.join(methods)}, not {', '.join(self.methods)}")
+            raise NeurosnnError(
+                f"method: this experiment has {', '.join(methods)}, not {', '.join(self.methods)}"
+            )
         return chosen
 
     def data(self, name: str) -> Dataset:
@@ -46,12 +48,18 @@ class Protocol:
         return [name for name in names if name != "pima" or self.pima]
 
     def repeat(
-        self, trial: Callable[..., Result], settings: Sequence[Mapping[str, Any]], full_trials: int, **shared: Any
+        self,
+        trial: Callable[..., Result],
+        settings: Sequence[Mapping[str, Any]],
+        full_trials: int,
+        **shared: Any,
     ) -> list[list[Result]]:
         """For each setting, its trials. Trial k has the same seed under every setting, so they are paired."""
         count = self.trials or (_QUICK_TRIALS if self.quick else full_trials)
         tasks = [{**setting, "seed": self.seed * 10_000 + k} for setting in settings for k in range(count)]
-        results = TrialRunner(self.out / "trials", self.jobs, self.scheduler).run(trial, tasks, trial.__name__, **shared)
+        results = TrialRunner(self.out / "trials", self.jobs, self.scheduler).run(
+            trial, tasks, trial.__name__, **shared
+        )
         return [results[start : start + count] for start in range(0, len(results), count)]
 
 
@@ -69,7 +77,12 @@ class Output:
 def method_options(method: str) -> dict[str, Any]:
     """Experiments run in float, as the papers do, and on one thread each."""
     learner = method.removesuffix("-published")
-    return {"learner": learner, "recipe": "repaired" if learner == method else "published", "hw": None, "threads": 1}
+    return {
+        "learner": learner,
+        "recipe": "repaired" if learner == method else "published",
+        "hw": None,
+        "threads": 1,
+    }
 
 
 def mean(trials: Sequence[Result], key: str) -> Any:
@@ -93,16 +106,27 @@ def watched(learner: type[Learner], look: Callable[[Learner], None]) -> type[Lea
     return type(learner.__name__, (learner,), {"run_epoch": run_epoch})
 
 
-def bars(rows: Sequence[Result], group: str, series: str, value: str, label: str, marks: str | None = None) -> Figure:
+def bars(
+    rows: Sequence[Result], group: str, series: str, value: str, label: str, marks: str | None = None
+) -> Figure:
     """Grouped bars of `value`, with the paper's values, in the column `marks`, as black dashes."""
     plot, [[axes]] = plots.figure(height=3.8, width=7.5)
     groups, kinds = (list(dict.fromkeys(row[key] for row in rows)) for key in (group, series))
     for number, kind in enumerate(kinds):
         own = [row for row in rows if row[series] == kind]
-        places = [groups.index(row[group]) + (number - (len(kinds) - 1) / 2) * 0.8 / len(kinds) for row in own]
+        places = [
+            groups.index(row[group]) + (number - (len(kinds) - 1) / 2) * 0.8 / len(kinds) for row in own
+        ]
         axes.bar(places, [row[value] for row in own], 0.75 / len(kinds), label=kind)
         quoted = [np.nan if row.get(marks or "") is None else row[marks or ""] for row in own]
-        axes.plot(places, quoted, "k_", markersize=14, markeredgewidth=2, label="paper" if marks and not number else None)
+        axes.plot(
+            places,
+            quoted,
+            "k_",
+            markersize=14,
+            markeredgewidth=2,
+            label="paper" if marks and not number else None,
+        )
     axes.set_xticks(range(len(groups)), groups)
     axes.set_ylabel(label)
     plot.legend(loc="outside upper center", ncols=5, frameon=False, fontsize=9)

@@ -25,11 +25,24 @@ def xor(method: str, epochs: int, seed: int) -> Result:
     """Learned means that each pattern's first output spike is within 1 ms of its target."""
     wanted_ms = [16 if first == second else 10 for first, second in _PATTERNS]
     inputs = SpikeTimes(np.repeat(range(4), 3), [0, 1, 2] * 4, [(*pattern, 0) for pattern in _PATTERNS])
-    model = train_spikes(inputs, SpikeTimes(range(4), [0] * 4, wanted_ms), spec=SPEC, epochs=epochs, seed=seed, **method_options(method))
+    model = train_spikes(
+        inputs,
+        SpikeTimes(range(4), [0] * 4, wanted_ms),
+        spec=SPEC,
+        epochs=epochs,
+        seed=seed,
+        **method_options(method),
+    )
     output = simulate(model, inputs, "float").output
-    error_ms = max(abs(output.train_ms(sample, 0).min(initial=25) - wanted) for sample, wanted in enumerate(wanted_ms))
+    error_ms = max(
+        abs(output.train_ms(sample, 0).min(initial=25) - wanted) for sample, wanted in enumerate(wanted_ms)
+    )
     assert model.history is not None
-    return {"learned": bool(error_ms <= _TOLERANCE_MS), "error_ms": float(error_ms), "C": model.history.score.tolist()}
+    return {
+        "learned": bool(error_ms <= _TOLERANCE_MS),
+        "error_ms": float(error_ms),
+        "C": model.history.score.tolist(),
+    }
 
 
 def run(protocol: Protocol) -> Output:
@@ -39,7 +52,14 @@ def run(protocol: Protocol) -> Output:
     for method, trials in zip(methods, protocol.repeat(xor, settings, _TRIALS), strict=True):
         axes.plot(mean(trials, "C"), label=method)
         learned = sum(trial["learned"] for trial in trials)
-        rows.append({"method": method, "trials": len(trials), "learned": learned, "worst_error_ms": mean(trials, "error_ms")})
+        rows.append(
+            {
+                "method": method,
+                "trials": len(trials),
+                "learned": learned,
+                "worst_error_ms": mean(trials, "error_ms"),
+            }
+        )
     axes.set(xlabel="epoch", ylabel="mean C (σ = 2 ms)")
     axes.legend(frameon=False)
     return Output(rows, plot)

@@ -23,7 +23,10 @@ class Settings:
     """Multipliers in the Verilog core."""
 
     def __post_init__(self) -> None:
-        if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,19}", self.prefix) or self.prefix.casefold() in ("check", "vectors"):
+        if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,19}", self.prefix) or self.prefix.casefold() in (
+            "check",
+            "vectors",
+        ):
             raise NeurosnnError(
                 f"prefix: {self.prefix!r} must be a letter and up to 19 letters, digits or _, and not check or vectors"
             )
@@ -38,7 +41,13 @@ def export_files(vectors: Vectors, format: str, settings: Settings) -> files.Fil
 
 
 def export_model(
-    model: Model, format: str, out: str | Path, *, samples: Inputs | None = None, prefix: str = "snn", lanes: int = 8
+    model: Model,
+    format: str,
+    out: str | Path,
+    *,
+    samples: Inputs | None = None,
+    prefix: str = "snn",
+    lanes: int = 8,
 ) -> list[Path]:
     """Write one format into the folder `out`. Test vectors come from `samples`, or else from seeded random input."""
     contents = export_files(Vectors(model, samples), format, Settings(prefix, lanes))

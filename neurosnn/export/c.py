@@ -74,7 +74,9 @@ def _columns(vectors: Vectors) -> dict[str, Any]:
     for column in vectors.model.features.columns:
         scale = None
         if isinstance(column, NumberColumn):
-            scale = scales.setdefault(column.knots.tobytes() + column.codes.tobytes(), (len(scales), column))[0]
+            scale = scales.setdefault(column.knots.tobytes() + column.codes.tobytes(), (len(scales), column))[
+                0
+            ]
         columns.append({"column": column, "scale": scale, "name": fold(column.name)})
     return {"columns": columns, "scales": [column for _, column in scales.values()]}
 
@@ -93,9 +95,13 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         "readout": model.readout,
         "vectors": vectors,
         "weight_type": "uint8_t" if profile.weight_bits < 8 else _signed(profile.weight_bits),
-        "index_type": _unsigned(max(fixed.steps, len(fixed.layers), *fixed.sizes, *(layer.rows for layer in fixed.layers))),
+        "index_type": _unsigned(
+            max(fixed.steps, len(fixed.layers), *fixed.sizes, *(layer.rows for layer in fixed.layers))
+        ),
         "delay_type": _unsigned(max(layer.delay_steps.max() for layer in fixed.layers)),
-        "offset_type": _signed(Signed.holding(-1, vectors.encoder.steps_per_frame if vectors.encoder else 0).bits),
+        "offset_type": _signed(
+            Signed.holding(-1, vectors.encoder.steps_per_frame if vectors.encoder else 0).bits
+        ),
         "potential_type": "int32_t",
         "weight_checksum": checksum(np.concatenate([layer.weights.ravel() for layer in fixed.layers])),
         "checksum_factor": CHECKSUM_FACTOR,
@@ -111,7 +117,11 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         context |= {"queue_entries": entries, "potential_type": _signed(bits), "narrows": narrows}
 
     def rename(source: str) -> str:
-        return re.sub(r"\b(snn|SNN)(?=[_.])", lambda own: settings.prefix if own[0] == "snn" else settings.prefix.upper(), source)
+        return re.sub(
+            r"\b(snn|SNN)(?=[_.])",
+            lambda own: settings.prefix if own[0] == "snn" else settings.prefix.upper(),
+            source,
+        )
 
     names = ["snn.h", "snn.c", "snn_weights.h", "snn_data.h", "check.c", "vectors.h", "Makefile"]
     return {rename(name): render(f"c/{name}", rename, **context) for name in names}

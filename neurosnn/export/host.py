@@ -24,7 +24,10 @@ def by_channel(layer: WiredLayer, sources: int) -> tuple[NDArray[np.generic], ND
     """(weights, delays) with one row for each source and then each bias spike, which the host sends on time."""
     biases = int(layer.is_bias.sum())
     channel = np.where(layer.is_bias, sources + layer.is_bias.cumsum() - 1, layer.sources)
-    weights, delays = np.zeros((sources + biases, layer.size), layer.weights.dtype), np.zeros(sources + biases, np.int32)
+    weights, delays = (
+        np.zeros((sources + biases, layer.size), layer.weights.dtype),
+        np.zeros(sources + biases, np.int32),
+    )
     weights[channel], delays[channel] = layer.weights, layer.delay_steps * ~layer.is_bias
     return weights, delays
 
@@ -42,10 +45,14 @@ def host_files(vectors: Vectors, run: Run, *, sends_bias: bool = False) -> Files
         arrays["classes"] = decisions(model, run)
     if vectors.encoder:
         arrays |= {"rows": vectors.rows, "features": vectors.codes.values, "frames": vectors.codes.lengths}
-    description = model.model_dump(include={"readout"} | ({"features", "encoder"} if vectors.encoder else set()))
+    description = model.model_dump(
+        include={"readout"} | ({"features", "encoder"} if vectors.encoder else set())
+    )
     grid = {name: getattr(model.network, name) for name in ("dt_ms", "steps", "inputs")}
     return {
         "host.json": json_file(grid | {"bias_steps": bias_steps} | description),
         "host.py": (TEMPLATES / "host" / "host.py").read_text("utf-8"),
-        "vectors.npz": archive.zip_bytes({f"{name}.npy": archive.npy_bytes(array) for name, array in arrays.items()}),
+        "vectors.npz": archive.zip_bytes(
+            {f"{name}.npy": archive.npy_bytes(array) for name, array in arrays.items()}
+        ),
     }

@@ -56,7 +56,10 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         layers=[layer.replace(neuron=layer.neuron.replace(input_latency_steps=0)) for layer in network.layers]
     )
     run = run_compiled(network, vectors.inputs, potentials=True, peaks=True)
-    contents = {"network.nir": _graph_bytes(network, network.dt_ms), **host_files(vectors, run, sends_bias=True)}
+    contents = {
+        "network.nir": _graph_bytes(network, network.dt_ms),
+        **host_files(vectors, run, sends_bias=True),
+    }
     if network.dt_ms != _SNNTORCH_DT_MS:
         # snnTorch's importer takes every step to be 0.1 ms.
         contents["network_for_snntorch.nir"] = _graph_bytes(network, _SNNTORCH_DT_MS)

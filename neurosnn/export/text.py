@@ -15,7 +15,9 @@ TEMPLATES = Path(__file__).parent / "templates"
 
 def c_string(text: str) -> str:
     """A literal in which nothing but letters, digits and spaces stands as itself, so no text can end it."""
-    plain = (chr(byte) if byte == 32 or bytes([byte]).isalnum() else f"\\{byte:03o}" for byte in text.encode())
+    plain = (
+        chr(byte) if byte == 32 or bytes([byte]).isalnum() else f"\\{byte:03o}" for byte in text.encode()
+    )
     return '"' + "".join(plain) + '"'
 
 
@@ -27,7 +29,13 @@ def c_double(value: float) -> str:
 def c_list(values: ArrayLike, spell: Callable[[Any], str] = str) -> str:
     """The inside of an initializer. C has no empty arrays, so an empty list is one zero."""
     text = ", ".join(map(spell, np.ravel(values).tolist())) or "0"
-    return text if len(text) < 90 else "\n" + textwrap.fill(text, 110, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False) + "\n"
+    return (
+        text
+        if len(text) < 90
+        else "\n"
+        + textwrap.fill(text, 110, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False)
+        + "\n"
+    )
 
 
 def hex_words(values: Iterable[int], bits: int) -> list[str]:
@@ -53,5 +61,9 @@ def render(name: str, rename: Callable[[str], str] = str, /, **context: Any) -> 
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"string": c_string, "list_of": c_list, "doubles": lambda values: c_list(values, c_double)}
+    environment.filters |= {
+        "string": c_string,
+        "list_of": c_list,
+        "doubles": lambda values: c_list(values, c_double),
+    }
     return environment.get_template(name).render(context)

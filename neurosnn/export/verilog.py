@@ -81,8 +81,15 @@ def _readout(readout: Readout | None, steps: int) -> tuple[Defines, Memories]:
     }
     if readout is None or readout.match is None or readout.overlap is None:
         return defines | {"match_words": 2}, {}
-    defines |= {"match_words": classes * steps, "reach": len(readout.overlap), "overlap_words": _depth(len(readout.overlap))}
-    return defines, {"match.mem": (readout.match.T.ravel().tolist(), 20), "overlap.mem": (readout.overlap.tolist(), 20)}
+    defines |= {
+        "match_words": classes * steps,
+        "reach": len(readout.overlap),
+        "overlap_words": _depth(len(readout.overlap)),
+    }
+    return defines, {
+        "match.mem": (readout.match.T.ravel().tolist(), 20),
+        "overlap.mem": (readout.overlap.tolist(), 20),
+    }
 
 
 def _score_bits(readout: Readout | None, steps: int, least: int) -> int:
@@ -99,19 +106,30 @@ def _check_memories(vectors: Vectors) -> Memories:
     expected = []
     for sample, answer in enumerate(vectors.answers.tolist()):
         result = vectors.overflows[sample] << 32 | (0 if answer == NO_ANSWER else 1 << 16 | answer)
-        expected.append(result | _word([vectors.potential_checksums[sample], len(spikes), len(beats)], 32) << 64)
+        expected.append(
+            result | _word([vectors.potential_checksums[sample], len(spikes), len(beats)], 32) << 64
+        )
         if vectors.encoder:
             frames = vectors.codes.values[sample, : vectors.codes.lengths[sample]]
             if not len(frames):
-                raise NeurosnnError("data: a series with no frames cannot be a test vector of the Verilog core")
+                raise NeurosnnError(
+                    "data: a series with no frames cannot be a test vector of the Verilog core"
+                )
             beats += frames.astype(np.uint16).ravel().tolist()
         else:
             own = vectors.inputs[[sample]]
-            beats += [*(own.step.astype(np.int64) << 32 | own.neuron).tolist(), _NO_SPIKE | (own.steps - 1) << 32]
+            beats += [
+                *(own.step.astype(np.int64) << 32 | own.neuron).tolist(),
+                _NO_SPIKE | (own.steps - 1) << 32,
+            ]
         beats[-1] |= _LAST
         _, step, layer, neuron = vectors.spikes[vectors.spikes[:, 0] == sample].T
         spikes += [*(layer << 56 | step << 32 | neuron).tolist(), 0]
-    return {"check_beats.hex": (beats, 66), "check_spikes.hex": (spikes, 64), "check_expected.hex": (expected, 160)}
+    return {
+        "check_beats.hex": (beats, 66),
+        "check_spikes.hex": (spikes, 64),
+        "check_expected.hex": (expected, 160),
+    }
 
 
 def _cycles(vectors: Vectors, core: CoreLayout) -> tuple[int, int]:
@@ -139,7 +157,9 @@ def files(vectors: Vectors, settings: Settings) -> Files:
     model, fixed = vectors.model, vectors.model.require_fixed()
     profile = fixed.profile
     if not isinstance(profile, TableProfile):
-        raise NeurosnnError(f"format: verilog is a lookup-table core, and {profile.name} is not a table profile; use lut8")
+        raise NeurosnnError(
+            f"format: verilog is a lookup-table core, and {profile.name} is not a table profile; use lut8"
+        )
     core = lay_out(model, settings.lanes, vectors.queue_entries)
     words: NDArray[np.int16] = np.concatenate(core.weights)
     table_bits = max(profile.table_bits, Signed.holding(min(core.tables), max(core.tables)).bits)
@@ -149,7 +169,10 @@ def files(vectors: Vectors, settings: Settings) -> Files:
     readout_defines, readout_memories = _readout(model.readout, fixed.steps)
     check_memories = _check_memories(vectors)
     memories: Memories = {
-        "weights.mem": ([_word(lanes, profile.weight_bits) for lanes in words], core.lanes * profile.weight_bits),
+        "weights.mem": (
+            [_word(lanes, profile.weight_bits) for lanes in words],
+            core.lanes * profile.weight_bits,
+        ),
         "delays.mem": (core.delays, fixed.steps.bit_length()),
         "tables.mem": (core.tables, table_bits),
         **encoder_memories,
@@ -168,7 +191,12 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         "delays": _depth(len(core.delays)),
         "table_entries": len(core.tables),
     }
-    counted = [*sizes.values(), *encoder_defines.values(), readout_defines["match_words"], readout_defines["classes"]]
+    counted = [
+        *sizes.values(),
+        *encoder_defines.values(),
+        readout_defines["match_words"],
+        readout_defines["classes"],
+    ]
     largest = max(max(fixed.sizes) + core.lanes, *(value for value in counted if isinstance(value, int)))
     # One spare bit, so that every narrower field can be widened with zeros.
     count_bits = max(largest.bit_length(), 5) + 1
@@ -185,7 +213,9 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         "wrap": int(profile.overflow == "wrap"),
         "score_bits": _score_bits(model.readout, fixed.steps, max(sum_bits, count_bits)),
     }
-    by_layer: Defines = {name: _by_layer([layer[name] for layer in core.layers], count_bits) for name in core.layers[0]}
+    by_layer: Defines = {
+        name: _by_layer([layer[name] for layer in core.layers], count_bits) for name in core.layers[0]
+    }
     by_layer["threshold"] = _by_layer([layer.threshold for layer in fixed.layers], sum_bits)
     worst_cycles, usual_cycles = _cycles(vectors, core)
     bits = (words[:, :, None] >> np.arange(profile.weight_bits)) & 1

@@ -56,14 +56,22 @@ def lay_out(model: Model, lanes: int, queue_entries: int) -> CoreLayout:
     steps = fixed.steps
     # One entry more than is needed lets the core tell a full queue from one that has lost a spike.
     core = CoreLayout(lanes, input_queue=queue_entries + 1, events=queue_entries + 1)
-    source = {"first_source_queue": 0, "last_source_queue": 0, "first_source_base": 0, "source_capacity": core.input_queue}
+    source = {
+        "first_source_queue": 0,
+        "last_source_queue": 0,
+        "first_source_base": 0,
+        "source_capacity": core.input_queue,
+    }
     for index, layer in enumerate(fixed.layers):
         assert isinstance(layer, TableLayer)
         neuron, groups = layer.neuron, -(-layer.size // lanes)
         weights, delays = _regular_rows(layer, fixed.sizes[index], steps)
         window = ranges.history_steps(fixed, index + 1)
         capacity = min(lanes, layer.size) * ranges.neuron_activity(fixed, index).within(window)
-        kernel_span, recovery_span = min(layer.kernel.span_steps, steps), min(layer.refractory.span_steps, steps)
+        kernel_span, recovery_span = (
+            min(layer.kernel.span_steps, steps),
+            min(layer.refractory.span_steps, steps),
+        )
         blocked = steps if neuron.on_spike == "stop" else min(neuron.refractory_steps(fixed.dt_ms), steps)
         core.layers.append(
             source

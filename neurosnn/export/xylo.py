@@ -14,10 +14,14 @@ from neurosnn.files import Files
 def files(vectors: Vectors, settings: Settings) -> Files:
     fixed, (*hidden, output) = chip_layers(vectors.model, "xylo", "xylo-imu", 0)
     if not hidden or len({layer.weight_shift for layer in hidden[1:]}) > 1:
-        raise NeurosnnError("layers: Xylo needs a hidden layer, and one weight shift between all of its hidden layers")
+        raise NeurosnnError(
+            "layers: Xylo needs a hidden layer, and one weight shift between all of its hidden layers"
+        )
     # The hidden layers lie one after another in the chip's one population.
     edges = np.cumsum([0, *(layer.size for layer in hidden)])
-    matrices = [by_channel(layer, sources)[0] for layer, sources in zip(fixed.layers, fixed.sizes, strict=False)]
+    matrices = [
+        by_channel(layer, sources)[0] for layer, sources in zip(fixed.layers, fixed.sizes, strict=False)
+    ]
     weights_in = np.zeros((len(matrices[0]), edges[-1], 1), np.int16)
     weights_in[:, : edges[1], 0] = matrices[0]
     weights_rec = np.zeros((edges[-1], edges[-1], 1), np.int16)
@@ -25,8 +29,16 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         weights_rec[edges[index] : edges[index + 1], edges[index + 1] : edges[index + 2], 0] = matrix
     weights_out = np.zeros((edges[-1], output.size), np.int16)
     weights_out[edges[-2] :] = matrices[-1]
-    specification: dict[str, object] = {"weights_in": weights_in, "weights_rec": weights_rec, "weights_out": weights_out}
-    for key, name in (("dash_mem", "potential_decay"), ("dash_syn", "current_decay"), ("threshold", "threshold")):
+    specification: dict[str, object] = {
+        "weights_in": weights_in,
+        "weights_rec": weights_rec,
+        "weights_out": weights_out,
+    }
+    for key, name in (
+        ("dash_mem", "potential_decay"),
+        ("dash_syn", "current_decay"),
+        ("threshold", "threshold"),
+    ):
         specification[key] = np.repeat([getattr(layer, name) for layer in hidden], np.diff(edges))
         specification[f"{key}_out"] = np.full(output.size, getattr(output, name))
     readout = vectors.model.readout

@@ -47,7 +47,9 @@ class Job:
         if self.targets is not None:
             return self.targets
         if self.readout is None or self.labels is None or not self.readout.trains:
-            raise NeurosnnError("readout: this learner needs desired spike trains; give trains_ms, or another kind")
+            raise NeurosnnError(
+                "readout: this learner needs desired spike trains; give trains_ms, or another kind"
+            )
         return self.readout.desired(self.labels, self.network.steps, self.network.dt_ms)
 
 
@@ -66,7 +68,9 @@ class Learner(ABC):
     def __init__(self, job: Job) -> None:
         self.job = job
         self.runners = runners_for(job.fixed or job.network)
-        self.weights: list[NDArray[np.float64]] = [runner.weights[:, : runner.size] for runner in self.runners]
+        self.weights: list[NDArray[np.float64]] = [
+            runner.weights[:, : runner.size] for runner in self.runners
+        ]
 
     @classmethod
     def as_published(cls) -> "type[Learner] | None":
@@ -103,7 +107,10 @@ class Learner(ABC):
     def forward(self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False) -> list[LayerResult]:
         """Every layer's result with the present weights. Potentials and peaks are the last layer's."""
         hidden = forward(self.runners[:-1], inputs)
-        return [*hidden, self.runners[-1].run(hidden[-1].spikes if hidden else inputs, potentials=potentials, peaks=peaks)]
+        return [
+            *hidden,
+            self.runners[-1].run(hidden[-1].spikes if hidden else inputs, potentials=potentials, peaks=peaks),
+        ]
 
     def network(self) -> Network:
         return self.job.network.with_weights(self.weights)

@@ -1,15 +1,22 @@
-"""The default classifier: an encoder, a network and a readout to suit the data and the hardware."""
+"""The default classifier: an encoder, a network and a readout to suit the data and the hardware.
 
-import os, json
+The constants were chosen by cross-validation inside training rows. docs/learners.md gives the reasons.
+"""
+
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from neurosnn.hw_models.profile import Profile
+from neurosnn.hw_models.profile import Limits, Profile
 from neurosnn.spec import Spec
 
-K = json.loads(os.environ.get("K", "{}"))
+_STATIC_STEPS = 100
+_SPIKE_DATA_STEPS = 200
+_TERMINALS = 6
+# Tables with more rows than this need less regularisation, in proportion.
+_SCARCE_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -29,87 +36,106 @@ class DataSummary:
     profile: Profile | None = None
 
     @property
+    def limits(self) -> Limits:
+        return self.profile.limits if self.profile else Limits()
+
+    @property
     def channel_budget(self) -> int | None:
         """The input channels left for the encoder once the bias spike has its own."""
-        most = self.profile and self.profile.limits.inputs
-        return None if most is None else most - 1
+        return None if self.limits.inputs is None else self.limits.inputs - 1
+
+    @property
+    def is_static(self) -> bool:
+        return self.kind in ("table", "images")
 
 
 def _hidden_size(data: DataSummary) -> int:
-    wanted = 8 * max(data.numbers + data.flags / 3, np.sqrt(data.rows) / 3, data.classes)
-    most = (data.profile and data.profile.limits.neurons_wired_to_outputs) or 256
-    size = 8 * int(np.ceil(np.clip(wanted, 32, 128) / 8)) if data.kind == "table" else 256 if data.kind == "images" else 128
-    return K.get("hidden") or min(size, most, (data.profile and data.profile.limits.hidden_neurons) or most)
+    wanted = max(data.numbers + data.flags / 3, math.sqrt(data.rows) / 3, data.classes)
+    size = {"table": 8 * min(max(math.ceil(wanted), 4), 16), "images": 256}.get(data.kind, 128)
+    limits = data.limits
+    return min(
+        size,
+        *(
+            most or size
+            for most in (
+                limits.hidden_neurons,
+                limits.neurons_wired_to_inputs,
+                limits.neurons_wired_to_outputs,
+            )
+        ),
+    )
 
 
 def _channels_per_number(data: DataSummary, wanted: int) -> int:
     budget = data.channel_budget
-    return wanted if budget is None else int(np.clip((budget - data.flags) // max(data.numbers, 1), 1, wanted))
+    return wanted if budget is None else min(max((budget - data.flags) // max(data.numbers, 1), 1), wanted)
 
 
 def _static(data: DataSummary, given: Spec) -> dict[str, Any]:
     """Kernels about as long as the run make a neuron's potential nearly a linear function of its input times."""
     # NIR importers that fix the step take it to be 0.1 ms, and the time scale of a table is arbitrary.
     dt_ms = 0.1 if data.profile and "netx" in data.profile.exports else 0.25
-    duration_ms = given.duration_ms or K.get("steps", 100) * dt_ms
-    scarcity = min(1.0, 400 / data.rows)
+    duration_ms = given.duration_ms or _STATIC_STEPS * dt_ms
     encoder: dict[str, Any] = {"kind": "latency"}
-    training = {"noise": 0.0, "jitter_ms": 0.02 * duration_ms, "dropout": K.get("drop", 0.1)}
+    training = {"jitter_ms": 0.02 * duration_ms, "dropout": 0.1}
     if data.kind == "table":
-        encoder = {"fields": _channels_per_number(data, K.get("fields", 8 if data.rows > 500 * data.numbers else 4))}
-        training = {"noise": K.get("alpha", 0.55) * scarcity, "weight_decay": K.get("wd", 5e-4) * scarcity, "dropout": K.get("tdrop", 0)}
+        scarcity = min(1.0, _SCARCE_ROWS / data.rows)
+        encoder = {"fields": _channels_per_number(data, 8 if data.rows > 500 * data.numbers else 4)}
+        training = {"noise": 0.55 * scarcity, "weight_decay": 5e-4 * scarcity**2}
+    shares = {"tau_ms": 0.8, "tau_refractory_ms": 1.6, "absolute_refractory_ms": 0.04}
     return {
         "dt_ms": dt_ms,
         "duration_ms": duration_ms,
-        "encoder": encoder | {"window_ms": K.get("win", 0.68) * duration_ms},
-        "neuron": {"tau_ms": K.get("tau", 0.8) * duration_ms, "tau_refractory_ms": K.get("taur", 1.6) * duration_ms, "absolute_refractory_ms": 0.04 * duration_ms},
-        "layers": [{}, {"tau_ms": K.get("tauo", 1.6) * duration_ms}],
+        "encoder": encoder | {"window_ms": 0.68 * duration_ms},
+        "neuron": {key: share * duration_ms for key, share in shares.items()},
+        "layers": [{}, {"tau_ms": 1.6 * duration_ms}],
         "training": training,
     }
 
 
 def _streamed(data: DataSummary, given: Spec) -> dict[str, Any]:
     """Hidden neurons with short kernels find local patterns, and outputs with long ones add them up."""
+    hidden: dict[str, Any] = {}
     if data.kind == "spikes":
-        dt_ms = given.dt_ms or float(f"{max(data.last_spike_ms, 1e-3) / 200:.1g}")
+        dt_ms = given.dt_ms or float(f"{max(data.last_spike_ms, 1.0) / _SPIKE_DATA_STEPS:.1g}")
         span_ms, encoder = max(data.last_spike_ms, 10 * dt_ms), {}
     else:
         dt_ms = given.dt_ms or 1.0
-        frame_ms = max(1, round((given.encoder.frame_ms or K.get("spf", 1)) / dt_ms)) * dt_ms
-        span_ms, channels = data.frames * frame_ms, _channels_per_number(data, 2 + K.get("levels", 10))
-        kind = "level" if channels < 2 else "delta" if channels < 5 else K.get("enc", "delta-level")
-        encoder = {"kind": kind, "fields": max(1, channels - 2), "frame_ms": frame_ms, "deltas_per_range": K.get("dpr", 16)}
-    tau_ms = max(2 * dt_ms, K.get("stau", 0.08) * span_ms)
-    limits = data.profile.limits if data.profile else None
-    hidden: dict[str, Any] = {}
-    if data.kind == "series" and not (limits and (limits.terminals or (limits.delay_steps or 0) < 64)):
-        # A tapped delay line lets a neuron see a stretch of the series, and not only its present.
-        reach_ms = min(K.get("reach", 0.5) * span_ms, 1000 * dt_ms)
-        hidden = {"terminals_ms": np.linspace(0, reach_ms, K.get("taps", 6)).tolist()}
-    duration_ms = span_ms * (1 + K.get("tail", 0.1)) + 2 * tau_ms
-    if K.get("clocks"):
-        hidden["bias_ms"] = np.linspace(0, duration_ms, K["clocks"], endpoint=False).tolist()
+        frame_ms = max(1, round((given.encoder.frame_ms or 1) / dt_ms)) * dt_ms
+        span_ms, channels = data.frames * frame_ms, _channels_per_number(data, 12)
+        kind = "level" if channels < 2 else "delta" if channels < 5 else "delta-level"
+        encoder = {"kind": kind, "fields": max(1, channels - 2), "frame_ms": frame_ms}
+        if data.profile is None or data.profile.engine == "table":
+            # A tapped delay line lets a neuron see a stretch of the series, and not only its present.
+            longest_steps = data.limits.delay_steps
+            reach_ms = min(span_ms / 2, math.inf if longest_steps is None else longest_steps * dt_ms)
+            terminals = min(_TERMINALS, data.limits.terminals or _TERMINALS, 1 + int(reach_ms / dt_ms))
+            hidden = {"terminals_ms": np.linspace(0, reach_ms, terminals).tolist()}
+    tau_ms = max(2 * dt_ms, 0.08 * span_ms)
     return {
         "dt_ms": dt_ms,
-        "duration_ms": duration_ms,
+        "duration_ms": 1.1 * span_ms + 2 * tau_ms,
         "encoder": encoder,
-        "neuron": {"tau_ms": tau_ms, "tau_refractory_ms": K.get("staur", 2) * tau_ms, "absolute_refractory_ms": dt_ms},
-        "layers": [hidden, {"tau_ms": K.get("stauo", 1) * span_ms}],
-        "training": {"noise": K.get("salpha", 0.3), "dropout": K.get("sdrop", 0.05), "jitter_ms": K.get("jit", 0) * tau_ms},
+        "neuron": {"tau_ms": tau_ms, "tau_refractory_ms": 2 * tau_ms, "absolute_refractory_ms": dt_ms},
+        "layers": [hidden, {"tau_ms": max(span_ms, tau_ms)}],
+        "training": {"noise": 0.3, "dropout": 0.05, "weight_decay": 5e-4},
     }
 
 
 def classifier_spec(data: DataSummary, given: Spec) -> Spec:
     """One hidden layer, and outputs that do not spike unless the readout needs them to."""
-    keys = (_static if data.kind in ("table", "images") else _streamed)(data, given)
+    keys = (_static if data.is_static else _streamed)(data, given)
     hidden, output = keys.pop("layers")
-    later_bias = not data.profile or data.profile.limits.bias_rows_after_first_layer != 0
     if given.readout.kind != "peak":
         duration_ms = given.duration_ms or keys["duration_ms"]
         output = {"tau_ms": duration_ms / (2 if given.readout.kind in ("first-spike", "count") else 8)}
     layers = [
         {"size": _hidden_size(data), "bias_ms": [0]} | hidden,
-        {"spiking": given.readout.kind != "peak", "bias_ms": [0] * later_bias} | output,
+        {
+            "spiking": given.readout.kind != "peak",
+            "bias_ms": [0] * (data.limits.bias_rows_after_first_layer != 0),
+        }
+        | output,
     ]
     return Spec(**keys, layers=layers)
 
@@ -120,14 +146,17 @@ def first_spike_spec(data: DataSummary, given: Spec, tau_share: float) -> Spec:
     The early time must come while the output's potential is still rising, or no weights can put a spike there.
     """
     usual = classifier_spec(data, given.replace(readout={"kind": "first-spike"}))
-    duration_ms, static = given.duration_ms or usual.duration_ms or 0.0, data.kind in ("table", "images")
+    duration_ms = given.duration_ms or usual.duration_ms or 0.0
     hidden, output = (layer.replace(tau_ms=tau_share * duration_ms) for layer in usual.layers)
-    encoder = usual.encoder.replace(window_ms=0.4 * duration_ms) if static else usual.encoder
+    encoder = usual.encoder.replace(window_ms=0.4 * duration_ms) if data.is_static else usual.encoder
     if data.kind == "table":
         encoder = encoder.replace(kind="fields", fields=_channels_per_number(data, 6))
-    readout = {"kind": "first-spike", "trains_ms": [[(0.35 if static else 0.7) * duration_ms]] * data.classes}
+    readout = {
+        "kind": "first-spike",
+        "trains_ms": [[(0.35 if data.is_static else 0.7) * duration_ms]] * data.classes,
+    }
     return usual.replace(
-        layers=[hidden if static else usual.layers[0], output],
+        layers=[hidden if data.is_static else usual.layers[0], output],
         encoder=encoder,
         readout=readout if given.readout.kind in ("peak", "first-spike") else {},
     )

@@ -16,7 +16,6 @@ from neurosnn.backends.compiled import forward
 from neurosnn.backends.runner import LayerResult
 from neurosnn.initialize import arrivals_per_tau
 from neurosnn.learners.base import Job, Learner
-from neurosnn.learners.defaults import K
 from neurosnn.learners.modes import common_modes
 from neurosnn.learners.objectives import Objective
 from neurosnn.learners.sweep import PotentialTerms, Singles, Sweep
@@ -31,6 +30,8 @@ _MOST_SHARDS = 8
 _DELAY_RATE = 1.0
 _MODE_REFRESHES = 10
 _REVIVAL = 0.2
+_MODE_DAMPING = 0.85
+_QUANTIZED_RATE = 0.6
 
 
 class _Parameters:
@@ -56,19 +57,25 @@ class GradientLearner(Learner):
     """Subclasses choose the objective and the schedule."""
 
     trains_quantized: ClassVar[bool] = True
-    mode_damping: ClassVar[float] = K.get("damp", 0.85)
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         network = job.network
-        self.sweeps = [Sweep(network, index, self.slope_floor_per_ms(layer.neuron)) for index, layer in enumerate(network.layers)]
+        self.sweeps = [
+            Sweep(network, index, self.slope_floor_per_ms(layer.neuron))
+            for index, layer in enumerate(network.layers)
+        ]
         self.parameters = [
-            _Parameters(job, index, kernels.padded(layer.weights, np.float64) if job.fixed else runner.weights)
+            _Parameters(
+                job, index, kernels.padded(layer.weights, np.float64) if job.fixed else runner.weights
+            )
             for index, (layer, runner) in enumerate(zip(network.layers, self.runners, strict=True))
         ]
-        self.weights = [own.weights[:, :size] for own, size in zip(self.parameters, network.sizes[1:], strict=True)]
+        self.weights = [
+            own.weights[:, :size] for own, size in zip(self.parameters, network.sizes[1:], strict=True)
+        ]
         # On a few patterns the gradient shrinks quickly, and a long memory of its size would stall the rest.
-        self._betas = (0.9, K.get("b2", 0.999) if job.targets is None else 0.95)
+        self._betas = (0.9, 0.999 if job.targets is None else 0.95)
         self.updates = np.zeros(1, np.int64)
         self.spike_counts = [np.zeros(size, np.int64) for size in network.sizes[1:]]
         self._gradients: list[list[tuple[Singles, Singles | None]]] = []
@@ -81,7 +88,7 @@ class GradientLearner(Learner):
 
     def slope_floor_per_ms(self, neuron: Neuron) -> float:
         """About a seventh of the first slope of one input whose peak is the threshold."""
-        return K.get("floor", 0.15) * neuron.gain
+        return 0.15 * neuron.gain
 
     @abstractmethod
     def make_objective(self) -> Objective: ...
@@ -91,16 +98,22 @@ class GradientLearner(Learner):
         """By layer, a weight that matters: one threshold over the root of the arrivals that add up."""
         network, spikes, scales = self.job.network, self.job.inputs.total / len(self.job.inputs), []
         for layer in network.layers:
-            scales.append(layer.neuron.threshold / math.sqrt(arrivals_per_tau(layer, spikes, network.duration_ms)))
+            scales.append(
+                layer.neuron.threshold / math.sqrt(arrivals_per_tau(layer, spikes, network.duration_ms))
+            )
             # Later layers are reckoned at a fixed activity, so their rate does not follow the luck of the start.
             spikes = layer.size * max(1.5, network.duration_ms / (3 * layer.neuron.tau_ms))
         return scales
 
-    def batches(self, inputs: Spikes, size: int, rng: np.random.Generator) -> Iterator[tuple[Spikes, NDArray[np.intp]]]:
+    def batches(
+        self, inputs: Spikes, size: int, rng: np.random.Generator
+    ) -> Iterator[tuple[Spikes, NDArray[np.intp]]]:
         """Shuffled batches of nearly equal size, each with its samples' numbers."""
         order = rng.permutation(len(inputs))
         shuffled = inputs[order] if len(inputs) > 1 else inputs
-        for start, stop in pairwise(np.linspace(0, len(order), -(-len(order) // size) + 1).astype(int).tolist()):
+        for start, stop in pairwise(
+            np.linspace(0, len(order), -(-len(order) // size) + 1).astype(int).tolist()
+        ):
             yield shuffled[start:stop], order[start:stop]
 
     def backpropagate(self, batch: Spikes, rows: NDArray[np.intp]) -> float:
@@ -118,7 +131,9 @@ class GradientLearner(Learner):
         else:
             shards = batch.split(count)
             parts = np.split(rows, np.cumsum([len(shard) for shard in shards])[:-1])
-            outcomes = list((self._pool.map if self.job.threads > 1 else map)(self._shard, shards, parts, self._gradients))
+            outcomes = list(
+                (self._pool.map if self.job.threads > 1 else map)(self._shard, shards, parts, self._gradients)
+            )
             for other in self._gradients[1:count]:
                 for totals, shares in zip(self._gradients[0], other, strict=True):
                     for total, share in zip(totals, shares, strict=True):
@@ -137,12 +152,17 @@ class GradientLearner(Learner):
     @property
     def gradients(self) -> list[Singles]:
         """∂E/∂w by layer, summed since the last update."""
-        return [weights[:, :size] for (weights, _), size in zip(self._gradients[0], self.job.network.sizes[1:], strict=True)]
+        return [
+            weights[:, :size]
+            for (weights, _), size in zip(self._gradients[0], self.job.network.sizes[1:], strict=True)
+        ]
 
     def _shard(
         self, batch: Spikes, rows: NDArray[np.intp], gradients: list[tuple[Singles, Singles | None]]
     ) -> tuple[float, list[LayerResult]]:
-        results = self.forward(batch, peaks=self.objective.needs_peaks, potentials=self.objective.needs_potentials)
+        results = self.forward(
+            batch, peaks=self.objective.needs_peaks, potentials=self.objective.needs_potentials
+        )
         pull = self.objective(results[-1], rows)
         spike_gradient, terms = pull.spike_gradient, pull.terms
         for index in reversed(range(len(results))):
@@ -161,7 +181,9 @@ class GradientLearner(Learner):
         """The count of spikes has no gradient, so the penalty presses on the potential at each spike."""
         if not self.job.settings.spike_penalty:
             return None
-        price = self.job.settings.spike_penalty / (spikes.size * self.job.network.layers[index].neuron.threshold)
+        price = self.job.settings.spike_penalty / (
+            spikes.size * self.job.network.layers[index].neuron.threshold
+        )
         return PotentialTerms(spikes, np.full(spikes.total, price, np.float32))
 
     def anneal(
@@ -176,7 +198,7 @@ class GradientLearner(Learner):
         if epoch % max(1, job.epochs // _MODE_REFRESHES) == 0:
             self._find_modes()
         size = settings.batch_size or batch_size
-        factor = (settings.learning_rate or rates[0]) / rates[0] * (K.get("qrate", 0.6) if job.fixed else 1)
+        factor = (settings.learning_rate or rates[0]) / rates[0] * (_QUANTIZED_RATE if job.fixed else 1)
         full = [rates[0] * scale for scale in self.weight_scales[:-1]] + [rates[1] * self.weight_scales[-1]]
         for number, (batch, rows) in enumerate(self.batches(inputs, size, rng)):
             right += self.backpropagate(batch, rows)
@@ -198,7 +220,7 @@ class GradientLearner(Learner):
         first, second = (1 - beta ** int(self.updates[0]) for beta in self._betas)
         for index, (own, rate) in enumerate(zip(self.parameters, rates, strict=True)):
             gradient, delay_gradient = self._gradients[0][index]
-            self.sweeps[index].kernels.damp_modes(gradient, own.modes, self.mode_damping)
+            self.sweeps[index].kernels.damp_modes(gradient, own.modes, _MODE_DAMPING)
             self.sweeps[index].kernels.adam_step(
                 own.weights, gradient, own.mean, own.square, own.lowest, own.highest,
                 rate * math.sqrt(second) / first, 1 - decay, *self._betas, 1e-8,
@@ -230,16 +252,22 @@ class GradientLearner(Learner):
     def _delay_steps(self, index: int) -> NDArray[np.int32]:
         layer, network = self.job.network.layers[index], self.job.network
         moves = np.rint(self.parameters[index].delays_ms[0] / network.dt_ms).astype(np.int32)
-        return np.maximum(layer.delay_steps + np.where(layer.is_bias, 0, moves[layer.sources]), 0).astype(np.int32)
+        return np.maximum(layer.delay_steps + np.where(layer.is_bias, 0, moves[layer.sources]), 0).astype(
+            np.int32
+        )
 
     def publish(self) -> None:
         """Bring the engines' copies of the weights and delays up to date."""
-        for index, (own, runner, sweep) in enumerate(zip(self.parameters, self.runners, self.sweeps, strict=True)):
+        for index, (own, runner, sweep) in enumerate(
+            zip(self.parameters, self.runners, self.sweeps, strict=True)
+        ):
             if self.job.fixed is None:
                 np.copyto(sweep.weights, own.weights, casting="same_kind")
             else:
                 allowed, step = self.job.fixed.profile.weight_format, self.job.fixed.layers[index].weight_step
-                sweep.kernels.round_weights(own.weights, step, allowed.lowest, allowed.highest, runner.weights, sweep.weights)
+                sweep.kernels.round_weights(
+                    own.weights, step, allowed.lowest, allowed.highest, runner.weights, sweep.weights
+                )
             if self.job.settings.learned_delay_ms:
                 runner.set_delays(self._delay_steps(index))
                 sweep.wiring = runner.wiring
@@ -257,7 +285,9 @@ class GradientLearner(Learner):
     def network(self) -> Network:
         network, fixed = super().network(), self.job.fixed
         if fixed is None:
-            layers = [layer.replace(delay_steps=self._delay_steps(i)) for i, layer in enumerate(network.layers)]
+            layers = [
+                layer.replace(delay_steps=self._delay_steps(i)) for i, layer in enumerate(network.layers)
+            ]
             return network.replace(layers=layers)
         rounded = [
             layer.replace(weights=runner.weights[:, : runner.size], delay_steps=self._delay_steps(index))

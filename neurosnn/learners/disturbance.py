@@ -28,7 +28,9 @@ def redrawing(
         values = offsets[rng.permutation(len(codes))]
         values *= noise * rng.standard_normal((len(codes), 1, 1), np.float32)
         values += codes.values
-        return encoder.encode(Codes(values.clip(LOW, HIGH).astype(np.int16), codes.lengths), network.steps, network.dt_ms)
+        return encoder.encode(
+            Codes(values.clip(LOW, HIGH).astype(np.int16), codes.lengths), network.steps, network.dt_ms
+        )
 
     return redraw
 
@@ -40,7 +42,9 @@ def disturbed(job: Job, rng: np.random.Generator) -> Spikes:
         return inputs
     step = inputs.step.copy()
     if settings.jitter_ms:
-        moves = rng.standard_normal(inputs.total, np.float32) * min(settings.jitter_ms / inputs.dt_ms, inputs.steps)
+        moves = rng.standard_normal(inputs.total, np.float32) * min(
+            settings.jitter_ms / inputs.dt_ms, inputs.steps
+        )
         # Reflected at the start, so that the earliest spikes, which matter most, are not lost.
         step = np.abs(step + np.rint(moves).astype(np.int32))
     if settings.dropout:

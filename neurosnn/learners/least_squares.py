@@ -27,7 +27,12 @@ def _paper_spec(data: DataSummary, given: Spec, rng: np.random.Generator, dt_ms:
     spec = Spec(
         dt_ms=dt_ms,
         duration_ms=105,
-        encoder={"kind": "fields", "scaling": "range", "fields": 10, "window_ms": (given.duration_ms or 105) * 100 / 105},
+        encoder={
+            "kind": "fields",
+            "scaling": "range",
+            "fields": 10,
+            "window_ms": (given.duration_ms or 105) * 100 / 105,
+        },
     )
     if data.kind != "table":
         usual = classifier_spec(data, given)
@@ -35,7 +40,9 @@ def _paper_spec(data: DataSummary, given: Spec, rng: np.random.Generator, dt_ms:
     hidden = (given.layers[-2].size if len(given.layers) > 1 else None) or _HIDDEN
     excitatory = round(_EXCITATORY_SHARE * hidden)
     signs = {"signs": [1] * excitatory + [-1] * (hidden - excitatory)} if len(given.layers) != 1 else {}
-    trains_ms = given.readout.trains_ms or dealt_trains_ms(data.classes, given.duration_ms or spec.duration_ms or 0, rng)
+    trains_ms = given.readout.trains_ms or dealt_trains_ms(
+        data.classes, given.duration_ms or spec.duration_ms or 0, rng
+    )
     return spec.replace(
         layers=[{"size": _HIDDEN, "bias_ms": [0, 0], "absolute_refractory_ms": 5}, signs],
         readout={"kind": "correlation", "trains_ms": trains_ms},
@@ -70,7 +77,13 @@ class _LeastSquaresRule(Learner):
         feeding = None
         if len(self.trained) > 1:
             feeding = self.trained[0].wiring, inputs.arrays, self.trained[0].weights, self.trained[0].size
-        return (output.wiring, hidden.arrays, output.weights, output.size), feeding, layer.sources, layer.signs, desired.arrays
+        return (
+            (output.wiring, hidden.arrays, output.weights, output.size),
+            feeding,
+            layer.sources,
+            layer.signs,
+            desired.arrays,
+        )
 
 
 class LeastSquares(_LeastSquaresRule):
@@ -79,9 +92,17 @@ class LeastSquares(_LeastSquaresRule):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         neuron, dt_ms = job.network.layers[-1].neuron, job.network.dt_ms
-        self._kernels = [runner.layer.neuron.epsilon(self.elapsed_ms) for runner in (self.trained[-1], self.trained[0])]
+        self._kernels = [
+            runner.layer.neuron.epsilon(self.elapsed_ms) for runner in (self.trained[-1], self.trained[0])
+        ]
         spacing_steps, lead_steps = grid.to_steps([_CLOCK_LEAD_MS, neuron.tau_ms], dt_ms).tolist()
-        self._output = tuple(neuron.propagator(dt_ms)), neuron.threshold, neuron.drop, max(spacing_steps, 1), lead_steps
+        self._output = (
+            tuple(neuron.propagator(dt_ms)),
+            neuron.threshold,
+            neuron.drop,
+            max(spacing_steps, 1),
+            lead_steps,
+        )
 
     @classmethod
     def as_published(cls) -> type[Learner]:
@@ -92,7 +113,9 @@ class LeastSquares(_LeastSquaresRule):
         spec = _paper_spec(data, given, rng, dt_ms=1.0)
         hidden, output = spec.layers
         # Every class's clock spikes come in every sample, so they say nothing about its label.
-        clocks_ms = sorted({max(0.0, time - _CLOCK_LEAD_MS) for train in spec.readout.trains_ms or () for time in train})
+        clocks_ms = sorted(
+            {max(0.0, time - _CLOCK_LEAD_MS) for train in spec.readout.trains_ms or () for time in train}
+        )
         return spec.replace(
             neuron={"tau_refractory_ms": 10},
             training={"noise": 0.3},
@@ -116,7 +139,10 @@ class LeastSquares(_LeastSquaresRule):
             clocks = grid.to_steps((np.array(train) * network.dt_ms - _CLOCK_LEAD_MS).clip(0), network.dt_ms)
             second[output.is_bias & np.isin(output.delay_steps, clocks), neuron] = 1
         return network.with_weights(
-            [layer.neuron.threshold * obey_signs(weights, layer) for layer, weights in ((hidden, first), (output, second))]
+            [
+                layer.neuron.threshold * obey_signs(weights, layer)
+                for layer, weights in ((hidden, first), (output, second))
+            ]
         )
 
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> None:
@@ -131,9 +157,13 @@ class LeastSquares(_LeastSquaresRule):
             result = self.trained[0].run(inputs, potentials=True)
             assert result.potentials is not None
             hidden, potentials = result.spikes, result.potentials[0]
-        rate = (self.job.settings.learning_rate or (0.1 if self.job.targets is None else 0.5)) * (1 - epoch / self.job.epochs)
+        rate = (self.job.settings.learning_rate or (0.1 if self.job.targets is None else 0.5)) * (
+            1 - epoch / self.job.epochs
+        )
         # On few patterns a hidden layer that keeps moving undoes what the output has learned.
-        hidden_rate = (2 if self.job.targets is None else 0.02) * rate * self.trained[0].layer.neuron.threshold
+        hidden_rate = (
+            (2 if self.job.targets is None else 0.02) * rate * self.trained[0].layer.neuron.threshold
+        )
         step = self.runners[-1].kernels.RepairedStep(*self.step_arguments(inputs, hidden, desired))
         step.run(*self._kernels, potentials, *self._output, rate, hidden_rate)
 
@@ -145,7 +175,10 @@ class PublishedLeastSquares(_LeastSquaresRule):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self._fading = [np.exp(-self.elapsed_ms / runner.layer.neuron.tau_ms) for runner in (self.trained[-1], self.trained[0])]
+        self._fading = [
+            np.exp(-self.elapsed_ms / runner.layer.neuron.tau_ms)
+            for runner in (self.trained[-1], self.trained[0])
+        ]
         self._hit_steps = int(grid.to_steps(1.0, job.network.dt_ms))
 
     @classmethod
@@ -173,7 +206,9 @@ class PublishedLeastSquares(_LeastSquaresRule):
 
     def learn(self, inputs: Spikes, desired: Spikes, epoch: int) -> None:
         *hidden, actual = (result.spikes for result in forward(self.trained, inputs))
-        step = self.runners[-1].kernels.PublishedStep(*self.step_arguments(inputs, hidden[0] if hidden else inputs, desired))
+        step = self.runners[-1].kernels.PublishedStep(
+            *self.step_arguments(inputs, hidden[0] if hidden else inputs, desired)
+        )
         step.run(actual.arrays, *self._fading, self._hit_steps, self.job.settings.learning_rate or 0.01)
         # Subtracting Δw multiplies a weight by 1 + η, so without a bound some grow past what a float holds.
         for runner in self.trained:

@@ -7,7 +7,7 @@ import numpy as np
 
 from neurosnn.initialize import calibrated, obey_signs
 from neurosnn.learners.base import DataSummary, Job, Learner
-from neurosnn.learners.defaults import K, classifier_spec
+from neurosnn.learners.defaults import classifier_spec
 from neurosnn.learners.descent import GradientLearner
 from neurosnn.learners.disturbance import disturbed
 from neurosnn.learners.objectives import CountLoss, FirstSpikeLoss, Objective, PeakLoss
@@ -18,8 +18,10 @@ from neurosnn.neuron import Neuron
 from neurosnn.spec import Spec
 
 _LOSSES = {"peak": PeakLoss, "first-spike": FirstSpikeLoss, "count": CountLoss}
-_BATCH = K.get("batch", 24)
-_UPDATES = K.get("updates", 3000)
+_BATCH = 24
+_UPDATES = 3000
+# Neuron updates and synaptic events in a whole fit: a few seconds.
+_WORK = 3e10
 
 
 def rate_trains_ms(rates_hz: Sequence[float]) -> list[list[float]]:
@@ -43,14 +45,13 @@ class LongTermMemory(GradientLearner):
         arrivals = job.inputs.total * network.layers[0].shape.terminals
         work = arrivals * network.sizes[1] + 3 * len(job.inputs) * network.steps * sum(network.sizes[1:])
         wanted = max(_UPDATES * _BATCH / len(job.inputs), 40)
-        return int(np.clip(min(wanted, 3e10 / work), 8, 400))
+        return int(np.clip(min(wanted, _WORK / work), 8, 400))
 
     @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
-        hidden = job.network.layers[0].neuron
-        spikes = max(K.get("spk", 3.0), K.get("sspk", 0.3) * job.network.duration_ms / hidden.tau_ms)
-        if job.targets is not None:
-            spikes = max(3.0, K.get("tspk", 0.15) * job.network.duration_ms / hidden.tau_ms)
+        # Exact trains need few hidden spikes, each of which the output can use. Classes gain from more.
+        per_tau = 0.3 if job.targets is None else 0.15
+        spikes = max(3.0, per_tau * job.network.duration_ms / job.network.layers[0].neuron.tau_ms)
         return calibrated(job.network, job.inputs, rng, keep, spikes, output_spikes=cls._output_spikes(job))
 
     @staticmethod
@@ -71,8 +72,8 @@ class LongTermMemory(GradientLearner):
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> float | None:
         inputs = disturbed(self.job, rng)
         if self.job.readout is not None and self.job.readout.kind == "peak":
-            return self.anneal(epoch, inputs, rng, batch_size=_BATCH, rates=(K.get("lr", 0.025), K.get("lro", 0.25)))
-        rates = (K.get("tlr", 0.12), K.get("tlro", 0.3)) if self.job.readout is None else (K.get("clr", 0.03), K.get("clro", 0.03))
+            return self.anneal(epoch, inputs, rng, batch_size=_BATCH, rates=(0.025, 0.25))
+        rates = (0.12, 0.3) if self.job.readout is None else (0.03, 0.03)
         self.anneal(epoch, inputs, rng, batch_size=16, rates=rates)
         return None
 
@@ -86,10 +87,15 @@ class PublishedLongTermMemory(GradientLearner):
     def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
         """The paper's set-up for Iris: a linear rate code, and one output whose rate is the class."""
         trains_ms = rate_trains_ms(np.linspace(30, 40, data.classes).tolist())
-        spec = Spec(dt_ms=0.1, duration_ms=50, encoder={"kind": "linear-rate", "scaling": "range", "window_ms": 50})
+        spec = Spec(
+            dt_ms=0.1, duration_ms=50, encoder={"kind": "linear-rate", "scaling": "range", "window_ms": 50}
+        )
         if data.kind != "table":
             usual = classifier_spec(data, given)
-            spec, trains_ms = Spec(dt_ms=usual.dt_ms, duration_ms=usual.duration_ms, encoder=usual.encoder), []
+            spec, trains_ms = (
+                Spec(dt_ms=usual.dt_ms, duration_ms=usual.duration_ms, encoder=usual.encoder),
+                [],
+            )
         readout = {"kind": "template", "trains_ms": trains_ms or None}
         return spec.replace(neuron={"tau_ms": 7}, layers=[{"size": 80}, {}], readout=readout)
 

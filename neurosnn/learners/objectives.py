@@ -57,7 +57,9 @@ class CrossEntropy(Objective):
         return Pull(*self.derivative(output, error), right)
 
     @abstractmethod
-    def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[Singles | None, PotentialTerms]:
+    def derivative(
+        self, output: LayerResult, error: NDArray[np.float64]
+    ) -> tuple[Singles | None, PotentialTerms]:
         """`error` is ∂E/∂logit by (sample, class)."""
 
     def at_peaks(self, output: LayerResult, gradient: NDArray[np.float64]) -> PotentialTerms:
@@ -80,7 +82,9 @@ class FirstSpikeLoss(CrossEntropy):
         spikes = output.spikes
         first = np.unique(spikes.sample.astype(np.int64) * spikes.size + spikes.neuron, return_index=True)[1]
         gradient = np.zeros(spikes.total, np.float32)
-        gradient[first] = -error[spikes.sample[first], spikes.neuron[first]] * self.neuron.threshold / self.neuron.tau_ms
+        gradient[first] = (
+            -error[spikes.sample[first], spikes.neuron[first]] * self.neuron.threshold / self.neuron.tau_ms
+        )
         return gradient, self.at_peaks(output, np.minimum(error, 0) * (spikes.counts() == 0))
 
 

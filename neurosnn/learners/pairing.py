@@ -42,7 +42,9 @@ class Pairing(Objective):
             gradient[own] = weights[sample] * errors
             push = weights[sample] * self.push_ms / self.neuron.threshold
             for sign, moments in ((-1, lifts), (1, lowerings)):
-                terms += [(sample, round(time / actual.dt_ms), neuron, sign * push) for time in moments.tolist()]
+                terms += [
+                    (sample, round(time / actual.dt_ms), neuron, sign * push) for time in moments.tolist()
+                ]
         return Pull(gradient, PotentialTerms.at(actual, *zip(*terms, strict=True)) if terms else None)
 
     @abstractmethod
@@ -71,7 +73,11 @@ class OrderedPairing(Pairing):
         errors, desired = 0 * actual, desired[: self.most_pairs]
         count = min(len(actual), len(desired))
         errors[:count] = actual[:count] - desired[:count]
-        return errors, desired[count : count + 1], actual[count : count + 1] if self.most_pairs is None or not count else _NONE
+        return (
+            errors,
+            desired[count : count + 1],
+            actual[count : count + 1] if self.most_pairs is None or not count else _NONE,
+        )
 
 
 class FirstSpikePairing(OrderedPairing):
@@ -86,5 +92,3 @@ class AlignedPairing(Pairing):
         errors = 0 * actual
         errors[own] = actual[own] - desired[other]
         return errors, np.delete(desired, other), np.delete(actual, own)
-
-

@@ -33,7 +33,14 @@ class SpikeProp(GradientLearner):
     @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
         """Every neuron fires from the start, as these rules learn only from spikes that exist."""
-        return calibrated(job.network, job.inputs, rng, keep, spikes_per_neuron=0.9, headroom=1.0 if job.targets is None else 1.8)
+        return calibrated(
+            job.network,
+            job.inputs,
+            rng,
+            keep,
+            spikes_per_neuron=0.9,
+            headroom=1.0 if job.targets is None else 1.8,
+        )
 
     def make_objective(self) -> Objective:
         return self.pairing(self.job)
@@ -50,7 +57,9 @@ class Booij(SpikeProp):
 
     @classmethod
     def train_spec(cls, given: Spec) -> Spec:
-        tau_ms = (given.layers[0] if given.layers and "tau_ms" in given.layers[0].given() else given.neuron).tau_ms
+        tau_ms = (
+            given.layers[0] if given.layers and "tau_ms" in given.layers[0].given() else given.neuron
+        ).tau_ms
         kernel = {"kernel": "double-exponential", "tau_synapse_ms": tau_ms / 2}
         return Spec(neuron=kernel, layers=[{}, {"on_spike": "stop"}])
 

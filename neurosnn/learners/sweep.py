@@ -22,14 +22,20 @@ class PotentialTerms:
     gradient: Singles
 
     @classmethod
-    def at(cls, like: Spikes, sample: ArrayLike, step: ArrayLike, neuron: ArrayLike, gradient: ArrayLike) -> "PotentialTerms":
+    def at(
+        cls, like: Spikes, sample: ArrayLike, step: ArrayLike, neuron: ArrayLike, gradient: ArrayLike
+    ) -> "PotentialTerms":
         """On the grid and batch of `like`, from entries in any order."""
         shape = (max(len(like), 1), like.steps, like.size)
         # This also refuses any entry outside the batch.
         key = np.ravel_multi_index((np.asarray(sample), np.asarray(step), np.asarray(neuron)), shape).ravel()
         order = key.argsort(kind="stable")
         samples, steps, neurons = np.unravel_index(key[order], shape)
-        arrays = samples.searchsorted(np.arange(len(like) + 1)), steps.astype(np.int32), neurons.astype(np.int32)
+        arrays = (
+            samples.searchsorted(np.arange(len(like) + 1)),
+            steps.astype(np.int32),
+            neurons.astype(np.int32),
+        )
         where = Spikes._unchecked(arrays, like.size, like.steps, like.dt_ms)
         return cls(where, np.asarray(gradient, np.float32).ravel()[order])
 
@@ -42,7 +48,9 @@ class Sweep(WiredKernel):
         super().__init__(network, index)
         neuron = self.layer.neuron
         if neuron.on_spike == "clear":
-            raise NeurosnnError(f'layers {self.number}: on_spike: the gradient does not cover "clear"; use "reset"')
+            raise NeurosnnError(
+                f'layers {self.number}: on_spike: the gradient does not cover "clear"; use "reset"'
+            )
         if neuron.on_spike == "reset":
             # Taking the threshold off the potential, which then leaks, is a refractory kernel of the membrane's τ.
             neuron = neuron.replace(refractory_gain=1.0, tau_refractory_ms=1 / max(neuron.leak_rate, 1e-9))
@@ -61,10 +69,21 @@ class Sweep(WiredKernel):
         self.check(inputs)
         if spike_gradient is None:
             spike_gradient = np.zeros(outputs.total, np.float32)
-        for spikes, gradient in [(outputs, spike_gradient)] + ([(terms.where, terms.gradient)] if terms else []):
-            if (len(spikes), spikes.size, spikes.steps, len(gradient)) != (len(inputs), self.size, self.steps, spikes.total):
-                raise NeurosnnError(f"gradient: {len(gradient)} values for {spikes!r} do not suit layer {self.number}")
-        if weight_gradient.shape != self.weights.shape or (delay_gradient is not None and len(delay_gradient) != self.layer.rows):
+        for spikes, gradient in [(outputs, spike_gradient)] + (
+            [(terms.where, terms.gradient)] if terms else []
+        ):
+            if (len(spikes), spikes.size, spikes.steps, len(gradient)) != (
+                len(inputs),
+                self.size,
+                self.steps,
+                spikes.total,
+            ):
+                raise NeurosnnError(
+                    f"gradient: {len(gradient)} values for {spikes!r} do not suit layer {self.number}"
+                )
+        if weight_gradient.shape != self.weights.shape or (
+            delay_gradient is not None and len(delay_gradient) != self.layer.rows
+        ):
             raise NeurosnnError(f"gradient: the arrays to add to do not suit layer {self.number}")
         nothing = np.zeros(len(inputs) + 1, np.int64), outputs.step[:0], outputs.step[:0]
         input_gradient = np.zeros(inputs.total, np.float32) if to_inputs else None

@@ -44,7 +44,11 @@ def _scale(layer: Layer, profile: RecursiveProfile, dt_ms: float, reach: float) 
     """(weight step, shift): the largest shift at which `reach` fits, as small states round badly."""
     step, (lowest, highest) = weight_step(layer, profile.weight_format), profile.weight_shift_range
     trained = layer.trained_scale
-    if trained and trained.weight_bits == profile.weight_bits and trained.weight_shift in range(lowest, highest + 1):
+    if (
+        trained
+        and trained.weight_bits == profile.weight_bits
+        and trained.weight_shift in range(lowest, highest + 1)
+    ):
         return step, trained.weight_shift or 0
     per_unit = _steps_per_unit(layer, profile, dt_ms)
     # The current is roughly the potential over the membrane's time constant in steps.
@@ -54,10 +58,14 @@ def _scale(layer: Layer, profile: RecursiveProfile, dt_ms: float, reach: float) 
     return max(step, finest_unit * 2**shift / per_unit), shift
 
 
-def recursive_layers(network: Network, profile: RecursiveProfile, inputs: Spikes | None) -> list[RecursiveLayer]:
+def recursive_layers(
+    network: Network, profile: RecursiveProfile, inputs: Spikes | None
+) -> list[RecursiveLayer]:
     dt_ms = network.dt_ms
     pairs = zip(network.layers, _reaches(network, inputs), strict=True)
-    steps, shifts = map(list, zip(*(_scale(layer, profile, dt_ms, reach) for layer, reach in pairs), strict=True))
+    steps, shifts = map(
+        list, zip(*(_scale(layer, profile, dt_ms, reach) for layer, reach in pairs), strict=True)
+    )
     # Xylo keeps all weights between hidden layers in one matrix, with one shift.
     shifts[1:-1] = [min(shifts[1:-1], default=0)] * len(shifts[1:-1])
     layers = []

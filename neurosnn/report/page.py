@@ -48,7 +48,11 @@ def _figures(comparison: Comparison, summary: Mapping[str, Any]) -> Iterator[tup
     model, network, first = comparison.model, comparison.model.network, comparison.inputs[:1]
     labelled = comparison.labels is not None and model.readout is not None and comparison.labelled_rows
     if model.history:
-        yield "Learning curve", "On the training rows, with whatever noise training adds to them.", plots.learning_curve(model.history)
+        yield (
+            "Learning curve",
+            "On the training rows, with whatever noise training adds to them.",
+            plots.learning_curve(model.history),
+        )
     if labelled and comparison.labels is not None:
         answers = comparison.answers["fixed" if model.fixed else "float"]
         matrix = plots.confusion_matrix(comparison.labels, answers, model.require_readout().classes)
@@ -59,14 +63,24 @@ def _figures(comparison: Comparison, summary: Mapping[str, Any]) -> Iterator[tup
         runs["fixed point"] = emulate(model, first, potentials=record)
     yield "Spikes", "The first sample.", plots.rasters(runs)
     if record:
-        yield "Potentials", "The first sample, for the most excited neurons of each layer.", plots.potentials(runs)
+        yield (
+            "Potentials",
+            "The first sample, for the most excited neurons of each layer.",
+            plots.potentials(runs),
+        )
     if model.fixed:
         if model.fixed.profile.engine == "table":
             yield "Lookup tables", "Each table over the kernel that it stands for.", plots.tables(model)
         yield "Weight ranges", "Weights outside the shaded range are clipped.", plots.weight_ranges(model)
         if labelled:
-            caption = "These weights rounded again, without retraining. Training with --weight-bits does better."
-            yield "Accuracy against bit width", caption, plots.accuracy_by_bits(accuracy_by_bits(comparison), summary["accuracy"]["float"])
+            caption = (
+                "These weights rounded again, without retraining. Training with --weight-bits does better."
+            )
+            yield (
+                "Accuracy against bit width",
+                caption,
+                plots.accuracy_by_bits(accuracy_by_bits(comparison), summary["accuracy"]["float"]),
+            )
 
 
 def _by_class(comparison: Comparison) -> list[tuple[str, int, float]]:
@@ -74,8 +88,15 @@ def _by_class(comparison: Comparison) -> list[tuple[str, int, float]]:
     if comparison.labels is None or comparison.model.readout is None:
         return []
     answers = comparison.answers["fixed" if comparison.model.fixed else "float"]
-    rows = [(name, comparison.labels == number, number) for number, name in enumerate(comparison.model.readout.classes)]
-    return [(name, int(own.sum()), float(np.mean(answers[own] == number))) for name, own, number in rows if own.any()]
+    rows = [
+        (name, comparison.labels == number, number)
+        for number, name in enumerate(comparison.model.readout.classes)
+    ]
+    return [
+        (name, int(own.sum()), float(np.mean(answers[own] == number)))
+        for name, own, number in rows
+        if own.any()
+    ]
 
 
 def report_html(comparison: Comparison, summary: Mapping[str, Any]) -> str:

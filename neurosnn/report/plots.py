@@ -26,9 +26,20 @@ _MOST_TRACES = 4
 _MOST_LAYERS = 4
 
 
-def figure(rows: int = 1, columns: int = 1, height: float = 3.0, width: float = 5.2, on: SubFigure | None = None, **shared: Any) -> tuple[Figure, Any]:
+def figure(
+    rows: int = 1,
+    columns: int = 1,
+    height: float = 3.0,
+    width: float = 5.2,
+    on: SubFigure | None = None,
+    **shared: Any,
+) -> tuple[Figure, Any]:
     """With its axes by (row, column). `on` is a part of another figure to draw on instead."""
-    made = Figure(figsize=(width, height), layout="constrained") if on is None else cast("Figure", on.get_figure(root=True))
+    made = (
+        Figure(figsize=(width, height), layout="constrained")
+        if on is None
+        else cast("Figure", on.get_figure(root=True))
+    )
     grid = (on or made).subplots(rows, columns, squeeze=False, **shared)
     for axes in grid.flat:
         axes.spines[["top", "right"]].set_visible(False)
@@ -50,7 +61,9 @@ def _is_plot(path: Path) -> bool:
     if path.suffix.lower() not in _FORMATS or path.stat().st_size > 1 << 26:
         return False
     body = path.read_bytes()
-    return any(mark in body for mark in (b"Software\0neurosnn", b"<dc:title>neurosnn<", b"/Creator (neurosnn)"))
+    return any(
+        mark in body for mark in (b"Software\0neurosnn", b"<dc:title>neurosnn<", b"/Creator (neurosnn)")
+    )
 
 
 def check_path(path: Path) -> None:
@@ -70,7 +83,12 @@ def learning_curve(history: History) -> Figure:
     epoch, split = np.arange(1, len(history.score) + 1), history.float_epochs
     axes.plot(epoch[:split], history.score[:split], color=FLOAT, label="float")
     if split < len(epoch):
-        axes.plot(epoch[max(split - 1, 0) :], history.score[max(split - 1, 0) :], color=FIXED, label="integer engine")
+        axes.plot(
+            epoch[max(split - 1, 0) :],
+            history.score[max(split - 1, 0) :],
+            color=FIXED,
+            label="integer engine",
+        )
     axes.plot(history.kept_epoch, history.kept_score, "o", color="black", markersize=4, label="kept")
     axes.set(xlabel="epoch", ylabel=f"{history.score_name} while training")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -90,10 +108,20 @@ def confusion_matrix(labels: NDArray[np.intp], answers: NDArray[np.intp], classe
         names = [name if len(name) <= 16 else name[:15] + "…" for name in classes]
         axes.set_yticks(range(size), names, parse_math=False)
         slanted = {"rotation": 35, "ha": "right"} if sum(map(len, names)) > 30 else {}
-        axes.set_xticks(range(counts.shape[1]), [*names, "no answer"][: counts.shape[1]], parse_math=False, **slanted)
+        axes.set_xticks(
+            range(counts.shape[1]), [*names, "no answer"][: counts.shape[1]], parse_math=False, **slanted
+        )
         for row, column in zip(*np.nonzero(counts), strict=True):
             ink = "white" if shares[row, column] > 0.6 else "black"
-            axes.text(column, row, counts[row, column], ha="center", va="center", color=ink, fontsize=9 if size < 9 else 7)
+            axes.text(
+                column,
+                row,
+                counts[row, column],
+                ha="center",
+                va="center",
+                color=ink,
+                fontsize=9 if size < 9 else 7,
+            )
     axes.set(xlabel="predicted", ylabel="true")
     return plot
 
@@ -101,11 +129,25 @@ def confusion_matrix(labels: NDArray[np.intp], answers: NDArray[np.intp], classe
 def rasters(runs: Mapping[str, Run], sample: int = 0, on: SubFigure | None = None) -> Figure:
     """One sample's spikes, from the inputs down. A second run is drawn over the first."""
     first = next(iter(runs.values()))
-    levels = [level for level in range(len(first.layers) + 1) if not level or any(run.layers[level - 1].total for run in runs.values())]
-    plot, grid = figure(len(levels[: _MOST_LAYERS + 1]), height=1.0 + 1.3 * len(levels[: _MOST_LAYERS + 1]), sharex=True, on=on)
-    styles = [{"marker": "|", "color": FLOAT, "markersize": 6}, {"marker": ".", "color": FIXED, "markersize": 2.5}]
+    levels = [
+        level
+        for level in range(len(first.layers) + 1)
+        if not level or any(run.layers[level - 1].total for run in runs.values())
+    ]
+    plot, grid = figure(
+        len(levels[: _MOST_LAYERS + 1]),
+        height=1.0 + 1.3 * len(levels[: _MOST_LAYERS + 1]),
+        sharex=True,
+        on=on,
+    )
+    styles = [
+        {"marker": "|", "color": FLOAT, "markersize": 6},
+        {"marker": ".", "color": FIXED, "markersize": 2.5},
+    ]
     for level, axes in zip(levels, grid[:, 0], strict=False):
-        for (name, run), style in zip(runs.items(), styles if level else [styles[0] | {"color": FAINT}], strict=False):
+        for (name, run), style in zip(
+            runs.items(), styles if level else [styles[0] | {"color": FAINT}], strict=False
+        ):
             spikes = (run.inputs, *run.layers)[level][[sample]]
             axes.plot(spikes.time_ms, spikes.neuron, linestyle="none", label=name, rasterized=True, **style)
         axes.set(ylabel=f"layer {level}" if level else "inputs", ylim=(-1, spikes.size))
@@ -129,7 +171,9 @@ def potentials(runs: Mapping[str, Run], sample: int = 0, on: SubFigure | None = 
         shown = np.argsort(-first.potentials[index][sample].max(axis=0))[:_MOST_TRACES]
         for (name, run), style in zip(runs.items(), styles, strict=False):
             assert run.potentials is not None
-            axes.plot(time_ms, run.potentials[index][sample][:, shown] * run.units[index], **style)[0].set_label(name)
+            axes.plot(time_ms, run.potentials[index][sample][:, shown] * run.units[index], **style)[
+                0
+            ].set_label(name)
         axes.set_ylabel(f"layer {index + 1}")
     axes.set_xlabel("time (ms)")
     if len(runs) > 1:
@@ -148,7 +192,11 @@ def activity(runs: Mapping[str, Run], sample: int = 0) -> Figure:
 def tables(model: Model) -> Figure:
     """Each lookup table over the kernel that it stands for."""
     fixed = model.require_fixed()
-    pairs = [(real, own) for real, own in zip(model.network.layers, fixed.layers, strict=True) if isinstance(own, TableLayer)]
+    pairs = [
+        (real, own)
+        for real, own in zip(model.network.layers, fixed.layers, strict=True)
+        if isinstance(own, TableLayer)
+    ]
     if not pairs:
         raise NeurosnnError(f"tables: {fixed.profile.name} has none")
     plot, grid = figure(len(pairs[:_MOST_LAYERS]), 2, height=1.0 + 1.3 * len(pairs[:_MOST_LAYERS]))
@@ -169,7 +217,9 @@ def weight_ranges(model: Model) -> Figure:
     fixed = model.require_fixed()
     allowed, shown = fixed.profile.weight_format, min(len(fixed.layers), _MOST_LAYERS)
     plot, grid = figure(shown, height=1.0 + 1.3 * shown)
-    for number, (real, own, axes) in enumerate(zip(model.network.layers, fixed.layers, grid[:, 0], strict=False), 1):
+    for number, (real, own, axes) in enumerate(
+        zip(model.network.layers, fixed.layers, grid[:, 0], strict=False), 1
+    ):
         ends = (allowed.lowest - 0.5) * own.weight_step, (allowed.highest + 0.5) * own.weight_step
         span = min(ends[0], real.weights.min()), max(ends[1], real.weights.max())
         axes.axvspan(*ends, color=FIXED, alpha=0.13, linewidth=0, label=f"{allowed.bits}-bit range")
@@ -183,7 +233,9 @@ def weight_ranges(model: Model) -> Figure:
 def accuracy_by_bits(accuracies: Mapping[int, float], float_accuracy: float) -> Figure:
     plot, [[axes]] = figure()
     axes.axhline(float_accuracy, color=FLOAT, linewidth=2.2, alpha=0.5, label="float")
-    axes.plot(list(map(str, accuracies)), list(accuracies.values()), "o-", color=FIXED, label="integer engine")
+    axes.plot(
+        list(map(str, accuracies)), list(accuracies.values()), "o-", color=FIXED, label="integer engine"
+    )
     axes.set(xlabel="weight bits", ylabel="accuracy", ylim=(max(0.0, min(accuracies.values()) - 0.1), 1.01))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.legend(frameon=False, loc="lower right")
