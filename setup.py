@@ -32,9 +32,7 @@ extensions = [
 ]
 
 setup(
-    packages=sorted(
-        {*find_packages(include=["neurosnn", "neurosnn.*"]), *(f"neurosnn.{name}" for name in SIBLINGS)}
-    ),
+    packages=sorted({*find_packages(include=["neurosnn", "neurosnn.*"]), *(f"neurosnn.{name}" for name in SIBLINGS)}),
     package_dir={"neurosnn": "neurosnn"} | {f"neurosnn.{name}": name for name in SIBLINGS},
     package_data={"": ["py.typed", "*.pyi", "*.toml", "templates/*", "templates/*/*"]},
     include_package_data=False,
@@ -50,5 +48,8 @@ setup(
             "auto_pickle": False,
         },
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={
+        "build": {"build_base": "build/checked" if CHECKED else "build"},
+        "build_ext": {"parallel": os.cpu_count()},
+    },
 )

@@ -30,9 +30,7 @@ def splits(suite: str, folder: Path, name: str, seeds: int) -> list[tuple[Datase
         halves = StratifiedShuffleSplit(10, test_size=0.5, random_state=0).split(data.labels, data.labels)
         return [(data.take(training), data.take(test)) for training, test in halves]
     if suite == "yinyang":
-        return [
-            tuple(neurosnn.read_data(folder / f"yinyang_{part}.csv") for part in ("train", "test"))
-        ] * seeds
+        return [tuple(neurosnn.read_data(folder / f"yinyang_{part}.csv") for part in ("train", "test"))] * seeds
     data = neurosnn.read_data(folder / f"{name}.npz")
     return [(data, data.test)] * seeds
 
@@ -62,9 +60,7 @@ def main(suite: str, folder: Path, only: tuple[str, ...], seeds: int, jobs: int,
             joblib.Parallel(jobs)(joblib.delayed(fit)(*pair, seed, options) for seed, pair in pairs)
         )
         means.append(accuracies.mean())
-        click.echo(
-            f"{name:<18} {means[-1]:.2f} ± {accuracies.std():.2f}   longest fit {seconds.max():.1f} CPU s"
-        )
+        click.echo(f"{name:<18} {means[-1]:.2f} ± {accuracies.std():.2f}   longest fit {seconds.max():.1f} CPU s")
     click.echo(f"{'mean':<18} {np.mean(means):.2f}")
 
 

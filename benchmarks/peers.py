@@ -26,9 +26,7 @@ def brian2_best(net: Network, spikes: Spikes) -> float:
     with tempfile.TemporaryDirectory() as folder:
         b2.set_device("cpp_standalone", directory=folder, build_on_run=False)
         b2.defaultclock.dt = dt = net.dt_ms * b2.ms
-        source = b2.SpikeGeneratorGroup(
-            net.inputs, spikes.neuron, (spikes.sample * net.steps + spikes.step) * dt
-        )
+        source = b2.SpikeGeneratorGroup(net.inputs, spikes.neuron, (spikes.sample * net.steps + spikes.step) * dt)
         objects, monitors = [source], []
         for layer in net.layers:
             decay, synapse_decay, coupling, refractory_decay = layer.neuron.propagator(net.dt_ms).tolist()
@@ -59,8 +57,7 @@ def brian2_best(net: Network, spikes: Spikes) -> float:
         for monitor, ours in zip(monitors, neurosnn.simulate(net, spikes, "float").layers, strict=True):
             steps = np.rint(monitor.t_[:] * 1000 / net.dt_ms)
             if not (
-                np.array_equal(steps, ours.sample * net.steps + ours.step)
-                and np.array_equal(monitor.i[:], ours.neuron)
+                np.array_equal(steps, ours.sample * net.steps + ours.step) and np.array_equal(monitor.i[:], ours.neuron)
             ):
                 raise SystemExit("Brian2 standalone and the float engine gave different spikes")
         b2.device.reinit()
@@ -125,9 +122,7 @@ def snntorch(net: Network, spikes: Spikes, *, training: bool) -> float:
         absolute_refractory_ms=0,
         input_latency_steps=0,
     )
-    ours = neurosnn.simulate(
-        net.replace(layers=[first.replace(neuron=alike)]), spikes[:128], "float"
-    ).output.total
+    ours = neurosnn.simulate(net.replace(layers=[first.replace(neuron=alike)]), spikes[:128], "float").output.total
     _require_same("snnTorch", int(fired[-2]), ours, 0.01)
     return max(rates)
 
@@ -141,9 +136,7 @@ def xylosim(model: Model, spikes: Spikes) -> float:
         peer = XyloPeer(Path(folder, "xylo.json"))
     counts, ours = raster(spikes[:20]), neurosnn.emulate(model, spikes[:20])
     expected = np.concatenate([raster(layer) for layer in ours.layers], axis=2)
-    if not all(
-        np.array_equal(peer.run(one)["spikes"], wanted) for one, wanted in zip(counts, expected, strict=True)
-    ):
+    if not all(np.array_equal(peer.run(one)["spikes"], wanted) for one, wanted in zip(counts, expected, strict=True)):
         raise SystemExit("xylosim and the integer engine gave different spikes")
     lists = counts.tolist()
     return len(lists) / seconds(lambda: [peer.evolve(one) for one in lists], 3)

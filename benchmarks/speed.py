@@ -71,9 +71,7 @@ def measure(name: str, with_peers: bool) -> dict[str, float]:
         model = neurosnn.quantize(shaped_for(net, neurosnn.load_profile("xylo-imu")), "xylo-imu")
         rates = {"xylo-imu": emulation_rate(model, spikes)}
         return rates | (
-            {"xylosim": peers.xylosim(model, spikes)}
-            if with_peers and importlib.util.find_spec("xylosim")
-            else {}
+            {"xylosim": peers.xylosim(model, spikes)} if with_peers and importlib.util.find_spec("xylosim") else {}
         )
     lut8 = neurosnn.quantize(net)
     rates = {
@@ -95,15 +93,11 @@ def measure(name: str, with_peers: bool) -> dict[str, float]:
 def table(rates: dict[str, dict[str, float]]) -> list[str]:
     def cell(own: dict[str, float], row: str) -> str:
         peer = own.get(AGAINST.get(row, BEST)) if row in OURS else None
-        return (
-            "" if row not in own else f"{own[row]:,.0f}" + (f" (**{own[row] / peer:.1f}×**)" if peer else "")
-        )
+        return "" if row not in own else f"{own[row]:,.0f}" + (f" (**{own[row] / peer:.1f}×**)" if peer else "")
 
     rows = sorted({row: None for own in rates.values() for row in own}, key=lambda row: row not in OURS)
     header = ["| Samples per CPU second | " + " | ".join(rates) + " |", "|---" * (len(rates) + 1) + "|"]
-    return header + [
-        f"| {row} | " + " | ".join(cell(own, row) for own in rates.values()) + " |" for row in rows
-    ]
+    return header + [f"| {row} | " + " | ".join(cell(own, row) for own in rates.values()) + " |" for row in rows]
 
 
 def scaling() -> list[str]:
@@ -113,9 +107,7 @@ def scaling() -> list[str]:
     for name in ("W1", "W2"):
         net, spikes = workloads.network(name), workloads.inputs(name, SAMPLES[name])
         model = neurosnn.quantize(net)
-        one, two = (
-            seconds(lambda n=n: neurosnn.emulate(model, spikes, n), 9, time.perf_counter) for n in (1, 2)
-        )
+        one, two = (seconds(lambda n=n: neurosnn.emulate(model, spikes, n), 9, time.perf_counter) for n in (1, 2))
         results.setdefault("two threads, `lut8`: speed-up", []).append(f"{one / two:.2f}")
         one, two = (training_seconds(net, spikes, threads, time.perf_counter) for threads in (1, 2))
         results.setdefault("two threads, training: speed-up", []).append(f"{one / two:.2f}")
@@ -146,9 +138,7 @@ def plot(rates: dict[str, dict[str, float]], path: Path) -> None:
 
 
 @click.command(help=__doc__)
-@click.option(
-    "--out", type=click.Path(path_type=Path), help="Write speed.png here, and the tables into benchmarks.md."
-)
+@click.option("--out", type=click.Path(path_type=Path), help="Write speed.png here, and the tables into benchmarks.md.")
 @click.option("--peers/--no-peers", "with_peers", default=True)
 @click.option("--scaling/--no-scaling", "with_scaling", default=True)
 def main(out: Path | None, with_peers: bool, with_scaling: bool) -> None:

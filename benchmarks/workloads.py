@@ -20,9 +20,7 @@ def network(name: str, steps: int = 1000, hidden: int | None = None) -> Network:
     elif name == "W2":
         neuron, dt_ms, size = Neuron(tau_ms=10, tau_refractory_ms=20), 1.0, hidden or 256
         weights = [rng.normal(0, 0.04, (700, size)), rng.normal(0, 0.06, (size, 20))]
-        weights = [
-            matrix - matrix.mean(axis=0) + mean for matrix, mean in zip(weights, (0.0031, 0.009), strict=True)
-        ]
+        weights = [matrix - matrix.mean(axis=0) + mean for matrix, mean in zip(weights, (0.0031, 0.009), strict=True)]
     else:
         neuron, dt_ms = Neuron(kernel="double-exponential", tau_ms=16, tau_synapse_ms=4), 1.0
         weights = [rng.normal(0.03, 0.3, (16, 100)), rng.normal(0.01, 0.1, (100, 8))]
@@ -46,9 +44,7 @@ def on_loihi(net: Network, spikes: Spikes) -> Model:
         weights, low, high = [layer.weights for layer in net.layers], 0.01, 10.0
         for _ in range(16):
             factor = (low * high) ** 0.5
-            net = net.with_weights(
-                [matrix * (factor if at == index else 1) for at, matrix in enumerate(weights)]
-            )
+            net = net.with_weights([matrix * (factor if at == index else 1) for at, matrix in enumerate(weights)])
             fired = neurosnn.simulate(net, spikes[:16], "float").layers[index].total
             low, high = (factor, high) if fired < total else (low, factor)
     return neurosnn.quantize(net, "loihi")
@@ -58,19 +54,14 @@ def with_user_table(net: Network) -> Model:
     """Tables as long as lut8's, but with a fifth of noise on every entry, so that no recursion follows them."""
     layer, rng = neurosnn.quantize(net).require_fixed().layers[0], np.random.default_rng(0)
     tables = {
-        f"{name}_table": np.rint(entries * rng.uniform(0.8, 1.2, len(entries)))
-        .clip(-2047, 2047)
-        .astype(int)
-        .tolist()
+        f"{name}_table": np.rint(entries * rng.uniform(0.8, 1.2, len(entries))).clip(-2047, 2047).astype(int).tolist()
         for name in ("kernel", "refractory")
         for entries in [getattr(layer, name).entries]
     }
     return neurosnn.quantize(net, neurosnn.load_profile("lut8", **tables))
 
 
-def seconds(
-    work: Callable[[], Any], repeats: int = 5, clock: Callable[[], float] = time.process_time
-) -> float:
+def seconds(work: Callable[[], Any], repeats: int = 5, clock: Callable[[], float] = time.process_time) -> float:
     """The best of several runs, in CPU time unless threads are the subject."""
     times = []
     for _ in range(repeats):

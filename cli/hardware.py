@@ -35,7 +35,7 @@ def quantize(
     from neurosnn import files, storage, training
     from neurosnn.model_data import read_for
     from neurosnn.profiles import DEFAULT_PROFILE
-    from neurosnn.quantization.findings import findings, findings_text
+    from neurosnn.findings import findings, findings_text
     from neurosnn.running import input_spikes
 
     files.check_file(out, storage.is_model_file)
@@ -53,9 +53,7 @@ def quantize(
 @click.argument("model", type=options.PATH)
 @click.option("--format", required=True, metavar="NAME", help="weights, c, verilog, xylo, netx or nir.")
 @options.out("DIR", "The folder for the files.")
-@click.option(
-    "--data", metavar="DATA", help="Take the test vectors from here.  [default: seeded random input]"
-)
+@click.option("--data", metavar="DATA", help="Take the test vectors from here.  [default: seeded random input]")
 @click.option(
     "--prefix",
     default="snn",

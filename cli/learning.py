@@ -45,8 +45,7 @@ def build(data: str, out: Path, test: str | None, label: str | None, as_json: bo
     summary = building.build(_read(data, label), out, test=test, **options.given(training))
     options.show(summary, verdict_text(summary), as_json)
     options.tell(
-        f"wrote {out}: model.snn, summary.json, report.html"
-        + "".join(f", {name}/" for name in summary["exports"])
+        f"wrote {out}: model.snn, summary.json, report.html" + "".join(f", {name}/" for name in summary["exports"])
     )
 
 
@@ -135,16 +134,10 @@ def _list_of(kind: type) -> Any:
     help="The folder for the results.",
 )
 @click.option("--max-bytes", type=click.IntRange(1), metavar="N", help="The most bytes of packed weights.")
-@click.option(
-    "--min-accuracy", type=click.FloatRange(0, 100), metavar="X", help="On validation rows, as 0.95 or 95."
-)
-@click.option(
-    "--hidden", callback=_list_of(int), metavar="N,...", help="Hidden sizes.  [default: 8,16,32,64]"
-)
+@click.option("--min-accuracy", type=click.FloatRange(0, 100), metavar="X", help="On validation rows, as 0.95 or 95.")
+@click.option("--hidden", callback=_list_of(int), metavar="N,...", help="Hidden sizes.  [default: 8,16,32,64]")
 @click.option("--weight-bits", callback=_list_of(int), metavar="N,...", help="[default: 2,4,8]")
-@click.option(
-    "--table-entries", callback=_list_of(int), metavar="N,...", help="Longest tables.  [default: 32,1024]"
-)
+@click.option("--table-entries", callback=_list_of(int), metavar="N,...", help="Longest tables.  [default: 32,1024]")
 @click.option(
     "--step-factors",
     callback=_list_of(float),
@@ -190,9 +183,7 @@ def search(data: str, label: str | None, min_accuracy: float | None, as_json: bo
     help="The folder for CSV files and plots.",
 )
 @click.option("--quick", is_flag=True, help="Two trials and fewer epochs and points, to see that it runs.")
-@click.option(
-    "--trials", type=click.IntRange(1, 10_000), metavar="N", help="[default: the paper's 50, 20 or 40]"
-)
+@click.option("--trials", type=click.IntRange(1, 10_000), metavar="N", help="[default: the paper's 50, 20 or 40]")
 @click.option(
     "--method",
     "methods",
@@ -231,7 +222,5 @@ def reproduce(experiments: tuple[str, ...], as_json: bool, **settings: Any) -> N
         options.show(listed, (f"{name:<22} {title}" for name, title in listed.items()), as_json)
         return
     results = library.reproduce(experiments, library.Protocol(**settings))
-    options.show(
-        results, (line for name, rows in results.items() for line in (name, *table_lines(rows), "")), as_json
-    )
+    options.show(results, (line for name, rows in results.items() for line in (name, *table_lines(rows), "")), as_json)
     options.tell(f"wrote {settings['out']}")

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from neurosnn.cli import options
-from neurosnn.cli.printing import data_lines, model_lines, profile_lines
+from neurosnn.cli.printing import data_lines, model_lines, profile_lines, settings_lines
 
 
 @click.command()
@@ -22,7 +22,9 @@ def inspect(path: str, label: str | None, as_json: bool) -> None:
     from neurosnn.describe import describe_path
 
     described = describe_path(path, label)
-    lines = {"model": model_lines, "profile": profile_lines}.get(described["kind"], data_lines)
+    lines = {"model": model_lines, "profile": profile_lines, "settings": settings_lines}.get(
+        described["kind"], data_lines
+    )
     options.show(described, lines(described), as_json)
 
 

@@ -28,22 +28,16 @@ class _Commands(click.Group):
                 f"{error.filename}: {error.strerror}" if error.filename else str(error)
             ) from None
         except MemoryError as error:
-            raise click.ClickException(
-                f"out of memory; use fewer samples or a smaller network. {error}"
-            ) from None
+            raise click.ClickException(f"out of memory; use fewer samples or a smaller network. {error}") from None
         except KeyboardInterrupt as stop:
             if saved_as := getattr(stop, "saved_as", None):
-                click.echo(
-                    f"\nStopped. The best model so far is {saved_as}; add --resume to go on.", err=True
-                )
+                click.echo(f"\nStopped. The best model so far is {saved_as}; add --resume to go on.", err=True)
             else:
                 click.echo("\nStopped.", err=True)
             ctx.exit(130)
 
 
-@click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="neurosnn")
 @click.pass_context
 def main(ctx: click.Context) -> None:

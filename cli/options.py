@@ -75,9 +75,7 @@ training = _together(
     click.option("--resume", is_flag=True, help="Go on from where Ctrl-C or a crash stopped training."),
 )
 cluster = _together(
-    click.option(
-        "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Local processes.  [default: all cores]"
-    ),
+    click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Local processes.  [default: all cores]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run the trials on this Dask scheduler's workers."),
 )
 

@@ -27,9 +27,7 @@ def data_lines(data: Mapping[str, Any]) -> list[str]:
         lines.append(f"{data['missing_cells']} cells are missing, and will be filled in")
     lines += [f"left out: {name} ({reason})" for name, reason in data["left_out"].items()]
     if data["classes"]:
-        classes = [
-            f"{name} ({rows})" for name, rows in zip(data["classes"], data["rows_per_class"], strict=True)
-        ]
+        classes = [f"{name} ({rows})" for name, rows in zip(data["classes"], data["rows_per_class"], strict=True)]
         lines.append(f"label: {data['label']}; {len(classes)} classes: {_names(classes)}")
     return lines + [f"its own test split: {data['test_rows']} rows"] * bool(data["test_rows"])
 
@@ -54,13 +52,10 @@ def model_lines(model: Mapping[str, Any]) -> list[str]:
             f"{layer['kernel']} kernel with τ = {layer['tau_ms']:.4g} ms, {firing}"
         )
     lines.append(
-        f"takes {model['takes']}"
-        + (f": {_names(model['features'])}" if model["takes"] in ("table", "series") else "")
+        f"takes {model['takes']}" + (f": {_names(model['features'])}" if model["takes"] in ("table", "series") else "")
     )
     if model["readout"]:
-        lines.append(
-            f"{model['readout']} readout of {len(model['classes'])} classes: {_names(model['classes'])}"
-        )
+        lines.append(f"{model['readout']} readout of {len(model['classes'])} classes: {_names(model['classes'])}")
     if training := model["training"]:
         score = (
             f"C = {training['score']:.4f} (σ = 2 ms)"
@@ -74,6 +69,11 @@ def model_lines(model: Mapping[str, Any]) -> list[str]:
     return lines
 
 
+def settings_lines(settings: Mapping[str, Any]) -> list[str]:
+    given = [f"{key}: {value}" for key, value in settings.items() if value and key != "kind"]
+    return ["settings for build or train; a whole network would have dt_ms, duration_ms, inputs and layers", *given]
+
+
 def profile_lines(profile: Mapping[str, Any]) -> list[str]:
     lines = [
         f"{profile['name']}: {profile['description']}",
@@ -83,9 +83,7 @@ def profile_lines(profile: Mapping[str, Any]) -> list[str]:
     ]
     lines += [f"  weight_bits: {profile['max_weight_bits']}"]
     lines += [
-        f"  {name}: {value}"
-        for name, value in profile["limits"].items()
-        if value or name != "least_hidden_layers"
+        f"  {name}: {value}" for name, value in profile["limits"].items() if value or name != "least_hidden_layers"
     ]
     if energy := profile.get("energy"):
         lines.append(
@@ -99,11 +97,7 @@ def table_lines(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     keys = list({key: None for row in rows for key in row})
     cells = [
         [
-            ""
-            if (value := row.get(key)) is None
-            else f"{value:.4g}"
-            if isinstance(value, float)
-            else str(value)
+            "" if (value := row.get(key)) is None else f"{value:.4g}" if isinstance(value, float) else str(value)
             for key in keys
         ]
         for row in rows

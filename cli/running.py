@@ -105,9 +105,7 @@ def simulate(
 @options.plot
 @options.threads
 @options.as_json
-def emulate(
-    model: Path, spikes: str, out: Path, plot: Path | None, threads: int | None, as_json: bool
-) -> None:
+def emulate(model: Path, spikes: str, out: Path, plot: Path | None, threads: int | None, as_json: bool) -> None:
     """Run a quantized model on its profile's integer engine.
 
     SPIKES is a spike file of any length or, for a model with an encoder, data like its training data.
@@ -122,9 +120,7 @@ def emulate(
 
     loaded = storage.load(model)
     loaded.require_fixed()
-    _run_to_file(
-        loaded, spikes, out, plot, as_json, "emulate", partial(running.emulate, loaded, threads=threads)
-    )
+    _run_to_file(loaded, spikes, out, plot, as_json, "emulate", partial(running.emulate, loaded, threads=threads))
 
 
 @click.command()
@@ -158,12 +154,8 @@ def predict(model: Path, data: str, threads: int | None) -> None:
 @click.command()
 @click.argument("net", type=options.PATH)
 @click.argument("data")
-@click.option(
-    "--out", type=options.PATH, metavar="DIR", help="Also write report.html and comparison.json here."
-)
-@click.option(
-    "--hw", metavar="PROFILE", help="Quantize for this profile first.  [default: the model's own, or lut8]"
-)
+@click.option("--out", type=options.PATH, metavar="DIR", help="Also write report.html and comparison.json here.")
+@click.option("--hw", metavar="PROFILE", help="Quantize for this profile first.  [default: the model's own, or lut8]")
 @options.weight_bits
 @click.option(
     "--brian2-samples",

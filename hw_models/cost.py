@@ -26,7 +26,5 @@ def energy_nj(profile: Profile, synaptic_events: float, neuron_updates: int) -> 
     """None where the profile has no published figure. Neuron updates count: they often dominate."""
     if profile.energy is None:
         return None
-    picojoules = (
-        synaptic_events * profile.energy.synaptic_event_pj + neuron_updates * profile.energy.neuron_update_pj
-    )
+    picojoules = synaptic_events * profile.energy.synaptic_event_pj + neuron_updates * profile.energy.neuron_update_pj
     return picojoules / 1000

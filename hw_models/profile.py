@@ -14,6 +14,7 @@ from pydantic import (
 
 from neurosnn.hw_models.formats import Signed
 
+Format = Literal["weights", "c", "verilog", "xylo", "netx", "nir"]
 Overflow = Literal["saturate", "wrap"]
 # Sums of registers this wide still fit the engine's 32-bit lanes.
 _Register = Annotated[int, Field(ge=-(1 << 27), le=1 << 27)]
@@ -53,7 +54,7 @@ class _Profile(_Data):
     description: str = ""
     weight_bits: int = Field(ge=2, le=16)
     max_weight_bits: int = Field(16, ge=2, le=16)
-    exports: tuple[str, ...]
+    exports: tuple[Format, ...]
     """What `build` writes for this profile."""
     limits: Limits = Limits()
     energy: Energy | None = None
@@ -65,9 +66,7 @@ class _Profile(_Data):
     @model_validator(mode="after")
     def _weights_fit(self) -> Self:
         if self.weight_bits > self.max_weight_bits:
-            raise ValueError(
-                f"weight_bits: {self.weight_bits} is more than the {self.max_weight_bits} available"
-            )
+            raise ValueError(f"weight_bits: {self.weight_bits} is more than the {self.max_weight_bits} available")
         return self
 
 
@@ -99,13 +98,9 @@ class TableProfile(_Profile):
             if table is None:
                 continue
             if not 1 <= len(table) <= self.table_entries:
-                raise ValueError(
-                    f"{name}: {len(table)} entries, but table_entries allows 1 to {self.table_entries}"
-                )
+                raise ValueError(f"{name}: {len(table)} entries, but table_entries allows 1 to {self.table_entries}")
             if Signed.holding(min(table), max(table)).bits > self.table_bits:
-                raise ValueError(
-                    f"{name}: entries of {min(table)} to {max(table)} do not fit {self.table_format}"
-                )
+                raise ValueError(f"{name}: entries of {min(table)} to {max(table)} do not fit {self.table_format}")
         if self.kernel_table is not None and not any(self.kernel_table):
             raise ValueError("kernel_table: every entry is zero")
         return self
@@ -159,9 +154,7 @@ class RecursiveProfile(_Profile):
         if self.weight_shift_range[0] > self.weight_shift_range[1]:
             raise ValueError(f"weight_shift_range: {self.weight_shift_range} must be (lowest, highest)")
         if self.highest_threshold < 1:
-            raise ValueError(
-                f"threshold_shift: {self.threshold_shift} leaves no threshold inside potential_range"
-            )
+            raise ValueError(f"threshold_shift: {self.threshold_shift} leaves no threshold inside potential_range")
         if self.reset == "zero" and max(self.hidden_spikes_per_step, self.output_spikes_per_step) > 1:
             raise ValueError("reset: a neuron that resets to zero fires at most once per step")
         return self

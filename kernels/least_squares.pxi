@@ -67,7 +67,7 @@ cdef class RepairedStep(LeastSquaresStep):
 
     def run(
         self, kernel, hidden_kernel, hidden_potentials, propagator, double threshold, double drop,
-        int spacing_steps, int lead_steps, double rate, double hidden_rate,
+        double margin, int spacing_steps, int lead_steps, double rate, double hidden_rate,
     ):
         """Kernels are by elapsed steps. Unwanted peaks are at least `spacing_steps` from any desired spike."""
         cdef double decay, synapse_decay, coupling, refractory_decay, v, x, r, before, now, error, total
@@ -95,7 +95,7 @@ cdef class RepairedStep(LeastSquaresStep):
                         v, x, r = v * decay + x * coupling, x * synapse_decay, r * refractory_decay
                         self.recovery[step], total = r, v + r
                         r -= drop * (self.events[step] > 0)
-                    if now > 0.5 * threshold and before < now >= total and not self.near_desired(step - 1, spacing_steps - 1):
+                    if now > (1 - margin) * threshold and before < now >= total and not self.near_desired(step - 1, spacing_steps - 1):
                         self.events[step - 1] = -1
                     before, now = now, total
                 previous = -1
@@ -103,7 +103,7 @@ cdef class RepairedStep(LeastSquaresStep):
                     if not self.events[step]:
                         continue
                     row_potentials(self.output, &self.kernel[0], step, self.phi, rows)
-                    error = threshold * (1 + 0.5 * self.events[step]) - self.recovery[step]
+                    error = threshold * (1 + margin * self.events[step]) - self.recovery[step]
                     for row in range(rows):
                         error -= self.weights[row, j] * self.phi[row]
                     if error * self.events[step] > 0:

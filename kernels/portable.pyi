@@ -12,9 +12,7 @@ _Common = tuple[Wiring, SpikeArrays, int, bool, int, int]
 _Arithmetic = tuple[NDArray[np.int16], int, NDArray[np.int64], NDArray[np.int64], int, int, bool]
 
 def instruction_sets() -> list[str]: ...
-def sort_spikes(
-    offsets: NDArray[np.int64], step: _Ints, neuron: _Ints, size: int, steps: int
-) -> SpikeArrays: ...
+def sort_spikes(offsets: NDArray[np.int64], step: _Ints, neuron: _Ints, size: int, steps: int) -> SpikeArrays: ...
 def cap_spikes(offsets: NDArray[np.int64], step: _Ints, neuron: _Ints, most: int) -> SpikeArrays: ...
 
 class Wiring:
@@ -126,6 +124,7 @@ class RepairedStep(LeastSquaresStep):
         propagator: tuple[float, ...],
         threshold: float,
         drop: float,
+        margin: float,
         spacing_steps: int,
         lead_steps: int,
         rate: float,

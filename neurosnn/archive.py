@@ -61,9 +61,7 @@ def _read_array(body: bytes) -> NDArray[Any]:
     try:
         np.lib.format.read_magic(stream)
         shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-    except (
-        Exception
-    ) as error:  # NumPy parses the header as Python source, and lets any error of that through.
+    except Exception as error:  # NumPy parses the header as Python source, and lets any error of that through.
         raise ValueError(error) from None
     if math.prod(shape) * dtype.itemsize > len(body):
         raise ValueError("an array is shorter than its header says")
@@ -74,12 +72,8 @@ def unpack(kind: str, newest_version: int, path: Path) -> dict[str, Any]:
     with path.open("rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
-                limits.require_at_most(
-                    "bytes", sum(item.file_size for item in archive.filelist), limits.MODEL_BYTES
-                )
-                limits.require_at_most(
-                    "bytes of JSON", archive.getinfo(f"{kind}.json").file_size, _JSON_BYTES
-                )
+                limits.require_at_most("bytes", sum(item.file_size for item in archive.filelist), limits.MODEL_BYTES)
+                limits.require_at_most("bytes of JSON", archive.getinfo(f"{kind}.json").file_size, _JSON_BYTES)
                 text = archive.read(f"{kind}.json")
                 header = json.loads(text)
                 if header["format"] != f"neurosnn {kind}":
@@ -88,11 +82,7 @@ def unpack(kind: str, newest_version: int, path: Path) -> dict[str, Any]:
                     raise NeurosnnError(
                         f"format version {header['version']}, and this neurosnn reads up to {newest_version}; upgrade it"
                     )
-                arrays = {
-                    name: _read_array(archive.read(name))
-                    for name in archive.namelist()
-                    if name.endswith(".npy")
-                }
+                arrays = {name: _read_array(archive.read(name)) for name in archive.namelist() if name.endswith(".npy")}
                 tree = json.loads(
                     text, object_hook=lambda node: arrays[node[_ARRAY]] if set(node) == {_ARRAY} else node
                 )

@@ -37,9 +37,7 @@ def network_for(spec: Spec, given: Spec, profile: Profile | None) -> Network:
     for number, (before, after) in enumerate(zip(network.layers, shaped.layers, strict=True), 1):
         for key, old, new in neuron_differences(before.neuron, after.neuron, network.dt_ms):
             if key in asked:
-                notices.warning(
-                    "layer %d: %s is %s on %s, not the spec's %s", number, key, new, profile.name, old
-                )
+                notices.warning("layer %d: %s is %s on %s, not the spec's %s", number, key, new, profile.name, old)
     require_fit(shaped, profile)
     longest = profile.limits.delay_steps
     if longest is not None and (needed := round(spec.training.learned_delay_ms / network.dt_ms)) > longest:
@@ -47,9 +45,7 @@ def network_for(spec: Spec, given: Spec, profile: Profile | None) -> Network:
     return shaped
 
 
-def _within_budget(
-    features: Features, samples: Samples, labels: NDArray[np.str_], budget: int | None
-) -> Features:
+def _within_budget(features: Features, samples: Samples, labels: NDArray[np.str_], budget: int | None) -> Features:
     """A chip with fewer inputs than the table has features gets the columns that separate the classes best."""
     if budget is None or features.kind != "table" or len(features.binary) <= budget:
         return features

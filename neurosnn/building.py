@@ -44,9 +44,7 @@ def _exports(model: Model, test: Dataset) -> dict[str, str | bytes]:
     vectors = Vectors(model, test.samples)
     for format in model.fixed.profile.exports:
         try:
-            contents |= {
-                f"{format}/{name}": body for name, body in export_files(vectors, format, Settings()).items()
-            }
+            contents |= {f"{format}/{name}": body for name, body in export_files(vectors, format, Settings()).items()}
         except NeurosnnError as error:
             # The trained model and its other exports are still worth having.
             notices.warning("%s/ is left out: %s", format, error)
@@ -64,9 +62,7 @@ def build(
     """
     out, seed = Path(out), options.get("seed", 0)
     files.check_folder(out, [*_RESULTS, *_LANDMARKS], whole=True)
-    training, test = training_and_test(
-        data if isinstance(data, Dataset) else read_data(data, label), test, seed
-    )
+    training, test = training_and_test(data if isinstance(data, Dataset) else read_data(data, label), test, seed)
     try:
         model = train(training, **{"checkpoint": out / "model.snn.checkpoint"} | options)
     except Interrupted as stop:
@@ -79,9 +75,7 @@ def build(
         # Agreement with Brian2 needs no unseen rows, so a small test set is filled up.
         rows = np.random.default_rng(seed).permutation(len(training))[: BRIAN2_SAMPLES - len(test)]
         extra = input_spikes(model, training.take(rows).samples)
-        comparison.agreement["brian2"].add(
-            model.network, simulate(model, extra, "float"), simulate(model, extra)
-        )
+        comparison.agreement["brian2"].add(model.network, simulate(model, extra, "float"), simulate(model, extra))
     exports = _exports(model, test)
     summary = verdict(comparison, baseline_answers(model, training, test)) | {
         "rows": {"training": len(training), "test": len(test)},
@@ -111,9 +105,7 @@ def compare_and_report(
         files.check_folder(out, names)
     if hw or weight_bits or not model.fixed:
         try:
-            model = quantize(
-                model, hw or (model.fixed.profile if model.fixed else DEFAULT_PROFILE), weight_bits
-            )
+            model = quantize(model, hw or (model.fixed.profile if model.fixed else DEFAULT_PROFILE), weight_bits)
         except NeurosnnError as error:
             if hw or weight_bits:
                 raise

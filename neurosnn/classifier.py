@@ -90,11 +90,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, index, self._class_rows = np.unique(y, return_inverse=True, return_counts=True)
         sensor_size = tuple(self.sensor_size or data.sensor_size_of(X)) if data.holds_events(X) else None
         samples: Samples = data.from_events(X, sensor_size) if sensor_size else data.as_samples(X)
-        left_out = (
-            data.unusable_columns(samples)
-            if self._frame_columns and isinstance(samples, pd.DataFrame)
-            else {}
-        )
+        left_out = data.unusable_columns(samples) if self._frame_columns and isinstance(samples, pd.DataFrame) else {}
         if isinstance(samples, pd.DataFrame):
             left_out = left_out if len(left_out) < samples.shape[1] else {}
             samples = samples.drop(columns=list(left_out))
@@ -113,9 +109,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         logits = class_scores(self.model_, self._checked(X, reset=False), self._threads)[1]
         order = [self.model_.require_readout().classes.index(str(label)) for label in self.classes_]
         # Far below one integer unit of any score, so it breaks ties and nothing else.
-        return softmax(
-            logits[:, order] + 1e-13 * self._class_rows.argsort(kind="stable").argsort() / len(order)
-        )
+        return softmax(logits[:, order] + 1e-13 * self._class_rows.argsort(kind="stable").argsort() / len(order))
 
     def predict(self, X: Any) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)

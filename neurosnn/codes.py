@@ -49,18 +49,14 @@ def _levels(count: int) -> list[NDArray[np.int32]]:
     return [np.where((_POSITION * count).astype(int) == band, 0, SILENT)[:, None] for band in range(count)]
 
 
-def _number_tables(
-    spec: EncoderSpec, features: Features, last_step: int, dt_ms: float
-) -> list[NDArray[np.int32]]:
+def _number_tables(spec: EncoderSpec, features: Features, last_step: int, dt_ms: float) -> list[NDArray[np.int32]]:
     match spec.kind:
         case "latency":
             # Dark pixels stay silent, which is most of the saving on images. A table column always fires.
             least = spec.least_response if features.kind == "images" else 0.0
             return [_by_response(_POSITION, least, last_step)]
         case "mixed":
-            rising, falling = (
-                _by_response(response, 0.0, last_step) for response in (_POSITION, 1 - _POSITION)
-            )
+            rising, falling = (_by_response(response, 0.0, last_step) for response in (_POSITION, 1 - _POSITION))
             bumps = (
                 _fields(spec.replace(field_width=spec.field_width or 1.2 / spec.fields), last_step)[1:-1]
                 if spec.fields > 2
@@ -86,9 +82,7 @@ def make_encoder(spec: EncoderSpec, features: Features, dt_ms: float, steps: int
         steps_per_frame = min(steps, int(grid.to_steps(spec.window_ms or 0.4 * steps * dt_ms, dt_ms)) + 1)
     if (needed := features.frames * steps_per_frame) > steps or (spec.window_ms or 0) > (steps + 0.5) * dt_ms:
         needed_ms = needed * dt_ms if is_series else spec.window_ms
-        raise NeurosnnError(
-            f"duration_ms: {steps * dt_ms:g} is less than the {needed_ms:g} that the encoder needs"
-        )
+        raise NeurosnnError(f"duration_ms: {steps * dt_ms:g} is less than the {needed_ms:g} that the encoder needs")
     binary = features.binary
     common = {"features": len(binary), "frames": features.frames, "steps_per_frame": steps_per_frame}
     if spec.kind == "poisson":
@@ -108,9 +102,7 @@ def make_encoder(spec: EncoderSpec, features: Features, dt_ms: float, steps: int
         **common,
         feature=feature,
         table=table,
-        tables=np.array(
-            [np.pad(one, ((0, 0), (0, depth - one.shape[1])), constant_values=SILENT) for one in tables]
-        ),
+        tables=np.array([np.pad(one, ((0, 0), (0, depth - one.shape[1])), constant_values=SILENT) for one in tables]),
         delta_feature=deltas,
         delta_size=np.full(len(deltas), np.clip(round((HIGH - LOW) / spec.deltas_per_range), 1, HIGH)),
     )

@@ -97,8 +97,7 @@ class Comparison:
     def summary(self) -> dict[str, Any]:
         return {
             "samples": len(self.inputs),
-            "accuracy": {"fixed": None}
-            | {name: self.accuracy_of(answers) for name, answers in self.answers.items()},
+            "accuracy": {"fixed": None} | {name: self.accuracy_of(answers) for name, answers in self.answers.items()},
             "unanswered": {name: int((answers == NO_ANSWER).sum()) for name, answers in self.answers.items()},
             "overflows": self.overflows,
             **{name: asdict(agreement) for name, agreement in self.agreement.items()},

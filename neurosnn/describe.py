@@ -15,7 +15,7 @@ from neurosnn.hw_models.wording import describe_profile
 from neurosnn.model import Model
 from neurosnn.profiles import load_profile
 from neurosnn.records import read_toml
-from neurosnn.spec import Spec
+from neurosnn.spec import Spec, read_spec
 
 
 def describe_data(data: Dataset) -> dict[str, Any]:
@@ -54,9 +54,7 @@ def describe_model(model: Model) -> dict[str, Any]:
         "dt_ms": network.dt_ms,
         "steps": network.steps,
         "duration_ms": network.duration_ms,
-        "layers": [
-            vars(layer.shape) | layer.neuron.model_dump(exclude_none=True) for layer in network.layers
-        ],
+        "layers": [vars(layer.shape) | layer.neuron.model_dump(exclude_none=True) for layer in network.layers],
         "weights": network.weight_count,
         "profile": fixed and fixed.profile.name,
         "weight_bits": fixed and fixed.profile.weight_bits,
@@ -68,8 +66,7 @@ def describe_model(model: Model) -> dict[str, Any]:
         "readout": model.readout and model.readout.kind,
         "classes": model.readout and list(model.readout.classes),
         "training": history
-        and history.model_dump(exclude={"score"})
-        | {"epochs": len(history.score), "score": history.kept_score},
+        and history.model_dump(exclude={"score"}) | {"epochs": len(history.score), "score": history.kept_score},
     }
 
 
@@ -80,6 +77,11 @@ def describe_path(source: str, label: str | None = None) -> dict[str, Any]:
         keys = read_toml(path).keys()
         if keys & {"base", *TableProfile.model_fields} and not keys & Spec.model_fields.keys():
             return describe_profile(load_profile(path))
+        if keys and not keys >= {"dt_ms", "duration_ms", "inputs", "layers"}:
+            return {
+                "kind": "settings",
+                **read_spec(path).model_dump(exclude_unset=True, exclude={"layers": {"__all__": {"weights"}}}),
+            }
     if path.suffix.casefold() in (".toml", ".snn") or (path.is_file() and storage.is_model_file(path)):
         return describe_model(storage.load(path))
     unlabelled = label is None and holds_spikes(source)

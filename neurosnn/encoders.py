@@ -65,9 +65,7 @@ class TableEncoder(_Encoder):
             if values.size and not lowest <= values.min() <= values.max() <= highest:
                 raise NeurosnnError(f"{name}: values must lie from {lowest} to {highest}")
         if bins.bit_count() != 1 or not 2 <= bins <= 1 << 16 or not self.tables.size:
-            raise NeurosnnError(
-                f"tables: shape {self.tables.shape} needs a power of two of bins, from 2 to 65536"
-            )
+            raise NeurosnnError(f"tables: shape {self.tables.shape} needs a power of two of bins, from 2 to 65536")
         if len(self.feature) != len(self.table) or len(self.delta_feature) != len(self.delta_size):
             raise NeurosnnError("feature and table, or delta_feature and delta_size, differ in length")
         return self

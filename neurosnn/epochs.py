@@ -48,15 +48,11 @@ def score(learner: Learner) -> float:
     chunk = max(1, 20_000_000 // (job.network.steps * sum(job.network.sizes[1:])))
     for start in range(0, len(job.inputs), chunk):
         rows = slice(start, start + chunk)
-        output = learner.forward(
-            job.inputs[rows], peaks=job.readout is not None and job.readout.kind == "peak"
-        )[-1]
+        output = learner.forward(job.inputs[rows], peaks=job.readout is not None and job.readout.kind == "peak")[-1]
         if job.readout is None or job.labels is None:
             total += metrics.correlations(output.spikes, job.desired[rows]).mean(axis=1).sum()
         else:
-            total += (
-                job.readout.decide(job.readout.scores(output.spikes, output.peaks)) == job.labels[rows]
-            ).sum()
+            total += (job.readout.decide(job.readout.scores(output.spikes, output.peaks)) == job.labels[rows]).sum()
     return float(total / len(job.inputs))
 
 
@@ -82,9 +78,7 @@ class EpochLoop:
             checkpoint,
         )
         share = job.settings.quantized_share if profile is not None and learner.trains_quantized else 0.0
-        self.float_epochs = (
-            0 if quantized_only else job.epochs - min(int(np.ceil(share * job.epochs)), job.epochs - 1)
-        )
+        self.float_epochs = 0 if quantized_only else job.epochs - min(int(np.ceil(share * job.epochs)), job.epochs - 1)
         self.position = _Position()
         self._saved_at = time.monotonic()
 
@@ -135,11 +129,7 @@ class EpochLoop:
 
     def _quantized_learner(self, state: Arrays) -> Learner:
         assert self.profile is not None
-        network = (
-            self._float_learner(self.position.float_result).network()
-            if self.float_epochs
-            else self.job.network
-        )
+        network = self._float_learner(self.position.float_result).network() if self.float_epochs else self.job.network
         fixed = to_fixed(network, self.profile, self.job.inputs)
         learner = self.learner(
             replace(self.job, network=network, fixed=fixed, epochs=self.job.epochs - self.float_epochs)
@@ -153,9 +143,7 @@ class EpochLoop:
             before = self.position
             if before.best and before.scores[before.best_epoch] >= 1 and self.job.targets is not None:
                 # The desired trains are met exactly, and nothing is left to improve.
-                self.position = replace(
-                    before, scores=(*before.scores, *[1.0] * (first + learner.job.epochs - epoch))
-                )
+                self.position = replace(before, scores=(*before.scores, *[1.0] * (first + learner.job.epochs - epoch)))
                 return
             running = learner.run_epoch(epoch - first, np.random.default_rng([self.seed, 1, epoch]))
             if not all(np.abs(weights).max() < 1e12 for weights in learner.weights):

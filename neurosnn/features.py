@@ -77,9 +77,7 @@ class TextColumn(Record):
     def features(self, values: NDArray[np.generic]) -> Iterator[NDArray[np.integer]]:
         folded = folded_text(values)
         if unseen := sorted(set(folded) - {*self.categories, ""}):
-            notices.info(
-                "%s: %d categories not used in training, such as %r", self.name, len(unseen), unseen[0]
-            )
+            notices.info("%s: %d categories not used in training, such as %r", self.name, len(unseen), unseen[0])
         for category in self.categories:
             yield np.where(folded == category, HIGH, LOW)
 
@@ -151,22 +149,16 @@ class Features(Record):
         assert isinstance(samples, Sequences | Images)
         expected = self.image_shape or (samples.values.shape[1], len(self.columns))
         if samples.values.shape[1:] != expected:
-            raise NeurosnnError(
-                f"data: each case has shape {samples.values.shape[1:]}, and the model takes {expected}"
-            )
+            raise NeurosnnError(f"data: each case has shape {samples.values.shape[1:]}, and the model takes {expected}")
         if isinstance(samples, Images):
             return list(samples.values.reshape(len(samples), 1, -1).transpose(2, 0, 1))
         by_name = {fold(name): index for index, name in enumerate(samples.channels)}
         order = [by_name.get(fold(name), -1) for name in self.names]
-        return [
-            samples.values[:, : self.frames, index] for index in (range(len(order)) if -1 in order else order)
-        ]
+        return [samples.values[:, : self.frames, index] for index in (range(len(order)) if -1 in order else order)]
 
     def codes(self, samples: Samples) -> Codes:
         raw = self.raw_columns(samples)
-        lengths = (
-            series_lengths(samples) if isinstance(samples, Sequences) else np.ones(len(samples), np.int32)
-        )
+        lengths = series_lengths(samples) if isinstance(samples, Sequences) else np.ones(len(samples), np.int32)
         if longer := int((lengths > self.frames).sum()):
             notices.warning(
                 "%d series are longer than the model's %d frames; the rest is left out", longer, self.frames

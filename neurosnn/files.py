@@ -112,3 +112,5 @@ def write_folder(folder: Path, files: Files, *, replace_all: bool = False) -> No
         for name in before.keys() - after.keys():
             if _unchanged(folder / name, before[name]):
                 (folder / name).unlink()
+                if (folder / name).parent != folder and not any((folder / name).parent.iterdir()):
+                    (folder / name).parent.rmdir()

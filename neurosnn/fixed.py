@@ -48,9 +48,7 @@ class TableLayer(_FixedLayer):
     def taps(self, steps: int) -> NDArray[np.int64]:
         """E from the step at which an arrival first acts."""
         latency = self.neuron.input_latency_steps
-        return self.kernel.at(
-            np.arange(latency, max(latency + 1, min(self.kernel.span_steps, steps + latency)))
-        )
+        return self.kernel.at(np.arange(latency, max(latency + 1, min(self.kernel.span_steps, steps + latency))))
 
     def recovery(self, steps: int) -> NDArray[np.int64]:
         """g·R from the step after a spike."""
@@ -80,9 +78,7 @@ def _check_table_layer(layer: TableLayer, profile: TableProfile) -> None:
         raise NeurosnnError("neuron: a table engine neither resets nor fires more than once per step")
     for name, table in (("kernel", layer.kernel), ("refractory", layer.refractory)):
         if not 1 <= len(table.entries) <= profile.table_entries:
-            raise NeurosnnError(
-                f"{name}: {len(table.entries)} entries is outside 1 to {profile.table_entries}"
-            )
+            raise NeurosnnError(f"{name}: {len(table.entries)} entries is outside 1 to {profile.table_entries}")
         _require_within(name, table.entries, profile.table_format)
 
 
@@ -90,15 +86,11 @@ def _check_recursive_layer(layer: RecursiveLayer, profile: RecursiveProfile) -> 
     decays = ["current_decay", "potential_decay"] + ["adaptation_decay"] * (profile.reset == "adapt")
     allowed = dict.fromkeys(decays, profile.decay_settings) | {
         "weight_shift": range(profile.weight_shift_range[0], profile.weight_shift_range[1] + 1),
-        "threshold": range(
-            1 << profile.threshold_shift, profile.highest_threshold + 1, 1 << profile.threshold_shift
-        ),
+        "threshold": range(1 << profile.threshold_shift, profile.highest_threshold + 1, 1 << profile.threshold_shift),
     }
     for name, values in allowed.items():
         if (value := getattr(layer, name)) is None or value not in values:
-            raise NeurosnnError(
-                f"{name}: {value} is not one of {values[0]} to {values[-1]} in steps of {values.step}"
-            )
+            raise NeurosnnError(f"{name}: {value} is not one of {values[0]} to {values[-1]} in steps of {values.step}")
 
 
 class FixedNetwork(Layered):

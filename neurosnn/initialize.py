@@ -65,9 +65,7 @@ def calibrated(
                 if layer.size < 8:
                     # Too few neurons to leave their excitability to chance.
                     shape = obey_signs(shape - shape.mean(axis=0) + 2 * neuron.threshold / arrivals, layer)
-                spacing_ms = max(
-                    3 * neuron.tau_ms, neuron.tau_refractory_ms / 2, 4 * neuron.absolute_refractory_ms
-                )
+                spacing_ms = max(3 * neuron.tau_ms, neuron.tau_refractory_ms / 2, 4 * neuron.absolute_refractory_ms)
                 wanted = (
                     (output_spikes if layer is network.layers[-1] else None)
                     or spikes_per_neuron
@@ -77,9 +75,7 @@ def calibrated(
                     runner, shape, inputs, min(wanted, 0.9) if neuron.on_spike == "stop" else wanted
                 )
             else:
-                shape = neuron.threshold * obey_signs(
-                    (0.1 / arrivals + 0.1 / np.sqrt(arrivals) * noise), layer
-                )
+                shape = neuron.threshold * obey_signs((0.1 / arrivals + 0.1 / np.sqrt(arrivals) * noise), layer)
             runner.weights[:, : layer.size] = shape
         weights.append(runner.weights[:, : layer.size])
         inputs = runner.run(inputs).spikes
@@ -105,9 +101,7 @@ def poisson_spikes(
 
 def probe_spikes(network: Network, samples: int, rng: np.random.Generator) -> Spikes:
     """Stand-in input where there is no data: 30 Hz, but at least one spike per input and at most 100,000 in all."""
-    per_input = min(
-        max(1.0, _PROBE_RATE_HZ * network.duration_ms / 1000), 1e5 / network.inputs, network.steps / 2
-    )
+    per_input = min(max(1.0, _PROBE_RATE_HZ * network.duration_ms / 1000), 1e5 / network.inputs, network.steps / 2)
     return poisson_spikes(
         samples, network.inputs, network.steps, network.dt_ms, 1000 * per_input / network.duration_ms, rng
     )

@@ -19,17 +19,13 @@ def overlap(gap_ms: NDArray[np.float64], sigma_ms: float) -> NDArray[np.float64]
 
 def correlation(first: ArrayLike, second: ArrayLike, sigma_ms: float = SIGMA_MS) -> float:
     """Schreiber's C = K(x, y)/√(K(x, x)·K(y, y)), K summing `overlap`. Two empty trains give 1, one gives 0."""
-    xy, xx, yy = (
-        overlap(_gaps(*pair), sigma_ms).sum() for pair in ((first, second), (first, first), (second, second))
-    )
+    xy, xx, yy = (overlap(_gaps(*pair), sigma_ms).sum() for pair in ((first, second), (first, first), (second, second)))
     return min(1.0, float(xy / np.sqrt(xx * yy))) if xx and yy else float(xx == yy)
 
 
 def van_rossum(first: ArrayLike, second: ArrayLike, tau_ms: float) -> float:
     """√((1/τ)∫(f − g)²dt) for trains filtered with exp(−t/τ), so that one missing spike gives √½."""
-    xy, xx, yy = (
-        np.exp(-_gaps(*pair) / tau_ms).sum() for pair in ((first, second), (first, first), (second, second))
-    )
+    xy, xx, yy = (np.exp(-_gaps(*pair) / tau_ms).sum() for pair in ((first, second), (first, first), (second, second)))
     return float(np.sqrt(max(0.0, (xx + yy) / 2 - xy)))
 
 
@@ -76,6 +72,4 @@ def correlations(actual: Spikes, desired: Spikes, sigma_ms: float = SIGMA_MS) ->
     """C by (sample, neuron)."""
     times, wanted = actual.time_ms, desired.time_ms
     pairs = zip(trains_by_neuron(actual), trains_by_neuron(desired), strict=True)
-    return np.reshape(
-        [correlation(times[own], wanted[other], sigma_ms) for own, other in pairs], (-1, actual.size)
-    )
+    return np.reshape([correlation(times[own], wanted[other], sigma_ms) for own, other in pairs], (-1, actual.size))

@@ -65,9 +65,7 @@ class Model(Record):
             if (encoder.features, encoder.frames) != (len(features.binary), features.frames):
                 raise NeurosnnError("encoder: it was made for other features")
             if encoder.channels != network.inputs:
-                raise NeurosnnError(
-                    f"inputs: {network.inputs}, but the encoder makes {encoder.channels} channels"
-                )
+                raise NeurosnnError(f"inputs: {network.inputs}, but the encoder makes {encoder.channels} channels")
             if encoder.frames * encoder.steps_per_frame > network.steps:
                 raise NeurosnnError(f"encoder: it runs past the network's {network.steps} steps")
         if readout is not None:
@@ -84,9 +82,7 @@ class Model(Record):
 
     @property
     def needs_peaks(self) -> bool:
-        return not self.network.layers[-1].neuron.spiking or (
-            self.readout is not None and self.readout.kind == "peak"
-        )
+        return not self.network.layers[-1].neuron.spiking or (self.readout is not None and self.readout.kind == "peak")
 
     def require_fixed(self) -> FixedNetwork:
         if self.fixed is None:
@@ -95,7 +91,5 @@ class Model(Record):
 
     def require_readout(self) -> Readout:
         if self.readout is None:
-            raise NeurosnnError(
-                "model: it has no readout, so it gives spikes and not classes; use simulate or emulate"
-            )
+            raise NeurosnnError("model: it has no readout, so it gives spikes and not classes; use simulate or emulate")
         return self.readout

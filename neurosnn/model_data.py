@@ -33,9 +33,7 @@ def samples_for(model: Model, X: Any) -> Samples:
 def read_for(model: Model, source: str | Path, *, training_split: bool = False) -> Dataset:
     """A file or a built-in data set, with its labels if it has them. Of a file with splits: the test split, by default."""
     columns = (None, []) if data.holds_spikes(source) else _columns(model)
-    return data.read_samples(
-        source, *columns, model.label_name, model.left_out, training_split=training_split
-    )
+    return data.read_samples(source, *columns, model.label_name, model.left_out, training_split=training_split)
 
 
 def class_numbers(labels: NDArray[np.str_], classes: tuple[str, ...]) -> NDArray[np.intp]:
@@ -44,9 +42,7 @@ def class_numbers(labels: NDArray[np.str_], classes: tuple[str, ...]) -> NDArray
         name: n for n, name in enumerate(classes)
     }
     index, distinct = pd.factorize(labels)
-    return np.array(
-        [known.get(name, known.get(data.fold(name), len(classes))) for name in distinct], np.intp
-    )[index]
+    return np.array([known.get(name, known.get(data.fold(name), len(classes))) for name in distinct], np.intp)[index]
 
 
 def read_test(training: Dataset, source: str | Path) -> Dataset:

@@ -41,9 +41,7 @@ class WiredLayer(Record):
         limits.require_at_most("size", self.size, limits.NEURONS)
         for name in ("sources", "delay_steps"):
             if len(getattr(self, name)) != self.rows:
-                raise NeurosnnError(
-                    f"{name}: {len(getattr(self, name))} entries for {self.rows} rows of weights"
-                )
+                raise NeurosnnError(f"{name}: {len(getattr(self, name))} entries for {self.rows} rows of weights")
         if self.delay_steps.min() < 0:
             raise NeurosnnError(f"delay_steps: {self.delay_steps.min()} is negative")
         limits.require_at_most("delay_steps", self.delay_steps.max(), limits.STEPS)
@@ -97,9 +95,7 @@ class Layer(WiredLayer):
         if self.signs.shape != (self.rows,) or np.abs(self.signs).max() > 1:
             raise NeurosnnError(f"signs: must be -1, 0 or 1 for each of the {self.rows} rows of weights")
         if len(wrong := np.flatnonzero((self.weights * self.signs[:, None] < 0).any(axis=1))):
-            raise NeurosnnError(
-                f"weights: row {wrong[0]} breaks its sign constraint of {self.signs[wrong[0]]}"
-            )
+            raise NeurosnnError(f"weights: row {wrong[0]} breaks its sign constraint of {self.signs[wrong[0]]}")
         if (largest := np.abs(self.weights).max()) > limits.WEIGHT_MAGNITUDE:
             raise NeurosnnError(f"weights: {largest:g} is more than the limit of {limits.WEIGHT_MAGNITUDE:g}")
         return self

@@ -25,10 +25,9 @@ def _builtin(name: str, field: str) -> Path:
 
 def _keys(path: Path) -> dict[str, Any]:
     """A profile's keys over those of its `base`. One that names neither base nor engine builds on the default."""
-    own = read_toml(path)
-    base = own.pop(
-        "base", None if own.get("engine") == "recursive" or path.parent == _FOLDER else DEFAULT_PROFILE
-    )
+    if not (own := read_toml(path)):
+        raise NeurosnnError(f"{path}: is empty")
+    base = own.pop("base", None if own.get("engine") == "recursive" or path.parent == _FOLDER else DEFAULT_PROFILE)
     inherited = {} if base is None else _keys(_builtin(str(base), f"{path}: base")) | {"description": ""}
     if isinstance(own.get("limits"), dict):
         own["limits"] = inherited.get("limits", {}) | own["limits"]

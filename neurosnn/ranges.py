@@ -79,20 +79,13 @@ def input_activity(model: Model) -> list[Activity]:
     if encoder.frames == 1:
         return [Activity(1, per_step, int(count)) for count in per_frame]
     # A window as long as a frame can straddle two frames.
-    return [
-        Activity(frame, min(2 * int(count), frame * per_step), int(count) * encoder.frames)
-        for count in per_frame
-    ]
+    return [Activity(frame, min(2 * int(count), frame * per_step), int(count) * encoder.frames) for count in per_frame]
 
 
 def neuron_activity(fixed: FixedNetwork, index: int) -> Activity:
     neuron, profile = fixed.layers[index].neuron, fixed.profile
     if isinstance(profile, RecursiveProfile):
-        most = (
-            profile.output_spikes_per_step
-            if index == len(fixed.layers) - 1
-            else profile.hidden_spikes_per_step
-        )
+        most = profile.output_spikes_per_step if index == len(fixed.layers) - 1 else profile.hidden_spikes_per_step
         return Activity(1, most, most * fixed.steps)
     gap = max(1, neuron.refractory_steps(fixed.dt_ms))
     return Activity(gap, 1, neuron.spiking * (1 if neuron.on_spike == "stop" else -(-fixed.steps // gap)))
@@ -103,17 +96,13 @@ def source_activity(model: Model, index: int) -> list[Activity]:
     return [neuron_activity(fixed, index - 1)] * fixed.sizes[index] if index else input_activity(model)
 
 
-def _drive(
-    layer: FixedLayer, sources: list[Activity], taps: NDArray[np.floating | np.integer]
-) -> tuple[int, int]:
+def _drive(layer: FixedLayer, sources: list[Activity], taps: NDArray[np.floating | np.integer]) -> tuple[int, int]:
     """The lowest and highest Σ W·taps of any neuron."""
     by_row = [_ONCE if source < 0 else sources[source] for source in layer.sources]
     lowest, highest = np.zeros((2, layer.size), object)
     for activity in set(by_row):
         weights = layer.weights[[own == activity for own in by_row]].astype(np.int64)
-        positive, negative = (
-            part.sum(axis=0).astype(object) for part in (weights.clip(0), (-weights).clip(0))
-        )
+        positive, negative = (part.sum(axis=0).astype(object) for part in (weights.clip(0), (-weights).clip(0)))
         up, down = activity.largest_sum(taps), activity.largest_sum(-taps)
         highest += positive * up + negative * down
         lowest -= positive * down + negative * up
@@ -123,19 +112,13 @@ def _drive(
 def _table_bounds(model: Model, index: int, layer: TableLayer, profile: TableProfile) -> list[Bound]:
     fixed = model.require_fixed()
     lowest, highest = _drive(layer, source_activity(model, index), layer.taps(fixed.steps))
-    own = (
-        _ONCE
-        if layer.neuron.on_spike == "replace" and layer.neuron.spiking
-        else neuron_activity(fixed, index)
-    )
+    own = _ONCE if layer.neuron.on_spike == "replace" and layer.neuron.spiking else neuron_activity(fixed, index)
     recovery, state = layer.recovery(fixed.steps), profile.state_format
     lowest, highest = lowest - own.largest_sum(-recovery), highest + own.largest_sum(recovery)
     return [Bound(index + 1, "potential", lowest, highest, (state.lowest, state.highest))]
 
 
-def _recursive_bounds(
-    model: Model, index: int, layer: RecursiveLayer, profile: RecursiveProfile
-) -> list[Bound]:
+def _recursive_bounds(model: Model, index: int, layer: RecursiveLayer, profile: RecursiveProfile) -> list[Bound]:
     """From the unrounded recursion. Each decay errs by less than 1, and that error leaks away like the state."""
     steps, sources = model.network.steps, source_activity(model, index)
     synapse, membrane = profile.pole(layer.current_decay), profile.pole(layer.potential_decay)

@@ -47,14 +47,9 @@ class Readout(Record):
             self.match is not None
             and self.overlap is not None
             and len(self.match) == len(self.trains) == len(self.classes)
-            and all(
-                table.size and 0 <= table.min() <= table.max() < 1 << 20
-                for table in (self.match, self.overlap)
-            )
+            and all(table.size and 0 <= table.min() <= table.max() < 1 << 20 for table in (self.match, self.overlap))
         ):
-            raise NeurosnnError(
-                f"a {self.kind} readout needs a train and a row of match for each class, and overlap"
-            )
+            raise NeurosnnError(f"a {self.kind} readout needs a train and a row of match for each class, and overlap")
         return self
 
     @property
@@ -96,9 +91,7 @@ class Readout(Record):
             early = np.array([train[0] for train in self.trains])
             sample, neuron = np.indices((len(labels), self.outputs))
             step = np.where(neuron == labels[:, None], early, (early.max() + steps) // 2)
-            return Spikes(
-                sample, step, neuron, samples=len(labels), size=self.outputs, steps=steps, dt_ms=dt_ms
-            )
+            return Spikes(sample, step, neuron, samples=len(labels), size=self.outputs, steps=steps, dt_ms=dt_ms)
         step = np.concatenate([np.zeros(0, int), *(self.trains[label] for label in labels)])
         sample = np.repeat(np.arange(len(labels)), [len(self.trains[label]) for label in labels])
         neuron = labels[sample] * (self.outputs > 1)
@@ -152,10 +145,7 @@ def make_readout(spec: ReadoutSpec, classes: tuple[str, ...], dt_ms: float, step
 
     unit, rejects = 1 << UNIT_BITS, spec.kind == "correlation"
     limits.require_at_most("readout: classes × steps", len(classes) * steps, limits.WEIGHTS)
-    match = [
-        overlap(np.arange(steps), train).sum(axis=1) / np.sqrt(overlap(train, train).sum())
-        for train in trains
-    ]
+    match = [overlap(np.arange(steps), train).sum(axis=1) / np.sqrt(overlap(train, train).sum()) for train in trains]
     between = [metrics.correlation(*pair, spec.sigma_ms / dt_ms) for pair in combinations(trains, 2)]
     return Readout(
         kind=spec.kind,

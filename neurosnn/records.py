@@ -111,9 +111,7 @@ class Record(BaseModel):
 
     def given(self) -> Mapping[str, Any]:
         """The fields that were set explicitly."""
-        return {
-            name: getattr(self, name) for name in type(self).model_fields if name in self.model_fields_set
-        }
+        return {name: getattr(self, name) for name in type(self).model_fields if name in self.model_fields_set}
 
     def replace(self, **changes: Any) -> Self:
         return type(self)(**{**self.given(), **changes})

@@ -26,9 +26,7 @@ _NEURON_STEPS_PER_CHUNK = 200_000_000
 
 def as_model(net: Model | Network) -> Model:
     if not isinstance(net, Model | Network):
-        raise NeurosnnError(
-            f"net: a Model or a Network is needed, not {type(net).__name__}; see neurosnn.load"
-        )
+        raise NeurosnnError(f"net: a Model or a Network is needed, not {type(net).__name__}; see neurosnn.load")
     return net if isinstance(net, Model) else Model(network=net)
 
 
@@ -55,9 +53,7 @@ def input_spikes(model: Model, inputs: Inputs) -> Spikes:
 
 def _check_recording(network: Layered, spikes: Spikes, potentials: bool) -> None:
     values = len(spikes) * network.steps * sum(network.sizes[1:]) * potentials
-    limits.require_at_most(
-        "potentials to record (samples × steps × neurons)", values, limits.RECORDED_POTENTIALS
-    )
+    limits.require_at_most("potentials to record (samples × steps × neurons)", values, limits.RECORDED_POTENTIALS)
 
 
 def simulate(
@@ -75,9 +71,7 @@ def simulate(
     inputs = input_spikes(model, spikes)
     _check_recording(model.network, inputs, potentials)
     if backend == "float" or not len(inputs):
-        return run_compiled(
-            model.network, inputs, potentials=potentials, peaks=model.needs_peaks, threads=threads
-        )
+        return run_compiled(model.network, inputs, potentials=potentials, peaks=model.needs_peaks, threads=threads)
     from neurosnn.backends.brian_targets import run_brian2
 
     return run_brian2(model.network, inputs, backend, potentials=potentials, peaks=model.needs_peaks)
@@ -94,9 +88,7 @@ def emulate(
     _check_recording(fixed, inputs, potentials)
     run = run_compiled(fixed, inputs, potentials=potentials, peaks=peaks, threads=threads)
     if run.overflows:
-        by_layer = ", ".join(
-            f"{count} in layer {n}" for n, count in enumerate(run.overflows_by_layer, 1) if count
-        )
+        by_layer = ", ".join(f"{count} in layer {n}" for n, count in enumerate(run.overflows_by_layer, 1) if count)
         notices.warning("%d overflows on %s: %s", run.overflows, fixed.profile.name, by_layer)
     return run
 
@@ -124,11 +116,7 @@ def class_scores(
     """
     readout, spikes, answers, logits = model.require_readout(), input_spikes(model, inputs), [], []
     for chunk in chunks_of(model, spikes):
-        run = (
-            emulate(model, chunk, threads)
-            if model.fixed
-            else simulate(model, chunk, "float", threads=threads)
-        )
+        run = emulate(model, chunk, threads) if model.fixed else simulate(model, chunk, "float", threads=threads)
         scores = readout.scores(run.output, run.peaks)
         answers.append(readout.decide(scores))
         logits.append(readout.logits(scores, run.units[-1], spikes.steps))
@@ -136,9 +124,7 @@ def class_scores(
 
 
 def chunks_of(model: Model, spikes: Spikes) -> list[Spikes]:
-    return spikes.split(
-        1 + len(spikes) * spikes.steps * sum(model.network.sizes[1:]) // _NEURON_STEPS_PER_CHUNK
-    )
+    return spikes.split(1 + len(spikes) * spikes.steps * sum(model.network.sizes[1:]) // _NEURON_STEPS_PER_CHUNK)
 
 
 def decisions(model: Model, run: Run) -> NDArray[np.intp]:

@@ -108,17 +108,13 @@ def _choose(rows: list[Result], max_bytes: int | None, min_accuracy: float | Non
     """Under a byte limit alone, the most accurate. Otherwise the smallest that is accurate enough."""
     best = max(row["validation_accuracy"] for row in rows)
     needed = min_accuracy if min_accuracy is not None else best - _TOLERANCE * (max_bytes is None)
-    return min(
-        (row for row in rows if row["validation_accuracy"] >= needed - 1e-12), key=_burden, default=None
-    )
+    return min((row for row in rows if row["validation_accuracy"] >= needed - 1e-12), key=_burden, default=None)
 
 
 def _plot(rows: list[Result], chosen: Result | None) -> bytes:
     plot, [[axes]] = plots.figure(height=3.6, width=6)
     for bits in sorted({row["weight_bits"] for row in rows}):
-        own = [
-            (row["weight_bytes"], row["validation_accuracy"]) for row in rows if row["weight_bits"] == bits
-        ]
+        own = [(row["weight_bytes"], row["validation_accuracy"]) for row in rows if row["weight_bits"] == bits]
         axes.plot(*zip(*own, strict=True), "o", markersize=4, alpha=0.7, label=f"{bits} bits")
     frontier = np.maximum.accumulate([row["validation_accuracy"] for row in rows])
     axes.step([row["weight_bytes"] for row in rows], frontier, where="post", color=plots.FAINT, zorder=0)
@@ -168,8 +164,7 @@ def search(
     rows.sort(key=_burden)
     for row in rows:
         row["pareto"] = not any(
-            _burden(other) != _burden(row) and all(map(np.less_equal, _burden(other), _burden(row)))
-            for other in rows
+            _burden(other) != _burden(row) and all(map(np.less_equal, _burden(other), _burden(row))) for other in rows
         )
     chosen = _choose(rows, max_bytes, min_accuracy)
     contents: dict[str, str | bytes] = {"pareto.csv": records_text(rows), "pareto.png": _plot(rows, chosen)}

@@ -126,13 +126,9 @@ class Spec(Record):
         """(dt_ms, steps)."""
         if self.dt_ms is None or self.duration_ms is None:
             raise NeurosnnError(f"{'dt_ms' if self.dt_ms is None else 'duration_ms'}: is required")
-        limits.require_at_most(
-            "duration_ms / dt_ms, the number of steps", self.duration_ms / self.dt_ms, limits.STEPS
-        )
+        limits.require_at_most("duration_ms / dt_ms, the number of steps", self.duration_ms / self.dt_ms, limits.STEPS)
         if (steps := int(grid.to_steps(self.duration_ms, self.dt_ms))) < 1:
-            raise NeurosnnError(
-                f"duration_ms: {self.duration_ms:g} is less than one step of {self.dt_ms:g} ms"
-            )
+            raise NeurosnnError(f"duration_ms: {self.duration_ms:g} is less than one step of {self.dt_ms:g} ms")
         return self.dt_ms, steps
 
     def network(self) -> Network:
@@ -166,9 +162,7 @@ class Spec(Record):
             raise NeurosnnError(f"weights: shape {layer.weights.shape}, but ({rows}, post) is {shape}")
         for name, values in (("delays_ms", layer.delays_ms), ("signs", layer.signs or (0,))):
             if len(values) not in (1, pre):
-                raise NeurosnnError(
-                    f"{name}: {len(values)} values, but 1 or one for each of {pre} sources is needed"
-                )
+                raise NeurosnnError(f"{name}: {len(values)} values, but 1 or one for each of {pre} sources is needed")
         delays_ms = np.broadcast_to(layer.delays_ms, pre)[:, None] + np.array(layer.terminals_ms)
         keys = _overlay(self.neuron.given(), layer.given())
         return Layer(
@@ -186,9 +180,7 @@ def _read_weights(path: Path) -> NDArray[Any]:
         weights = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
         raise NeurosnnError(f"{path}: {error.strerror}") from None
-    except (
-        Exception
-    ) as error:  # NumPy parses the header as Python source, and lets any error of that through.
+    except Exception as error:  # NumPy parses the header as Python source, and lets any error of that through.
         raise NeurosnnError(f"{path}: not a .npy file of numbers: {error}") from None
     limits.require_at_most(f"{path}: weights", weights.size, limits.WEIGHTS)
     return weights

@@ -61,9 +61,7 @@ class Spikes:
             return batches[0]
         if len({batch._grid for batch in batches}) != 1:
             raise NeurosnnError("spikes: batches must share their size, steps and dt_ms")
-        limits.require_at_most(
-            "spikes held in memory", sum(batch.total for batch in batches), limits.SPIKES_IN_MEMORY
-        )
+        limits.require_at_most("spikes held in memory", sum(batch.total for batch in batches), limits.SPIKES_IN_MEMORY)
         offsets = np.concatenate([[0], *(np.diff(batch.offsets) for batch in batches)]).cumsum()
         step = np.concatenate([batch.step for batch in batches])
         neuron = np.concatenate([batch.neuron for batch in batches])
@@ -179,9 +177,7 @@ class SpikeTimes:
     time_ms: NDArray[np.float64]
     samples: int
 
-    def __init__(
-        self, sample: ArrayLike, neuron: ArrayLike, time_ms: ArrayLike, samples: int | None = None
-    ) -> None:
+    def __init__(self, sample: ArrayLike, neuron: ArrayLike, time_ms: ArrayLike, samples: int | None = None) -> None:
         """One entry per spike, in any order. Give `samples` if the last ones are empty."""
         limits.require_at_most("samples", samples or 0, limits.SAMPLES)
         sample = _indices("sample", sample, limits.SAMPLES if samples is None else samples)

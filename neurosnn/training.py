@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from neurosnn import files
 from neurosnn.assembly import network_for, untrained_classifier
-from neurosnn.backends.compiled import thread_count
+from neurosnn.backends.compiled import run_compiled, thread_count
 from neurosnn.data import Dataset
 from neurosnn.epochs import EpochLoop, is_checkpoint
 from neurosnn.errors import NeurosnnError, nearest
@@ -62,9 +62,7 @@ class Options:
         learner = find_learner(self.learner, self.recipe)
         if self.hw is None and self.weight_bits is not None:
             raise NeurosnnError("weight_bits: it needs a hardware profile (hw)")
-        floats = self.hw is None or (
-            not learner.quantizable and self.hw == DEFAULT_PROFILE and not self.weight_bits
-        )
+        floats = self.hw is None or (not learner.quantizable and self.hw == DEFAULT_PROFILE and not self.weight_bits)
         return (
             learner,
             spec,
@@ -93,9 +91,7 @@ def _sample_weight(
 def _classification_job(model: Model, data: Dataset, settings: TrainingSpec, threads: int | None) -> Job:
     readout = model.require_readout()
     if data.labels is None:
-        raise NeurosnnError(
-            f"data: it has no labels; the model's are in a column called {model.label_name!r}"
-        )
+        raise NeurosnnError(f"data: it has no labels; the model's are in a column called {model.label_name!r}")
     labels = class_numbers(data.labels, readout.classes)
     if len(unknown := data.labels[labels == len(readout.classes)]):
         raise NeurosnnError(
@@ -107,9 +103,7 @@ def _classification_job(model: Model, data: Dataset, settings: TrainingSpec, thr
     else:
         codes = model.features.codes(data.samples)
         inputs = model.encoder.encode(codes, model.network.steps, model.network.dt_ms)
-        redraw = (
-            redrawing(model.encoder, model.network, codes, labels, settings.noise) if settings.noise else None
-        )
+        redraw = redrawing(model.encoder, model.network, codes, labels, settings.noise) if settings.noise else None
     weights = _sample_weight(settings, labels, readout.classes)
     return Job(
         model.network,
@@ -123,6 +117,15 @@ def _classification_job(model: Model, data: Dataset, settings: TrainingSpec, thr
     )
 
 
+def _require_firing(network: Network, inputs: Spikes) -> None:
+    hidden = run_compiled(network, inputs[:: 1 + len(inputs) // 256], threads=1).layers[:-1]
+    if silent := [number for number, spikes in enumerate(hidden, 1) if not spikes.total]:
+        raise NeurosnnError(
+            f"layer {silent[0]} never fires, so nothing was learned; check that the inputs have spikes within "
+            "duration_ms, and leave the layer's weights out of the spec to have them calibrated"
+        )
+
+
 def _fit(
     model: Model,
     job: Job,
@@ -131,6 +134,8 @@ def _fit(
     profile: Profile | None,
     options: Options,
 ) -> Model:
+    # A layer of zeros cannot learn: it has no spikes, and nothing to tell its neurons apart.
+    keep = tuple(kept and bool(layer.weights.any()) for kept, layer in zip(keep, job.network.layers, strict=True))
     network = learner.initial_network(job, keep, np.random.default_rng([options.seed, 0]))
     job = replace(job, network=network, epochs=job.settings.epochs or learner.default_epochs(job))
     loop = EpochLoop(learner, job, profile, options.seed, options.checkpoint)
@@ -148,6 +153,8 @@ def _fit(
         kept_epoch=outcome.kept_epoch,
         finished=outcome.finished,
     )
+    if outcome.finished:
+        _require_firing(outcome.network, job.inputs)
     fixed = profile and to_fixed(outcome.network, profile, job.inputs)
     model = model.replace(network=outcome.network, fixed=fixed, history=history)
     if not outcome.finished:

@@ -38,12 +38,9 @@ class TrialRunner:
         """function(**task, **shared) for each task, in order. Tasks and results are JSON data; `shared` may be large."""
         identity = [version("neurosnn"), function.__module__, function.__qualname__, joblib.hash(shared)]
         names = [
-            hashlib.sha256(json.dumps([identity, task], sort_keys=True).encode()).hexdigest()[:24]
-            for task in tasks
+            hashlib.sha256(json.dumps([identity, task], sort_keys=True).encode()).hexdigest()[:24] for task in tasks
         ]
-        results = {
-            number: found for number, name in enumerate(names) if (found := self._stored(name)) is not None
-        }
+        results = {number: found for number, name in enumerate(names) if (found := self._stored(name)) is not None}
         waiting = [(number, function, task) for number, task in enumerate(tasks) if number not in results]
         with progress.bar(title, len(tasks), "trial") as bar:
             bar.update(len(results))

@@ -1,9 +1,12 @@
 import os
+import re
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from neurosnn import kernels
+from neurosnn.cli.main import main
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -24,3 +27,20 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr[-1]}"
     return report
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs a command in an empty folder. A failure must be one message: any other exception fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, fails=None):
+        result = CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+        if fails is None:
+            assert result.exit_code == 0, result.stderr
+        else:
+            assert result.exit_code != 0
+            assert re.search(fails, result.stderr), result.stderr
+        return result
+
+    return run

@@ -23,20 +23,14 @@ def pick(rng, *options):
 
 def spikes_of(network, *samples):
     """Each sample is a list of (step, neuron)."""
-    rows = np.array(
-        [(number, *spike) for number, sample in enumerate(samples) for spike in sample], int
-    ).reshape(-1, 3)
-    return Spikes(
-        *rows.T, samples=len(samples), size=network.inputs, steps=network.steps, dt_ms=network.dt_ms
-    )
+    rows = np.array([(number, *spike) for number, sample in enumerate(samples) for spike in sample], int).reshape(-1, 3)
+    return Spikes(*rows.T, samples=len(samples), size=network.inputs, steps=network.steps, dt_ms=network.dt_ms)
 
 
 def random_spikes(rng, network, samples=2, each=25):
     """With some spikes repeated within their step."""
     batch = [
-        list(
-            zip(rng.integers(network.steps, size=each), rng.integers(network.inputs, size=each), strict=True)
-        )
+        list(zip(rng.integers(network.steps, size=each), rng.integers(network.inputs, size=each), strict=True))
         for _ in range(samples)
     ]
     return spikes_of(network, *(sample + sample[:3] + sample[:1] for sample in batch))
@@ -45,9 +39,7 @@ def random_spikes(rng, network, samples=2, each=25):
 def random_wiring(rng, sources, plain=False):
     if plain or rng.random() < 0.3:
         return {"sources": np.arange(sources), "delay_steps": np.zeros(sources, int)}
-    rows = rng.permutation(
-        [*range(sources), *rng.integers(sources, size=rng.integers(4)), *[-1] * rng.integers(3)]
-    )
+    rows = rng.permutation([*range(sources), *rng.integers(sources, size=rng.integers(4)), *[-1] * rng.integers(3)])
     return {"sources": rows, "delay_steps": rng.integers(pick(rng, 1, 3, 12), size=len(rows))}
 
 
@@ -112,9 +104,7 @@ def arbitrary_table_network(rng):
                 weight_step=1, potential_unit=1,
             )
         )  # fmt: skip
-    return FixedNetwork(
-        profile=profile, dt_ms=0.5, steps=int(rng.integers(1, 50)), inputs=sizes[0], layers=layers
-    )
+    return FixedNetwork(profile=profile, dt_ms=0.5, steps=int(rng.integers(1, 50)), inputs=sizes[0], layers=layers)
 
 
 def quantized_table_network(rng, **shape):
@@ -146,9 +136,7 @@ def arbitrary_recursive_network(rng, profile=None, sizes=None, steps=40, plain=F
         wiring, shift = random_wiring(rng, sources, plain), shifts[(index > 0) + (index == len(sizes) - 2)]
         settings = profile.decay_settings[: pick(rng, 6, 400, None)]
         grain = 2**profile.threshold_shift
-        threshold = min(
-            int(2 ** rng.uniform(0, 6)) << (shift + profile.weight_bits - 2), profile.highest_threshold
-        )
+        threshold = min(int(2 ** rng.uniform(0, 6)) << (shift + profile.weight_bits - 2), profile.highest_threshold)
         layers.append(
             RecursiveLayer(
                 neuron=Neuron(input_latency_steps=profile.later_layer_latency_steps if index else profile.first_layer_latency_steps),
@@ -180,9 +168,7 @@ def require(*tools):
 
 
 def shell(*command, cwd=None, succeeds=True):
-    done = subprocess.run(
-        [str(part) for part in command], cwd=cwd, capture_output=True, text=True, timeout=600
-    )
+    done = subprocess.run([str(part) for part in command], cwd=cwd, capture_output=True, text=True, timeout=600)
     assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
     return done.stdout + done.stderr
 

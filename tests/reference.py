@@ -17,10 +17,7 @@ def arrivals(layer, spikes):
     """(step at which it is due, row), in order of spike, with the bias last."""
     rows = list(enumerate(zip(layer.sources.tolist(), layer.delay_steps.tolist(), strict=True)))
     return [
-        (step + delay, row)
-        for step, sender in [*spikes, (0, -1)]
-        for row, (source, delay) in rows
-        if source == sender
+        (step + delay, row) for step, sender in [*spikes, (0, -1)] for row, (source, delay) in rows if source == sender
     ]
 
 
@@ -72,11 +69,7 @@ def lookup(table, k):
 
 
 def fit(value, lowest, highest, mode):
-    return (
-        (value - lowest) % (highest - lowest + 1) + lowest
-        if mode == "wrap"
-        else min(max(value, lowest), highest)
-    )
+    return (value - lowest) % (highest - lowest + 1) + lowest if mode == "wrap" else min(max(value, lowest), highest)
 
 
 def table_layer(fixed, index, spikes):
@@ -85,11 +78,7 @@ def table_layer(fixed, index, spikes):
     highest = 2 ** (profile.state_bits - 1) - 1
     own, fired, potentials, overflows = [[] for _ in range(layer.size)], [], [], 0
     for n in range(fixed.steps):
-        acting = [
-            (weights[row], lookup(layer.kernel, n - m))
-            for m, row in due
-            if n - m >= neuron.input_latency_steps
-        ]
+        acting = [(weights[row], lookup(layer.kernel, n - m)) for m, row in due if n - m >= neuron.input_latency_steps]
         potentials.append([])
         for j, mine in enumerate(own):
             total = sum(row[j] * entry for row, entry in acting)
@@ -99,8 +88,7 @@ def table_layer(fixed, index, spikes):
             overflows += u != total
             potentials[-1].append(u)
             waiting = mine and (
-                neuron.on_spike == "stop"
-                or n - mine[-1] < whole_steps(neuron.absolute_refractory_ms, fixed.dt_ms)
+                neuron.on_spike == "stop" or n - mine[-1] < whole_steps(neuron.absolute_refractory_ms, fixed.dt_ms)
             )
             if neuron.spiking and u >= layer.threshold and not waiting:
                 mine.append(n)
@@ -120,11 +108,7 @@ def decay(x, setting, profile):
 def recursive_layer(fixed, index, spikes):
     layer, profile, overflows = fixed.layers[index], fixed.profile, 0
     if index == 0:
-        taken = [
-            spike
-            for at, spike in enumerate(spikes)
-            if spikes[:at].count(spike) < profile.input_spikes_per_step
-        ]
+        taken = [spike for at, spike in enumerate(spikes) if spikes[:at].count(spike) < profile.input_spikes_per_step]
         overflows, spikes = len(spikes) - len(taken), taken
 
     def store(value, name):
@@ -133,9 +117,7 @@ def recursive_layer(fixed, index, spikes):
         overflows += fitted != value
         return fitted
 
-    most = (
-        profile.output_spikes_per_step if index == len(fixed.layers) - 1 else profile.hidden_spikes_per_step
-    )
+    most = profile.output_spikes_per_step if index == len(fixed.layers) - 1 else profile.hidden_spikes_per_step
     due, fired, potentials = arrivals(layer, spikes), [], np.zeros((fixed.steps, layer.size), object)
     for j in range(layer.size):
         i = v = adaptation = 0

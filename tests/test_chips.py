@@ -38,9 +38,7 @@ def import_host(folder):
 
 def from_raster(counts, network):
     step, neuron = (np.repeat(index, counts[counts > 0]) for index in np.nonzero(counts))
-    return Spikes(
-        0 * step, step, neuron, samples=1, size=network.inputs, steps=network.steps, dt_ms=network.dt_ms
-    )
+    return Spikes(0 * step, step, neuron, samples=1, size=network.inputs, steps=network.steps, dt_ms=network.dt_ms)
 
 
 def test_xylosim_over_a_million_neuron_steps(tmp_path):
@@ -111,9 +109,7 @@ def test_lava_traces(instruction_set, case):
         weight_step=1, potential_unit=1,
     )  # fmt: skip
     profile = load_profile("lava-atrlif" if case.startswith("atrlif") else "loihi")
-    fixed = FixedNetwork(
-        profile=profile, dt_ms=1, steps=len(lava["inputs"]), inputs=layer.rows, layers=[layer]
-    )
+    fixed = FixedNetwork(profile=profile, dt_ms=1, steps=len(lava["inputs"]), inputs=layer.rows, layers=[layer])
     run = emulate(fixed, from_raster(lava["inputs"], fixed), potentials=True)
     np.testing.assert_array_equal(run.currents[0][0], lava["u"])
     np.testing.assert_array_equal(run.potentials[0][0], lava["v"] - lava["excess"])
@@ -139,18 +135,14 @@ def test_the_float_form_is_the_chips_neuron(hw):
 
 def test_another_neuron_is_refused_with_the_way_forward():
     network = Network(dt_ms=0.1, steps=100, inputs=2, layers=[Layer(weights=np.ones((2, 2)))] * 2)
-    with pytest.raises(
-        NeurosnnError, match=r"(?s)layer 1: tau_refractory_ms: 35.*layer 2.*Retrain with --hw xylo-imu"
-    ):
+    with pytest.raises(NeurosnnError, match=r"(?s)layer 1: tau_refractory_ms: 35.*layer 2.*Retrain with --hw xylo-imu"):
         quantize(network, "xylo-imu")
     with pytest.raises(NeurosnnError, match="on_spike: add needed, reset available"):
         quantize(network, "loihi")
 
 
 def loihi_model(delay_steps=(0, 0, 0), dt_ms=1.0):
-    layer = Layer(
-        weights=[[1.0, -2.0], [0.5, 0.25], [-0.75, 1.5]], delay_steps=delay_steps, neuron=Neuron(tau_ms=4)
-    )
+    layer = Layer(weights=[[1.0, -2.0], [0.5, 0.25], [-0.75, 1.5]], delay_steps=delay_steps, neuron=Neuron(tau_ms=4))
     return quantize(
         shaped_for(Network(dt_ms=dt_ms, steps=80, inputs=3, layers=[layer]), load_profile("loihi")), "loihi"
     )
@@ -177,9 +169,7 @@ def test_nir_in_seconds_gives_the_expected_spikes_under_forward_euler(tmp_path, 
     graph, vectors = nir.read(tmp_path / "network.nir"), np.load(tmp_path / "vectors.npz")
     neuron, dt_s = graph.nodes["cubalif"], dt_ms / 1000
     assert graph.metadata["dt"] == dt_s
-    np.testing.assert_allclose(
-        neuron.tau_mem, dt_s / (1 - np.exp(-dt_ms / model.network.layers[0].neuron.tau_ms))
-    )
+    np.testing.assert_allclose(neuron.tau_mem, dt_s / (1 - np.exp(-dt_ms / model.network.layers[0].neuron.tau_ms)))
     current = potential = 0
     for step in range(80):
         drive = vectors["inputs"][:, step] @ graph.nodes["linear"].weight.T
@@ -200,14 +190,11 @@ def test_a_chip_format_needs_that_chip(tmp_path, format, advice):
 
 
 def test_xylo_json_has_rockpools_keys(tmp_path):
-    fixed = arbitrary_recursive_network(
-        np.random.default_rng(0), load_profile("xylo-imu"), [3, 4, 5, 2], plain=True
-    )
+    fixed = arbitrary_recursive_network(np.random.default_rng(0), load_profile("xylo-imu"), [3, 4, 5, 2], plain=True)
     export_model(model_of(fixed, "peak"), "xylo", tmp_path)
     written = json.loads((tmp_path / "xylo.json").read_text())
     shapes = {
-        key: np.shape(written[key])
-        for key in ("weights_in", "weights_rec", "weights_out", "dash_mem", "threshold_out")
+        key: np.shape(written[key]) for key in ("weights_in", "weights_rec", "weights_out", "dash_mem", "threshold_out")
     }
     assert shapes == {
         "weights_in": (3, 9, 1),

@@ -23,26 +23,18 @@ def small_network(dt_ms, neuron, sizes=(4, 3, 2), seed=0):
     ]
     network = Network(dt_ms=dt_ms, steps=round(20 / dt_ms), inputs=sizes[0], layers=layers)
     times_ms = rng.uniform(0, 10, (sizes[0], 2))
-    return network, spikes_of(
-        network, [(round(time / dt_ms), i) for i, train in enumerate(times_ms) for time in train]
-    )
+    return network, spikes_of(network, [(round(time / dt_ms), i) for i, train in enumerate(times_ms) for time in train])
 
 
 def sweep_gradients(network, inputs, on_potential=False):
     """Of E = Σ output spike times, or of E = output 0's potential at PROBE_MS. By layer: (weights, delays)."""
     spikes = [inputs, *simulate(network, inputs, "float").layers]
     gradient = np.full(spikes[-1].total, 0 if on_potential else 1, np.float32)
-    terms = (
-        PotentialTerms.at(spikes[-1], [0], [round(PROBE_MS / network.dt_ms)], [0], [1])
-        if on_potential
-        else None
-    )
+    terms = PotentialTerms.at(spikes[-1], [0], [round(PROBE_MS / network.dt_ms)], [0], [1]) if on_potential else None
     results = []
     for index, layer in reversed(list(enumerate(network.layers))):
         weights, delays = kernels.padded(0 * layer.weights, np.float32), np.zeros(layer.rows, np.float32)
-        gradient = Sweep(network, index, 1e-9).run(
-            spikes[index], spikes[index + 1], gradient, terms, weights, delays
-        )
+        gradient = Sweep(network, index, 1e-9).run(spikes[index], spikes[index + 1], gradient, terms, weights, delays)
         terms = None
         results.insert(0, (weights[:, : layer.size], delays))
     return results
@@ -56,9 +48,7 @@ def central_difference(network, inputs, index, field, where, change, on_potentia
         layers[index] = layers[index].replace(**{field: values})
         run = simulate(network.replace(layers=layers), inputs, "float", potentials=on_potential)
         losses.append(
-            run.potentials[-1][0, round(PROBE_MS / network.dt_ms), 0]
-            if on_potential
-            else run.output.time_ms.sum()
+            run.potentials[-1][0, round(PROBE_MS / network.dt_ms), 0] if on_potential else run.output.time_ms.sum()
         )
         counts.append([layer.counts().tolist() for layer in run.layers])
     assert counts[0] == counts[1], "a spike appeared or vanished, so there is no derivative here"
@@ -120,9 +110,7 @@ def test_the_papers_forward_recursion(instruction_set):
         weights, own, found = network.layers[level - 1].weights[:, j], trains[level][j], []
         for f, t in enumerate(own):
             rho = -np.exp(-(t - own[:f]) / tau_r)
-            slope = sum(
-                w * eps_slope(t - pre).sum() for w, pre in zip(weights, trains[level - 1], strict=True)
-            )
+            slope = sum(w * eps_slope(t - pre).sum() for w, pre in zip(weights, trains[level - 1], strict=True))
             found.append(-(direct(t) + (rho * found).sum() / tau_r) / (slope - rho.sum() / tau_r))
         return np.array(found)
 
@@ -139,9 +127,7 @@ def test_the_papers_forward_recursion(instruction_set):
             for g in own
         ]
         for i, pre in enumerate(trains[0]):
-            hidden[i, h] = by_hidden_spike @ spike_time_derivatives(
-                1, h, lambda t, pre=pre: eps(t - pre).sum()
-            )
+            hidden[i, h] = by_hidden_spike @ spike_time_derivatives(1, h, lambda t, pre=pre: eps(t - pre).sum())
     (swept_hidden, _), (swept_output, _) = sweep_gradients(network, inputs)
     np.testing.assert_allclose(swept_output, output, rtol=1e-4)
     np.testing.assert_allclose(swept_hidden, hidden, rtol=1e-4)

@@ -22,9 +22,7 @@ from neurosnn.initialize import poisson_spikes
 
 @settings(max_examples=60)
 @given(rngs)
-@pytest.mark.parametrize(
-    "maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network]
-)
+@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network])
 def test_engine_equals_python_integers(instruction_set, maker, rng):
     fixed = maker(rng)
     inputs = random_spikes(rng, fixed)
@@ -37,9 +35,7 @@ def test_the_property_tests_reach_the_screen_and_overflow():
     networks = [quantized_table_network(np.random.default_rng(seed)) for seed in range(40)]
     screened = [fixed for fixed in networks if runners_for(fixed)[0].screen]
     overflowing = [
-        fixed
-        for fixed in screened
-        if emulate(fixed, random_spikes(np.random.default_rng(0), fixed)).overflows
+        fixed for fixed in screened if emulate(fixed, random_spikes(np.random.default_rng(0), fixed)).overflows
     ]
     assert len(screened) > 15
     assert len(overflowing) > 1
@@ -102,23 +98,16 @@ def test_a_sum_that_cannot_be_exact_is_refused():
 def worst_inputs(rng, fixed):
     """Within what the proof assumes: no input fires twice in a step. Some follow a neuron's signs."""
     layer, every = fixed.layers[0], range(fixed.steps)
-    batch = [
-        [(n, i) for n in every for i in range(fixed.inputs) if rng.random() < share]
-        for share in (0.1, 0.5, 1)
-    ]
+    batch = [[(n, i) for n in every for i in range(fixed.inputs) if rng.random() < share] for share in (0.1, 0.5, 1)]
     for sign in (1, -1):
-        sources = {
-            int(source) for source in layer.sources[sign * layer.weights[:, 0].astype(int) > 0] if source >= 0
-        }
+        sources = {int(source) for source in layer.sources[sign * layer.weights[:, 0].astype(int) > 0] if source >= 0}
         batch.append([(n, i) for n in every for i in sources])
     return spikes_of(fixed, *batch)
 
 
 @settings(max_examples=80)
 @given(rngs)
-@pytest.mark.parametrize(
-    "maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network]
-)
+@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network])
 def test_no_run_exceeds_a_proved_bound(maker, rng):
     fixed = maker(rng)
     if fixed.profile.engine == "table":
@@ -142,17 +131,15 @@ def test_no_run_exceeds_a_proved_bound(maker, rng):
         window = ranges.history_steps(fixed, index + 1)
         spikes = run.layers[index]
         first_neuron = spikes.step[(spikes.sample == 2) & (spikes.neuron == 0)]
-        busiest = (
-            np.arange(len(first_neuron)) - first_neuron.searchsorted(first_neuron - window, "right") + 1
-        ).max(initial=0)
+        busiest = (np.arange(len(first_neuron)) - first_neuron.searchsorted(first_neuron - window, "right") + 1).max(
+            initial=0
+        )
         assert busiest <= ranges.neuron_activity(fixed, index).within(window)
 
 
 def test_the_proved_bound_can_be_reached():
     network = random_network(np.random.default_rng(0), [Neuron(spiking=False)], [6, 1], plain=True)
     model = quantize(network)
-    potentials = emulate(
-        model, worst_inputs(np.random.default_rng(0), model.fixed), potentials=True
-    ).potentials[0]
+    potentials = emulate(model, worst_inputs(np.random.default_rng(0), model.fixed), potentials=True).potentials[0]
     (bound,) = ranges.prove_ranges(model)
     assert (bound.lowest, bound.highest) == (potentials.min(), potentials.max())

@@ -90,10 +90,7 @@ def assert_host_agrees(model, folder, samples=None):
     last = f"layer{len(model.network.layers)}"
     for index, answer in enumerate(vectors["classes"]):
         if "rows" in vectors:
-            assert (
-                host.encode(vectors["rows"][index, : vectors["frames"][index]])
-                == vectors["inputs"][index].tolist()
-            )
+            assert host.encode(vectors["rows"][index, : vectors["frames"][index]]) == vectors["inputs"][index].tolist()
         given = host.classify(vectors[f"{last}_spikes"][index], vectors[f"{last}_potentials"][index])
         assert given == (model.readout.classes[answer] if answer >= 0 else None)
     return vectors["classes"]
@@ -101,15 +98,11 @@ def assert_host_agrees(model, folder, samples=None):
 
 @settings(max_examples=15)
 @given(rngs)
-@pytest.mark.parametrize(
-    "maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network]
-)
+@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network])
 def test_c_on_random_networks(tmp_path_factory, maker, rng):
     fixed, folder = maker(rng), tmp_path_factory.mktemp("c")
     export_model(model_of(fixed), "c", folder, samples=random_spikes(rng, fixed, 3))
-    assert "PASS" in make(
-        folder, "check", "CFLAGS=-O0 -fsanitize=undefined -fsanitize-undefined-trap-on-error"
-    )
+    assert "PASS" in make(folder, "check", "CFLAGS=-O0 -fsanitize=undefined -fsanitize-undefined-trap-on-error")
 
 
 @settings(max_examples=12)
@@ -295,9 +288,7 @@ def test_cortex_m3(tmp_path, iris, defines):
         "model.elf",
         cwd=tmp_path,
     )
-    text, data, bss = map(
-        int, shell("arm-none-eabi-size", "model.elf", cwd=tmp_path).splitlines()[1].split()[:3]
-    )
+    text, data, bss = map(int, shell("arm-none-eabi-size", "model.elf", cwd=tmp_path).splitlines()[1].split()[:3])
     assert text + data < 16 << 10
     assert data + bss < 7 << 10
     assert ("__aeabi_d" in shell("arm-none-eabi-nm", "model.elf", cwd=tmp_path)) == (not defines)

@@ -14,11 +14,7 @@ class XyloPeer:
         # The layer holds raw pointers to these, so they must live as long as it does.
         self.synapses = {
             f"synapses_{name}": [
-                [
-                    XyloSynapse(target, 0, weight)
-                    for target, weight in enumerate(np.ravel(row).tolist())
-                    if weight
-                ]
+                [XyloSynapse(target, 0, weight) for target, weight in enumerate(np.ravel(row).tolist()) if weight]
                 for row in spec[f"weights_{name}"]
             ]
             for name in ("in", "rec", "out")

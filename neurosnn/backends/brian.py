@@ -93,9 +93,7 @@ class Brian2Model:
     Neuron j of sample s is unit s·size + j of its layer's group.
     """
 
-    def __init__(
-        self, source: Network, inputs: Spikes, *, potentials: bool = False, peaks: bool = False
-    ) -> None:
+    def __init__(self, source: Network, inputs: Spikes, *, potentials: bool = False, peaks: bool = False) -> None:
         with _codegen_target("numpy"):
             self._build(source, inputs, potentials, peaks)
 
@@ -128,9 +126,7 @@ class Brian2Model:
                 self._connect(f"layer{number}_bias_synapses", bias, group, layer, sources)
             behind += 1 - layer.neuron.input_latency_steps
             sender = self._sender(number, layer, group) if layer.neuron.spiking else None
-            spikes = sender and self._add(
-                self._brian.SpikeMonitor(sender.group, name=f"layer{number}_spikes")
-            )
+            spikes = sender and self._add(self._brian.SpikeMonitor(sender.group, name=f"layer{number}_spikes"))
             trace = self._trace(number, group) if potentials else None
             self._recorded.append((sender, spikes, trace, behind))
         if peaks:
@@ -142,9 +138,7 @@ class Brian2Model:
         self.network.add(item)
         return item
 
-    def _generator(
-        self, name: str, sample: NDArray[Any], step: NDArray[Any], source: NDArray[Any]
-    ) -> _Sender | None:
+    def _generator(self, name: str, sample: NDArray[Any], step: NDArray[Any], source: NDArray[Any]) -> _Sender | None:
         """A generator cannot fire twice in a step, so each (sample, source, spikes in a step) gets its own unit."""
         if not len(step):
             return None
@@ -152,9 +146,7 @@ class Brian2Model:
         first = np.flatnonzero(np.concatenate([[True], changes]))
         count = np.diff(first, append=len(step))
         shape = (sample.max() + 1, source.max() + 1, count.max() + 1)
-        keys, unit = np.unique(
-            np.ravel_multi_index((sample[first], source[first], count), shape), return_inverse=True
-        )
+        keys, unit = np.unique(np.ravel_multi_index((sample[first], source[first], count), shape), return_inverse=True)
         times = step[first] * self.clock.dt
         group = self._brian.SpikeGeneratorGroup(len(keys), unit, times, clock=self.clock, name=name)
         return _Sender(self._add(group), *np.unravel_index(keys, shape))
@@ -258,9 +250,7 @@ class Brian2Model:
         if sender is not None:
             unit, step = monitor.i[:], np.rint(monitor.t_[:] / self.clock.dt_).astype(np.int64) - behind
             count = sender.count[unit] * (step < steps)
-            columns = (
-                np.repeat(column, count) for column in (sender.sample[unit], step, sender.source[unit])
-            )
+            columns = (np.repeat(column, count) for column in (sender.sample[unit], step, sender.source[unit]))
         spikes = Spikes(*columns, samples=samples, size=size, steps=steps, dt_ms=self._source.dt_ms)
         potentials = peaks = None
         if trace is not None:

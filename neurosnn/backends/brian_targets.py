@@ -36,9 +36,7 @@ def _run_standalone(network: Network, inputs: Spikes, options: dict[str, bool]) 
         child = subprocess.run([sys.executable, "-P", "-m", __name__, folder], capture_output=True, text=True)
         if child.returncode:
             cause = child.stderr.strip().rpartition("\n")[2]
-            raise NeurosnnError(
-                f"Brian2's standalone mode needs a C++ compiler and make, and failed with: {cause}"
-            )
+            raise NeurosnnError(f"Brian2's standalone mode needs a C++ compiler and make, and failed with: {cause}")
         layers = archive.unpack("result", 1, Path(folder, "result"))["layers"]
     return [LayerResult(**layer | {"spikes": Spikes(**layer["spikes"])}) for layer in layers]
 

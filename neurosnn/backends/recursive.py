@@ -40,9 +40,7 @@ def step_rule(layer: RecursiveLayer, profile: RecursiveProfile, is_output: bool)
 
 
 class RecursiveRunner(Runner):
-    def __init__(
-        self, network: FixedNetwork, index: int, layer: RecursiveLayer, profile: RecursiveProfile
-    ) -> None:
+    def __init__(self, network: FixedNetwork, index: int, layer: RecursiveLayer, profile: RecursiveProfile) -> None:
         super().__init__(network, index)
         self.unit = layer.potential_unit
         self.weights = kernels.padded(layer.weights, np.int16)

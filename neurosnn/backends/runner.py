@@ -44,10 +44,7 @@ class WiredKernel:
         self.set_delays(self.layer.delay_steps)
 
     def set_delays(self, delay_steps: NDArray[np.integer]) -> None:
-        if (
-            delay_steps.shape != self._rows.shape
-            or not 0 <= delay_steps.min() <= delay_steps.max() <= limits.STEPS
-        ):
+        if delay_steps.shape != self._rows.shape or not 0 <= delay_steps.min() <= delay_steps.max() <= limits.STEPS:
             raise NeurosnnError(f"delay_steps: {len(self._rows)} values from 0 to {limits.STEPS} are needed")
         lag = (delay_steps + self.layer.neuron.input_latency_steps).astype(np.int32)
         self.wiring = self.kernels.Wiring(self._first, self._rows, lag, self.steps)

@@ -79,8 +79,7 @@ def _envelope(
         beta = _single(np.exp(-1 / span))
         falloff = (age + 1) * (np.log(beta) + 3 * np.log1p(-_ROUNDING))
         heights = [
-            1.001 * np.exp(min((error - falloff[: len(error)]).max(initial=-80), 80)) + 1e-20
-            for error in errors
+            1.001 * np.exp(min((error - falloff[: len(error)]).max(initial=-80), 80)) + 1e-20 for error in errors
         ]
         area = min(span, steps) * (heights[0] / scales[0] + heights[1] / scales[1])
         candidates.append((area, beta, *heights))

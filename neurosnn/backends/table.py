@@ -25,17 +25,13 @@ class TableRunner(Runner):
             self.weights, self._largest_weight, taps, recovery, layer.threshold,
             profile.state_bits, profile.overflow == "wrap",
         )  # fmt: skip
-        self.screen = (
-            screen_for(layer, profile.state_format, self.steps, self.dt_ms) if layer.neuron.spiking else None
-        )
+        self.screen = screen_for(layer, profile.state_format, self.steps, self.dt_ms) if layer.neuron.spiking else None
 
     def _check_exact(self, inputs: Spikes) -> None:
         """The kernels add one step's weights in int32, and hold whole sums in doubles."""
         arrivals = self.check(inputs)
         if arrivals * self._largest_term + self._largest_recovery >= 1 << 53:
-            raise NeurosnnError(
-                f"layer {self.number}: {arrivals} spikes in one sample could pass 53-bit sums"
-            )
+            raise NeurosnnError(f"layer {self.number}: {arrivals} spikes in one sample could pass 53-bit sums")
         if arrivals * self._largest_weight >= 1 << 31:
             key = (inputs.sample.astype(np.int64) * inputs.size + inputs.neuron) * inputs.steps + inputs.step
             repeats = int(np.unique_counts(key).counts.max(initial=1))

@@ -19,9 +19,7 @@ from neurosnn.spikes import SpikeTimes
 _SMALLEST_IMAGE = 8
 
 
-def as_samples(
-    X: object, columns: Sequence[str] | None = None, text_columns: Collection[str] = ()
-) -> Samples:
+def as_samples(X: object, columns: Sequence[str] | None = None, text_columns: Collection[str] = ()) -> Samples:
     """`X` in the form that the readers give. With `columns`, a table has exactly those."""
     if isinstance(X, SpikeTimes | Sequences | Images):
         return X
@@ -60,9 +58,7 @@ def from_array(array: NDArray[Any], kind: str | None = None) -> Sequences | Imag
         raise NeurosnnError(f"X: series and images must hold numbers, not {array.dtype}")
     floats = array.dtype.kind == "f"
     if floats and np.isinf(array).any():
-        raise NeurosnnError(
-            f"X: case {np.isinf(array).reshape(len(array), -1).any(1).argmax() + 1} holds infinity"
-        )
+        raise NeurosnnError(f"X: case {np.isinf(array).reshape(len(array), -1).any(1).argmax() + 1} holds infinity")
     gaps = floats and bool(np.isnan(array).any())
     if kind is None:
         pixels = array.shape[1] == array.shape[2] or array.dtype in (np.uint8, bool)
@@ -82,13 +78,9 @@ def _table(frame: pd.DataFrame, columns: Sequence[str] | None, text_columns: Col
         raise NeurosnnError(f"X: two columns are named {names[pd.Index(names).duplicated().argmax()]!r}")
     wanted, text = names if columns is None else columns, set(text_columns)
     exact = {name: index for index, name in enumerate(names)}
-    places = (
-        [exact[name] for name in wanted] if exact.keys() >= set(wanted) else matching.by_name(names, wanted)
-    )
+    places = [exact[name] for name in wanted] if exact.keys() >= set(wanted) else matching.by_name(names, wanted)
     values = {
-        name: _column(
-            name, frame.iloc[:, place], True if name in text else None if columns is None else False
-        )
+        name: _column(name, frame.iloc[:, place], True if name in text else None if columns is None else False)
         for name, place in zip(wanted, places, strict=True)
     }
     return to_frame(values, len(frame))
@@ -103,9 +95,7 @@ def _column(name: str, column: "pd.Series[Any]", text: bool | None) -> NDArray[A
     if (column.dtype.kind in "iuf" and not text) or (truths and text is False):
         values = column.astype("Float64").to_numpy(np.float64, na_value=np.nan)
         if (infinite := np.isinf(values)).any():
-            raise NeurosnnError(
-                f"row {infinite.argmax() + 1}, column {name!r}: infinity is not a finite number"
-            )
+            raise NeurosnnError(f"row {infinite.argmax() + 1}, column {name!r}: infinity is not a finite number")
         return values
     written = ["" if gap else str(value) for value, gap in zip(column.array, column.isna(), strict=True)]
     cells = Cells([name], [text_array(written)], np.arange(1, len(column) + 1), unit="row")

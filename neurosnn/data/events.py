@@ -17,11 +17,7 @@ def is_events(recording: object) -> bool:
 
 
 def holds_events(X: object) -> bool:
-    return (
-        isinstance(X, list | tuple | np.ndarray)
-        and np.iterable(X)
-        and (is_events(X) or any(map(is_events, X[:1])))
-    )
+    return isinstance(X, list | tuple | np.ndarray) and np.iterable(X) and (is_events(X) or any(map(is_events, X[:1])))
 
 
 def _fields(events: Iterable[NDArray[Any]]) -> tuple[list[int], NDArray[Any], dict[str, NDArray[Any]]]:

@@ -59,9 +59,7 @@ class _Body:
         return not all(any(other[index] == row[index] for other in others) for index in words)
 
     def is_title(self, row: list[str]) -> bool:
-        return (
-            any(map(_is_word, row)) and _filled(row) <= 2 and 2 * _filled(row) < self.used + (len(row) == 1)
-        )
+        return any(map(_is_word, row)) and _filled(row) <= 2 and 2 * _filled(row) < self.used + (len(row) == 1)
 
 
 def _recurs(rows: list[list[str]], column: int) -> bool:
@@ -79,9 +77,7 @@ def _numbered_header(rows: list[list[str]]) -> bool:
     numbers = [cell for cell in first if is_number(cell)]
     if len(numbers) >= 3 and numbers == [str(index) for index in range(len(numbers))]:
         # Among small whole numbers, 0, 1, 2 is as likely to be data.
-        return len(numbers) > 5 or not all(
-            cell.isdigit() for row in rows[1:] for cell in row if is_number(cell)
-        )
+        return len(numbers) > 5 or not all(cell.isdigit() for row in rows[1:] for cell in row if is_number(cell))
     rising = all(cell.isdecimal() and len(cell) < 10 for cell in numbers) and all(
         int(low) < int(high) for low, high in pairwise(numbers)
     )
@@ -139,9 +135,7 @@ def column_names(header: Sequence[str]) -> list[str]:
     return list(names.values())
 
 
-def to_cells(
-    rows: Iterator[Row], known: Collection[str], *, sheet: bool = False, localised: bool = False
-) -> Cells:
+def to_cells(rows: Iterator[Row], known: Collection[str], *, sheet: bool = False, localised: bool = False) -> Cells:
     """The table in these rows. `known` are names that its header is expected to hold."""
     head = take_head(rows)
     filled = [(line, row) for line, row in head if any(row)] or [row for row in head if len(row[1]) > 1]

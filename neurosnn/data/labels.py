@@ -33,9 +33,7 @@ def to_labels(cells: pa.Array) -> NDArray[np.str_]:
     else:
         # NA is North America if it is about as common as the other classes.
         usual = sum(counts[name] for name in classes) / max(len(classes), 1)
-        gaps = {
-            name for name in counts if name in NO_VALUE or (name in NA_WORDS and 4 * counts[name] < usual)
-        }
+        gaps = {name for name in counts if name in NO_VALUE or (name in NA_WORDS and 4 * counts[name] < usual)}
     if words := sorted(gaps - NO_VALUE):
         notices.warning("the label %s is taken to mean no label; rename it if it is a class", listed(words))
     if words := sorted((counts.keys() & NA_WORDS) - gaps):
@@ -47,9 +45,7 @@ def array_labels(values: NDArray[Any]) -> NDArray[np.str_]:
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1 or values.dtype.kind not in "biufSU":
-        raise NeurosnnError(
-            f"labels: one number or text per case is needed, not {values.dtype}{values.shape}"
-        )
+        raise NeurosnnError(f"labels: one number or text per case is needed, not {values.dtype}{values.shape}")
     limits.require_at_most("labels", len(values), limits.SAMPLES)
     text = np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values.astype(str)
     if values.dtype.kind == "f":
@@ -98,9 +94,7 @@ def require_classes(labels: NDArray[np.str_], name: str | None) -> None:
 
 def only_labelled(data: Dataset) -> Dataset:
     if data.labels is None:
-        raise NeurosnnError(
-            "has no labels, which training needs (a column 'class', or a key 'y' or 'labels')"
-        )
+        raise NeurosnnError("has no labels, which training needs (a column 'class', or a key 'y' or 'labels')")
     keep = labelled_rows(data.labels)
     test = only_labelled(data.test) if data.test is not None and data.test.labels is not None else None
     return replace(data if keep.all() else data.take(np.flatnonzero(keep)), test=test)

@@ -21,9 +21,7 @@ _CASES = [
     re.compile(r"(case|series|sequence|seq|recording|trial|segment|window|instance|episode)[ _.-]?(id|no)?"),
     re.compile(r"sample([ _.-]?id)?|id"),
 ]
-_TIME = re.compile(
-    r"(t|time|timestamp|step|time[ _]?(step|point|index)|frame)([ _]?[(\[]?(s|ms|us|sec)[)\]]?)?"
-)
+_TIME = re.compile(r"(t|time|timestamp|step|time[ _]?(step|point|index)|frame)([ _]?[(\[]?(s|ms|us|sec)[)\]]?)?")
 _SHORTEST_TYPICAL = 4
 
 
@@ -81,9 +79,7 @@ def read_series(cells: Cells, case: int, time: int, label: int | None) -> Datase
     cases, times = _codes(cells, case), _times(cells, time)
     order = np.lexsort((times, cases))
     if (twice := (np.diff(cases[order]) == 0) & (np.diff(times[order]) == 0)).any():
-        raise cells.error(
-            time, order[twice.argmax() + 1], "occurs twice in one case; give each channel a column"
-        )
+        raise cells.error(time, order[twice.argmax() + 1], "occurs twice in one case; give each channel a column")
     left_out = {cells.names[case]: "the case", cells.names[time]: "the time"}
     channels = []
     for index, name in enumerate(cells.names):

@@ -47,9 +47,7 @@ def _split(arrays: dict[str, NDArray[Any]], split: str, kind: str | None) -> Dat
     if X.size == 0:
         raise NeurosnnError(f"X{split} is empty")
     if y is not None and y.shape[:1] != X.shape[:1]:
-        raise NeurosnnError(
-            f"X{split} has shape {X.shape} but y{split} has {y.shape}: one label per case is needed"
-        )
+        raise NeurosnnError(f"X{split} has shape {X.shape} but y{split} has {y.shape}: one label per case is needed")
     if X.dtype.kind not in "biufSU":
         raise NeurosnnError(f"X{split} must hold numbers, not {X.dtype}")
     samples: Samples

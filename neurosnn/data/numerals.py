@@ -20,9 +20,7 @@ BY_MARK = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 """A number, by its decimal mark. 1,234 and 1.234 fit both."""
 NUMBER = f"({BY_MARK['.']}|{BY_MARK[',']})"
 INFINITY = "[+−-]?((?i:inf|infinity)|∞)"
-DECORATED = (
-    rf"[(<>~≤≥$€£-]+ ?{NUMBER}\)?|{NUMBER} ?[%$€£-]|{NUMBER} [\pL°/]{{1,4}}|[0-9]+\.[0-9]+[\pL°/]{{1,4}}"
-)
+DECORATED = rf"[(<>~≤≥$€£-]+ ?{NUMBER}\)?|{NUMBER} ?[%$€£-]|{NUMBER} [\pL°/]{{1,4}}|[0-9]+\.[0-9]+[\pL°/]{{1,4}}"
 """A number with a unit, a currency, a bound or an accountant's minus."""
 
 _NUMBER = re.compile(NUMBER)

@@ -89,9 +89,7 @@ def _open(source: str | Path, known: Collection[str]) -> Dataset | Cells | Layou
         return named_cells(str(source).lower())
     if not path.exists():
         bare = str(source) == path.stem
-        raise NeurosnnError(
-            "no such file" + (f" or built-in data set; {nearest(path.name, NAMES)}" if bare else "")
-        )
+        raise NeurosnnError("no such file" + (f" or built-in data set; {nearest(path.name, NAMES)}" if bare else ""))
     match guards.file_format(path):
         case "npz":
             return read_npz(path)

@@ -135,9 +135,7 @@ def _by_sample(columns: Columns) -> Columns:
     return sample[order], neuron[order], time_ms[order]
 
 
-def _batches(
-    columns: Columns, first: int, stop: int, size: int, *, more: bool = False
-) -> Iterator[SpikeTimes]:
+def _batches(columns: Columns, first: int, stop: int, size: int, *, more: bool = False) -> Iterator[SpikeTimes]:
     """Samples `first` to `stop`. With `more` to come, a last batch that is not full is held back."""
     sample, neuron, time_ms = columns
     start = 0

@@ -11,9 +11,7 @@ from neurosnn import files
 from neurosnn.errors import NeurosnnError
 from neurosnn.spikes import Spikes
 
-_SCHEMA = pa.schema(
-    {"sample": pa.int64(), "neuron": pa.int32(), "time_ms": pa.float64(), "layer": pa.int32()}
-)
+_SCHEMA = pa.schema({"sample": pa.int64(), "neuron": pa.int32(), "time_ms": pa.float64(), "layer": pa.int32()})
 _HEADER = ",".join(_SCHEMA.names).encode()
 
 

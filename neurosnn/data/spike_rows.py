@@ -101,9 +101,7 @@ def _plain_block(text: str, layout: Layout, label: int | None) -> Block | None:
     if layout.separator == " " or (layout.separator != "," and "," in text):
         return None
     places = {name: str(place) for name in _RANGES if (place := layout.find(name)) is not None}
-    types = dict.fromkeys(places.values(), pa.float64()) | (
-        {} if label is None else {str(label): pa.string()}
-    )
+    types = dict.fromkeys(places.values(), pa.float64()) | ({} if label is None else {str(label): pa.string()})
     bare: list[float] = []
 
     def short_row(row: Any) -> str:
@@ -122,16 +120,12 @@ def _plain_block(text: str, layout: Layout, label: int | None) -> Block | None:
     except pa.ArrowInvalid:
         return None
     values = {name: table[place].to_numpy() for name, place in places.items()}
-    if text.count('"') % 2 or any(
-        np.isnan(values[name]).sum() != table[places[name]].null_count for name in values
-    ):
+    if text.count('"') % 2 or any(np.isnan(values[name]).sum() != table[places[name]].null_count for name in values):
         return None
     labels = None if label is None else table[str(label)].combine_chunks()
     if bare:
         padding = [np.nan] * len(bare)
-        values = {
-            name: np.append(column, bare if name == "sample" else padding) for name, column in values.items()
-        }
+        values = {name: np.append(column, bare if name == "sample" else padding) for name, column in values.items()}
         labels = None if labels is None else pa.concat_arrays([labels, pa.array([""] * len(bare))])
     return None if _fault(values) else _block(values, labels)
 
@@ -159,9 +153,7 @@ def _fault(values: Mapping[str, NDArray[np.float64]]) -> tuple[str, int, str] | 
         if name != "sample" and not good.all():
             good |= silent & np.isnan(column)
         if not good.all():
-            needed = (
-                "a time of 0 or more" if name == "time_ms" else f"a whole number from {low} to {high - 1:,}"
-            )
+            needed = "a time of 0 or more" if name == "time_ms" else f"a whole number from {low} to {high - 1:,}"
             return name, int(good.argmin()), f"is not {needed}"
     return None
 
@@ -169,9 +161,7 @@ def _fault(values: Mapping[str, NDArray[np.float64]]) -> tuple[str, int, str] | 
 def _block(values: Mapping[str, NDArray[np.float64]], labels: pa.Array | None) -> Block:
     sample = values["sample"].astype(np.int32)
     neuron = np.fmax(values["neuron"], -1).astype(np.int32)
-    layer = (
-        np.fmax(values["layer"], 0).astype(np.int8) if "layer" in values else np.zeros(len(sample), np.int8)
-    )
+    layer = np.fmax(values["layer"], 0).astype(np.int8) if "layer" in values else np.zeros(len(sample), np.int8)
     classes: list[tuple[int, str]] = []
     if labels is not None:
         pairs = pa.table({"sample": sample, "label": labels})

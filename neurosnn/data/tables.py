@@ -50,9 +50,7 @@ def without_padding(cells: Cells) -> Cells:
 
 def _used_width(cells: Cells) -> int:
     width = len(cells.names)
-    while (
-        width > 1 and name_position(cells.names[width - 1]) is not None and not cells.filled(width - 1).any()
-    ):
+    while width > 1 and name_position(cells.names[width - 1]) is not None and not cells.filled(width - 1).any():
         width -= 1
     return width
 
@@ -123,10 +121,7 @@ def _unnamed_places(
         if found := matching.by_position(width, columns, label_name, left_out):
             if name_position(columns[0]) is None:
                 # Measurements in the label's place mean that the extra column is somewhere else.
-                if (
-                    found[1] is not None
-                    and cells_matching(cells.columns[found[1]], r"-?\d*[.,]\d*[1-9]\d*").any()
-                ):
+                if found[1] is not None and cells_matching(cells.columns[found[1]], r"-?\d*[.,]\d*[1-9]\d*").any():
                     break
                 notices.warning("no header: the columns are taken to be %s, in that order", listed(columns))
             return found

@@ -23,9 +23,7 @@ class Experiment:
 
 EXPERIMENTS = {
     "lin-figure-2": Experiment("One spike train being learned, epoch by epoch", lin_trains.figure_2),
-    "lin-figure-3": Experiment(
-        "C and epochs against the numbers of inputs and hidden neurons", lin_trains.figure_3
-    ),
+    "lin-figure-3": Experiment("C and epochs against the numbers of inputs and hidden neurons", lin_trains.figure_3),
     "lin-figure-4": Experiment("C and epochs against firing rate and train length", lin_trains.figure_4),
     "lin-quoted": Experiment(
         "The points of Figures 3 and 4 that the text quotes, and the two hardest", lin_trains.quoted
@@ -50,14 +48,10 @@ EXPERIMENTS = {
         f"baagyere-figure-{number}": Experiment(
             f"C by class on {name}", partial(baagyere.correlation_figure, name), name == "pima"
         )
-        for number, name in enumerate(
-            ("wdbc", "iris", "vehicle", "page_blocks", "bupa", "ionosphere", "pima"), 3
-        )
+        for number, name in enumerate(("wdbc", "iris", "vehicle", "page_blocks", "bupa", "ionosphere", "pima"), 3)
     },
     **{
-        f"baagyere-table-{number}": Experiment(
-            f"Test accuracy on {', '.join(names)}", partial(baagyere.table, names)
-        )
+        f"baagyere-table-{number}": Experiment(f"Test accuracy on {', '.join(names)}", partial(baagyere.table, names))
         for number, names in ((2, ("iris",)), (3, ("wdbc",)), (4, ("ionosphere", "bupa", "pima")))
     },
     "baagyere-summary": Experiment(
@@ -73,9 +67,7 @@ def _chosen(names: Sequence[str], protocol: Protocol) -> list[str]:
     chosen = []
     for name in map(str.casefold, names):
         group = [
-            own
-            for own in EXPERIMENTS
-            if name in ("all", own.partition("-")[0]) and name in ("all", "lin", "baagyere")
+            own for own in EXPERIMENTS if name in ("all", own.partition("-")[0]) and name in ("all", "lin", "baagyere")
         ]
         if not group and name not in EXPERIMENTS:
             raise NeurosnnError(
@@ -100,8 +92,7 @@ def reproduce(names: Sequence[str], protocol: Protocol) -> dict[str, list[Result
     for name in chosen:
         output = EXPERIMENTS[name].run(protocol)
         tables = {
-            f"{name}{suffix}.csv": records_text(rows)
-            for suffix, rows in ({"": output.rows} | output.details).items()
+            f"{name}{suffix}.csv": records_text(rows) for suffix, rows in ({"": output.rows} | output.details).items()
         }
         files.write_folder(protocol.out, tables | {f"{name}.png": output.image()})
         results[name] = output.rows

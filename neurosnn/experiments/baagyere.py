@@ -70,9 +70,7 @@ def least_squares(name: str, method: str, spikes: int, epochs: int, seed: int, d
         **method_options(method),
     )
     (seen, _, own, labels), (strict, forced, _, _) = scores(model, training), scores(model, test)
-    quartiles = [
-        np.percentile(own[labels == label], [0, 25, 50, 75, 100]).tolist() for label in range(len(trains_ms))
-    ]
+    quartiles = [np.percentile(own[labels == label], [0, 25, 50, 75, 100]).tolist() for label in range(len(trains_ms))]
     return {"training": seen, "strict": strict, "forced": forced, "quartiles": quartiles}
 
 
@@ -80,9 +78,7 @@ def _measure(
     protocol: Protocol, name: str, counts: Sequence[int], methods: Sequence[str]
 ) -> list[tuple[Result, list[Result]]]:
     cases = [{"method": method, "spikes": count} for method in protocol.among(*methods) for count in counts]
-    settings = [
-        case | {"name": name, "epochs": protocol.epochs(EPOCHS[str(case["method"])])} for case in cases
-    ]
+    settings = [case | {"name": name, "epochs": protocol.epochs(EPOCHS[str(case["method"])])} for case in cases]
     measured = []
     for case, trials in zip(
         cases, protocol.repeat(least_squares, settings, TRIALS, data=protocol.data(name)), strict=True
@@ -98,9 +94,7 @@ def _counts(protocol: Protocol) -> Sequence[int]:
 
 
 def table(names: Sequence[str], protocol: Protocol) -> Output:
-    rows = [
-        row for name in protocol.available(names) for row, _ in _measure(protocol, name, [3], list(EPOCHS))
-    ]
+    rows = [row for name in protocol.available(names) for row, _ in _measure(protocol, name, [3], list(EPOCHS))]
     return Output(rows, bars(rows, "data", "method", "strict", "strict test accuracy (%)", "paper_test"))
 
 
@@ -123,9 +117,7 @@ def accuracy_figure(names: Sequence[str], protocol: Protocol) -> Output:
         axes.plot(list(_PAPER[name]), list(_PAPER[name].values()), "k*", label="paper, test")
         axes.set(title=name, xlabel="desired spikes per class", xticks=_SPIKES)
     grid[0].set_ylabel("strict accuracy (%)")
-    plot.legend(
-        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False, fontsize=9
-    )
+    plot.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False, fontsize=9)
     return Output(rows, plot)
 
 
@@ -134,12 +126,8 @@ def correlation_figure(name: str, protocol: Protocol) -> Output:
     labels = protocol.data(name).labels
     assert labels is not None
     methods, keys, rows = protocol.among(*EPOCHS), ("whislo", "q1", "med", "q3", "whishi"), []
-    plot, grid = plots.figure(
-        len(methods), len(_counts(protocol)), height=2.8 * len(methods), width=10, sharey=True
-    )
-    for (case, trials), axes in zip(
-        _measure(protocol, name, _counts(protocol), methods), grid.flat, strict=True
-    ):
+    plot, grid = plots.figure(len(methods), len(_counts(protocol)), height=2.8 * len(methods), width=10, sharey=True)
+    for (case, trials), axes in zip(_measure(protocol, name, _counts(protocol), methods), grid.flat, strict=True):
         quartiles = mean(trials, "quartiles")
         axes.bxp([dict(zip(keys, values, strict=True)) for values in quartiles], showfliers=False)
         axes.set(

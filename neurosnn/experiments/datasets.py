@@ -34,9 +34,7 @@ def _download(name: str) -> Dataset:
         raise NeurosnnError(
             f"{name}: OpenML data set {number} has {len(frame)} complete rows, and the papers' has {rows}"
         )
-    return Dataset(
-        as_samples(frame.loc[:, frame.nunique() > 1]), np.asarray(fetched.target[complete], str), label
-    )
+    return Dataset(as_samples(frame.loc[:, frame.nunique() > 1]), np.asarray(fetched.target[complete], str), label)
 
 
 def paper_data(name: str, folder: Path | None, pima: Path | None) -> Dataset:
@@ -50,15 +48,11 @@ def paper_data(name: str, folder: Path | None, pima: Path | None) -> Dataset:
     return _download(name) if name in _OPENML else read_data(name)
 
 
-def halves(
-    data: Dataset, rng: np.random.Generator, most_per_class: int | None = None
-) -> tuple[Dataset, Dataset]:
+def halves(data: Dataset, rng: np.random.Generator, most_per_class: int | None = None) -> tuple[Dataset, Dataset]:
     """(training, test): half of each class, or `most_per_class` rows of a class with 150 or more."""
     assert data.labels is not None
     training = np.zeros(len(data), bool)
     for name in np.unique(data.labels):
         rows = rng.permutation(np.flatnonzero(data.labels == name))
-        training[rows[: most_per_class if most_per_class and len(rows) >= 150 else (len(rows) + 1) // 2]] = (
-            True
-        )
+        training[rows[: most_per_class if most_per_class and len(rows) >= 150 else (len(rows) + 1) // 2]] = True
     return data.take(np.flatnonzero(training)), data.take(np.flatnonzero(~training))

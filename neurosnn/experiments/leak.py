@@ -37,9 +37,7 @@ def _with_bias_neurons(model: Model, data: Dataset, leaks: bool) -> Dataset:
         for step in (readout.trains[label] if leaks else every)
         for bias in range(_BIAS_NEURONS)
     ]
-    columns = map(
-        np.concatenate, zip((spikes.sample, spikes.neuron, spikes.time_ms), np.transpose(extra), strict=True)
-    )
+    columns = map(np.concatenate, zip((spikes.sample, spikes.neuron, spikes.time_ms), np.transpose(extra), strict=True))
     return Dataset(SpikeTimes(*columns, len(data)), data.labels)  # type: ignore[call-arg]
 
 
@@ -64,9 +62,7 @@ def leak(leaks: bool, shuffled: bool, epochs: int, seed: int, data: Dataset) -> 
 def run(protocol: Protocol) -> Output:
     rows = []
     for name, paper in _PAPER.items():
-        cases = [
-            {"leaks": leaks, "shuffled": shuffled} for shuffled in (False, True) for leaks in (False, True)
-        ]
+        cases = [{"leaks": leaks, "shuffled": shuffled} for shuffled in (False, True) for leaks in (False, True)]
         settings = [case | {"epochs": protocol.epochs(baagyere.EPOCHS["least-squares"])} for case in cases]
         for case, trials in zip(
             cases, protocol.repeat(leak, settings, baagyere.TRIALS, data=protocol.data(name)), strict=True

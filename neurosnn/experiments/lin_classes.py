@@ -73,9 +73,7 @@ def rate_code(name: str, method: str, epochs: int, seed: int, data: Dataset) -> 
     def look(learner: Learner) -> None:
         job = learner.job
         assert job.readout is not None and job.labels is not None
-        wrong = (
-            job.readout.decide(job.readout.scores(learner.forward(job.inputs)[-1].spikes, None)) != job.labels
-        )
+        wrong = job.readout.decide(job.readout.scores(learner.forward(job.inputs)[-1].spikes, None)) != job.labels
         missed.append(np.bincount(job.labels, wrong).tolist())
 
     spec = paper_spec(SETTINGS[name], np.shape(data.samples)[1], options["recipe"] == "published", rng)  # type: ignore[arg-type]
@@ -85,20 +83,15 @@ def rate_code(name: str, method: str, epochs: int, seed: int, data: Dataset) -> 
     }
     model = train(training, spec=spec, epochs=epochs, seed=seed, **options)
     scores = [
-        100 * float(np.mean(np.array(predict(model, part.samples, 1)) == part.labels))
-        for part in (training, test)
+        100 * float(np.mean(np.array(predict(model, part.samples, 1)) == part.labels)) for part in (training, test)
     ]
     return {"training": scores[0], "test": scores[1], "missed": missed, "rows": len(training)}
 
 
 def _measure(name: str, protocol: Protocol) -> tuple[list[Result], dict[str, list[Result]]]:
     methods, setting = protocol.among(*_METHODS), SETTINGS[name]
-    cases = [
-        {"name": name, "method": method, "epochs": protocol.epochs(setting.epochs)} for method in methods
-    ]
-    by_method = dict(
-        zip(methods, protocol.repeat(rate_code, cases, _TRIALS, data=protocol.data(name)), strict=True)
-    )
+    cases = [{"name": name, "method": method, "epochs": protocol.epochs(setting.epochs)} for method in methods]
+    by_method = dict(zip(methods, protocol.repeat(rate_code, cases, _TRIALS, data=protocol.data(name)), strict=True))
     rows = []
     for method, trials in by_method.items():
         paper = setting.accuracies[max(0, _METHODS.index(method) - 1)]

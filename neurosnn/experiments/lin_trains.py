@@ -33,9 +33,7 @@ _PAPER_EPOCHS = {
 }
 
 
-def task(
-    seed: int, inputs: int, hidden: int, rate_hz: float, duration_ms: float
-) -> tuple[Spikes, Spikes, Spec]:
+def task(seed: int, inputs: int, hidden: int, rate_hz: float, duration_ms: float) -> tuple[Spikes, Spikes, Spec]:
     """An empty desired train is drawn again: there would be nothing to learn."""
     rng, steps = np.random.default_rng([seed, 5]), round(duration_ms / _DT_MS)
     given = poisson_spikes(1, inputs, steps, _DT_MS, rate_hz, rng)
@@ -51,19 +49,14 @@ def task(
 def spike_train(method: str, epochs: int, seed: int, on_spike: str | None = None, **setting: Any) -> Result:
     given, desired, spec = task(seed, **setting)
     spec = spec if on_spike is None else spec.replace(neuron={"on_spike": on_spike})
-    history = train_spikes(
-        given, desired, spec=spec, epochs=epochs, seed=seed, **method_options(method)
-    ).history
+    history = train_spikes(given, desired, spec=spec, epochs=epochs, seed=seed, **method_options(method)).history
     assert history is not None
     return {"C": history.kept_score, "epoch": history.kept_epoch}
 
 
 def _measure(protocol: Protocol, points: Sequence[tuple[str, int]], methods: Sequence[str]) -> list[Result]:
     cases = [(method, point) for point in points for method in protocol.among(*methods)]
-    settings = [
-        BASE | dict([point]) | {"method": method, "epochs": protocol.epochs(EPOCHS)}
-        for method, point in cases
-    ]
+    settings = [BASE | dict([point]) | {"method": method, "epochs": protocol.epochs(EPOCHS)} for method, point in cases]
     rows = []
     for (method, point), trials in zip(cases, protocol.repeat(spike_train, settings, TRIALS), strict=True):
         column = {"ltm": 0, "ltm-published": 0, "multi-resume": 1}.get(method)
@@ -80,9 +73,7 @@ def _measure(protocol: Protocol, points: Sequence[tuple[str, int]], methods: Seq
 
 
 def _sweeps(protocol: Protocol, sweeps: Mapping[str, range]) -> Output:
-    points = [
-        (name, value) for name, values in sweeps.items() for value in values[:: 3 if protocol.quick else 1]
-    ]
+    points = [(name, value) for name, values in sweeps.items() for value in values[:: 3 if protocol.quick else 1]]
     rows = _measure(protocol, points, _METHODS)
     plot, grid = plots.figure(len(sweeps), 2, height=6, width=9)
     for name, pair in zip(sweeps, grid, strict=True):

@@ -19,9 +19,7 @@ def _intervals_ms(on_spike: OnSpike) -> list[float]:
     """Under a steady drive of 1.9 thresholds: an input in every step, through a kernel too quick to blur the start."""
     neuron, steps = Neuron(on_spike=on_spike, tau_ms=0.5), 3000
     weight = 1.9 / neuron.epsilon(np.arange(steps) * 0.1).sum()
-    network = Network(
-        dt_ms=0.1, steps=steps, inputs=1, layers=(Layer(neuron=neuron, weights=np.array([[weight]])),)
-    )
+    network = Network(dt_ms=0.1, steps=steps, inputs=1, layers=(Layer(neuron=neuron, weights=np.array([[weight]])),))
     drive = SpikeTimes(np.zeros(steps), np.zeros(steps), np.arange(steps) * 0.1)
     return np.diff(simulate(network, drive, "float").output.time_ms)[:12].tolist()
 
@@ -32,9 +30,7 @@ def run(protocol: Protocol) -> Output:
     for on_spike, name in _KINDS.items():
         gaps = _intervals_ms(on_spike)
         adaptation.plot(range(1, len(gaps) + 1), gaps, "o-", label=name)
-        intervals += [
-            {"refractoriness": name, "interval": number, "ms": gap} for number, gap in enumerate(gaps, 1)
-        ]
+        intervals += [{"refractoriness": name, "interval": number, "ms": gap} for number, gap in enumerate(gaps, 1)]
         common = lin_trains.BASE | {
             "method": "ltm",
             "on_spike": on_spike,

@@ -36,9 +36,7 @@ class Protocol:
 
     def among(self, *methods: str) -> list[str]:
         if not (chosen := [method for method in methods if not self.methods or method in self.methods]):
-            raise NeurosnnError(
-                f"method: this experiment has {', '.join(methods)}, not {', '.join(self.methods)}"
-            )
+            raise NeurosnnError(f"method: this experiment has {', '.join(methods)}, not {', '.join(self.methods)}")
         return chosen
 
     def data(self, name: str) -> Dataset:
@@ -106,17 +104,13 @@ def watched(learner: type[Learner], look: Callable[[Learner], None]) -> type[Lea
     return type(learner.__name__, (learner,), {"run_epoch": run_epoch})
 
 
-def bars(
-    rows: Sequence[Result], group: str, series: str, value: str, label: str, marks: str | None = None
-) -> Figure:
+def bars(rows: Sequence[Result], group: str, series: str, value: str, label: str, marks: str | None = None) -> Figure:
     """Grouped bars of `value`, with the paper's values, in the column `marks`, as black dashes."""
     plot, [[axes]] = plots.figure(height=3.8, width=7.5)
     groups, kinds = (list(dict.fromkeys(row[key] for row in rows)) for key in (group, series))
     for number, kind in enumerate(kinds):
         own = [row for row in rows if row[series] == kind]
-        places = [
-            groups.index(row[group]) + (number - (len(kinds) - 1) / 2) * 0.8 / len(kinds) for row in own
-        ]
+        places = [groups.index(row[group]) + (number - (len(kinds) - 1) / 2) * 0.8 / len(kinds) for row in own]
         axes.bar(places, [row[value] for row in own], 0.75 / len(kinds), label=kind)
         quoted = [np.nan if row.get(marks or "") is None else row[marks or ""] for row in own]
         axes.plot(

@@ -34,9 +34,7 @@ def xor(method: str, epochs: int, seed: int) -> Result:
         **method_options(method),
     )
     output = simulate(model, inputs, "float").output
-    error_ms = max(
-        abs(output.train_ms(sample, 0).min(initial=25) - wanted) for sample, wanted in enumerate(wanted_ms)
-    )
+    error_ms = max(abs(output.train_ms(sample, 0).min(initial=25) - wanted) for sample, wanted in enumerate(wanted_ms))
     assert model.history is not None
     return {
         "learned": bool(error_ms <= _TOLERANCE_MS),

@@ -4,14 +4,16 @@ import pkgutil
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from neurosnn import files
 from neurosnn.errors import NeurosnnError, nearest
 from neurosnn.export.vectors import Vectors
+from neurosnn.hw_models.profile import Format
 from neurosnn.model import Model
 from neurosnn.running import Inputs
 
-FORMATS = ("weights", "c", "verilog", "xylo", "netx", "nir")
+FORMATS = get_args(Format)
 """Each is a module of this package with a function `files(vectors, settings)`."""
 
 

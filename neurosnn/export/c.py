@@ -74,9 +74,7 @@ def _columns(vectors: Vectors) -> dict[str, Any]:
     for column in vectors.model.features.columns:
         scale = None
         if isinstance(column, NumberColumn):
-            scale = scales.setdefault(column.knots.tobytes() + column.codes.tobytes(), (len(scales), column))[
-                0
-            ]
+            scale = scales.setdefault(column.knots.tobytes() + column.codes.tobytes(), (len(scales), column))[0]
         columns.append({"column": column, "scale": scale, "name": fold(column.name)})
     return {"columns": columns, "scales": [column for _, column in scales.values()]}
 
@@ -99,9 +97,7 @@ def files(vectors: Vectors, settings: Settings) -> Files:
             max(fixed.steps, len(fixed.layers), *fixed.sizes, *(layer.rows for layer in fixed.layers))
         ),
         "delay_type": _unsigned(max(layer.delay_steps.max() for layer in fixed.layers)),
-        "offset_type": _signed(
-            Signed.holding(-1, vectors.encoder.steps_per_frame if vectors.encoder else 0).bits
-        ),
+        "offset_type": _signed(Signed.holding(-1, vectors.encoder.steps_per_frame if vectors.encoder else 0).bits),
         "potential_type": "int32_t",
         "weight_checksum": checksum(np.concatenate([layer.weights.ravel() for layer in fixed.layers])),
         "checksum_factor": CHECKSUM_FACTOR,

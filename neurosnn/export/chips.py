@@ -15,10 +15,7 @@ def chip_layers(
 ) -> tuple[FixedNetwork, list[RecursiveLayer]]:
     fixed = model.require_fixed()
     arithmetic = load_profile(chip).model_dump(exclude=_FREE_KEYS)
-    if (
-        not isinstance(fixed.profile, RecursiveProfile)
-        or fixed.profile.model_dump(exclude=_FREE_KEYS) != arithmetic
-    ):
+    if not isinstance(fixed.profile, RecursiveProfile) or fixed.profile.model_dump(exclude=_FREE_KEYS) != arithmetic:
         raise NeurosnnError(
             f"format: {format} needs the arithmetic of {chip}, and this model is quantized for {fixed.profile.name}; "
             f"retrain with --hw {chip}"
@@ -31,13 +28,9 @@ def require_plain_wiring(model: Model, format: str, longest_delay_steps: int) ->
     for number, layer in enumerate(model.network.layers, 1):
         shape = layer.shape
         if shape.terminals > 1:
-            raise NeurosnnError(
-                f"layer {number}: terminals: {shape.terminals} needed, 1 available in {format}"
-            )
+            raise NeurosnnError(f"layer {number}: terminals: {shape.terminals} needed, 1 available in {format}")
         if shape.bias_rows and number > 1:
-            raise NeurosnnError(
-                f"layer {number}: bias_ms: in {format}, bias spikes reach only the first layer"
-            )
+            raise NeurosnnError(f"layer {number}: bias_ms: in {format}, bias spikes reach only the first layer")
         if shape.longest_delay_steps > longest_delay_steps:
             raise NeurosnnError(
                 f"layer {number}: delay_steps: {shape.longest_delay_steps} needed, {longest_delay_steps} available in {format}"

@@ -45,14 +45,10 @@ def host_files(vectors: Vectors, run: Run, *, sends_bias: bool = False) -> Files
         arrays["classes"] = decisions(model, run)
     if vectors.encoder:
         arrays |= {"rows": vectors.rows, "features": vectors.codes.values, "frames": vectors.codes.lengths}
-    description = model.model_dump(
-        include={"readout"} | ({"features", "encoder"} if vectors.encoder else set())
-    )
+    description = model.model_dump(include={"readout"} | ({"features", "encoder"} if vectors.encoder else set()))
     grid = {name: getattr(model.network, name) for name in ("dt_ms", "steps", "inputs")}
     return {
         "host.json": json_file(grid | {"bias_steps": bias_steps} | description),
         "host.py": (TEMPLATES / "host" / "host.py").read_text("utf-8"),
-        "vectors.npz": archive.zip_bytes(
-            {f"{name}.npy": archive.npy_bytes(array) for name, array in arrays.items()}
-        ),
+        "vectors.npz": archive.zip_bytes({f"{name}.npy": archive.npy_bytes(array) for name, array in arrays.items()}),
     }

@@ -24,9 +24,7 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         for index, (layer, sources) in enumerate(zip(layers, fixed.sizes, strict=False)):
             weights, delays = by_channel(layer, sources)
             if not weights.any():
-                raise NeurosnnError(
-                    f"layer {index + 1}: every weight is zero, which the NetX loader divides by"
-                )
+                raise NeurosnnError(f"layer {index + 1}: every weight is zero, which the NetX loader divides by")
             members = {
                 "type": np.array([b"dense"]),
                 "shape": np.array([layer.size]),

@@ -15,9 +15,7 @@ TEMPLATES = Path(__file__).parent / "templates"
 
 def c_string(text: str) -> str:
     """A literal in which nothing but letters, digits and spaces stands as itself, so no text can end it."""
-    plain = (
-        chr(byte) if byte == 32 or bytes([byte]).isalnum() else f"\\{byte:03o}" for byte in text.encode()
-    )
+    plain = (chr(byte) if byte == 32 or bytes([byte]).isalnum() else f"\\{byte:03o}" for byte in text.encode())
     return '"' + "".join(plain) + '"'
 
 

@@ -30,9 +30,7 @@ def checksum(values: NDArray[np.integer]) -> int:
     """h = h·CHECKSUM_FACTOR + value in 32 bits, from 0. The factor is odd, so any one change shows."""
     powers = np.full(values.size, CHECKSUM_FACTOR, np.uint32)
     powers[:1] = 1
-    return int(
-        (powers.cumprod(dtype=np.uint32)[::-1] * values.ravel().astype(np.uint32)).sum(dtype=np.uint32)
-    )
+    return int((powers.cumprod(dtype=np.uint32)[::-1] * values.ravel().astype(np.uint32)).sum(dtype=np.uint32))
 
 
 def _random_samples(features: Features, count: int, rng: np.random.Generator) -> Samples:
@@ -42,13 +40,9 @@ def _random_samples(features: Features, count: int, rng: np.random.Generator) ->
         if isinstance(column, TextColumn):
             columns[column.name] = rng.choice(np.array([*column.categories, None], object), (count, 1))
             continue
-        walk = rng.uniform(-0.1, 1.1, (count, 1)) + rng.normal(0, 0.05, (count, features.frames)).cumsum(
-            axis=1
-        )
+        walk = rng.uniform(-0.1, 1.1, (count, 1)) + rng.normal(0, 0.05, (count, features.frames)).cumsum(axis=1)
         values = column.knots[0] + (column.knots[-1] - column.knots[0]) * walk
-        columns[column.name] = np.where(
-            rng.random(values.shape) < 0.03 * (features.kind == "table"), np.nan, values
-        )
+        columns[column.name] = np.where(rng.random(values.shape) < 0.03 * (features.kind == "table"), np.nan, values)
     if features.kind == "table":
         return pd.DataFrame({name: values[:, 0] for name, values in columns.items()})
     values = np.stack(list(columns.values()), axis=2)
@@ -75,9 +69,7 @@ class Vectors:
         self.encoder = model.encoder if isinstance(model.encoder, TableEncoder) else None
         """The encoder to export. A Poisson encoder stays behind, and the export takes spikes."""
         if self.encoder and not isinstance(self.samples, pd.DataFrame | Sequences | Images):
-            raise NeurosnnError(
-                "data: this model has an encoder, so its test vectors are rows of features, not spikes"
-            )
+            raise NeurosnnError("data: this model has an encoder, so its test vectors are rows of features, not spikes")
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -93,9 +85,7 @@ class Vectors:
         features = self.model.features
         assert features is not None
         rows = np.full((len(self), features.frames, len(features.columns)), np.nan)
-        for index, (column, cells) in enumerate(
-            zip(features.columns, features.raw_columns(self.samples), strict=True)
-        ):
+        for index, (column, cells) in enumerate(zip(features.columns, features.raw_columns(self.samples), strict=True)):
             if isinstance(column, NumberColumn):
                 rows[:, : cells.shape[1], index] = cells
             else:
@@ -140,6 +130,4 @@ class Vectors:
         fixed, inputs = self.model.require_fixed(), self.inputs
         time = inputs.sample.astype(np.int64) * 2 * fixed.steps + inputs.step
         oldest = time.searchsorted(time - ranges.history_steps(fixed, 0), side="right")
-        return max(
-            ranges.input_queue_entries(self.model), int((np.arange(inputs.total) - oldest).max(initial=0)) + 1
-        )
+        return max(ranges.input_queue_entries(self.model), int((np.arange(inputs.total) - oldest).max(initial=0)) + 1)

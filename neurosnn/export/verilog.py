@@ -106,15 +106,11 @@ def _check_memories(vectors: Vectors) -> Memories:
     expected = []
     for sample, answer in enumerate(vectors.answers.tolist()):
         result = vectors.overflows[sample] << 32 | (0 if answer == NO_ANSWER else 1 << 16 | answer)
-        expected.append(
-            result | _word([vectors.potential_checksums[sample], len(spikes), len(beats)], 32) << 64
-        )
+        expected.append(result | _word([vectors.potential_checksums[sample], len(spikes), len(beats)], 32) << 64)
         if vectors.encoder:
             frames = vectors.codes.values[sample, : vectors.codes.lengths[sample]]
             if not len(frames):
-                raise NeurosnnError(
-                    "data: a series with no frames cannot be a test vector of the Verilog core"
-                )
+                raise NeurosnnError("data: a series with no frames cannot be a test vector of the Verilog core")
             beats += frames.astype(np.uint16).ravel().tolist()
         else:
             own = vectors.inputs[[sample]]
@@ -213,9 +209,7 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         "wrap": int(profile.overflow == "wrap"),
         "score_bits": _score_bits(model.readout, fixed.steps, max(sum_bits, count_bits)),
     }
-    by_layer: Defines = {
-        name: _by_layer([layer[name] for layer in core.layers], count_bits) for name in core.layers[0]
-    }
+    by_layer: Defines = {name: _by_layer([layer[name] for layer in core.layers], count_bits) for name in core.layers[0]}
     by_layer["threshold"] = _by_layer([layer.threshold for layer in fixed.layers], sum_bits)
     worst_cycles, usual_cycles = _cycles(vectors, core)
     bits = (words[:, :, None] >> np.arange(profile.weight_bits)) & 1

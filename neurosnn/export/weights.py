@@ -22,14 +22,10 @@ def _memories(name: str, values: NDArray[np.integer], bits: int) -> dict[str, st
     cells = "".join(f"{address:x} : {word};\n" for address, word in enumerate(words))
     return {
         f"{name}.mem": memory_file(values.flat, bits),
-        f"{name}.coe": "memory_initialization_radix=16;\nmemory_initialization_vector=\n"
-        + ",\n".join(words)
-        + ";\n",
+        f"{name}.coe": "memory_initialization_radix=16;\nmemory_initialization_vector=\n" + ",\n".join(words) + ";\n",
         f"{name}.mif": f"DEPTH = {len(words)};\nWIDTH = {bits};\nADDRESS_RADIX = HEX;\nDATA_RADIX = HEX;\n"
         f"CONTENT\nBEGIN\n{cells}END;\n",
-        f"{name}.csv": "".join(
-            ",".join(map(str, row)) + "\n" for row in values.reshape(len(values), -1).tolist()
-        ),
+        f"{name}.csv": "".join(",".join(map(str, row)) + "\n" for row in values.reshape(len(values), -1).tolist()),
     }
 
 
@@ -38,9 +34,7 @@ def files(vectors: Vectors, settings: Settings) -> Files:
     profile, contents, arrays = fixed.profile, dict(host_files(vectors, vectors.run)), {}
     layers: list[dict[str, Any]] = []
     for number, layer in enumerate(fixed.layers, 1):
-        memories: dict[str, tuple[NDArray[np.integer], int]] = {
-            "weights": (layer.weights, profile.weight_bits)
-        }
+        memories: dict[str, tuple[NDArray[np.integer], int]] = {"weights": (layer.weights, profile.weight_bits)}
         entry = layer.model_dump(exclude={"weights", "kernel", "refractory"})
         if isinstance(layer, TableLayer) and isinstance(profile, TableProfile):
             for name, table in (("kernel", layer.kernel), ("refractory", layer.refractory)):

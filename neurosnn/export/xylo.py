@@ -14,14 +14,10 @@ from neurosnn.files import Files
 def files(vectors: Vectors, settings: Settings) -> Files:
     fixed, (*hidden, output) = chip_layers(vectors.model, "xylo", "xylo-imu", 0)
     if not hidden or len({layer.weight_shift for layer in hidden[1:]}) > 1:
-        raise NeurosnnError(
-            "layers: Xylo needs a hidden layer, and one weight shift between all of its hidden layers"
-        )
+        raise NeurosnnError("layers: Xylo needs a hidden layer, and one weight shift between all of its hidden layers")
     # The hidden layers lie one after another in the chip's one population.
     edges = np.cumsum([0, *(layer.size for layer in hidden)])
-    matrices = [
-        by_channel(layer, sources)[0] for layer, sources in zip(fixed.layers, fixed.sizes, strict=False)
-    ]
+    matrices = [by_channel(layer, sources)[0] for layer, sources in zip(fixed.layers, fixed.sizes, strict=False)]
     weights_in = np.zeros((len(matrices[0]), edges[-1], 1), np.int16)
     weights_in[:, : edges[1], 0] = matrices[0]
     weights_rec = np.zeros((edges[-1], edges[-1], 1), np.int16)

@@ -47,9 +47,7 @@ class Job:
         if self.targets is not None:
             return self.targets
         if self.readout is None or self.labels is None or not self.readout.trains:
-            raise NeurosnnError(
-                "readout: this learner needs desired spike trains; give trains_ms, or another kind"
-            )
+            raise NeurosnnError("readout: this learner needs desired spike trains; give trains_ms, or another kind")
         return self.readout.desired(self.labels, self.network.steps, self.network.dt_ms)
 
 
@@ -68,9 +66,7 @@ class Learner(ABC):
     def __init__(self, job: Job) -> None:
         self.job = job
         self.runners = runners_for(job.fixed or job.network)
-        self.weights: list[NDArray[np.float64]] = [
-            runner.weights[:, : runner.size] for runner in self.runners
-        ]
+        self.weights: list[NDArray[np.float64]] = [runner.weights[:, : runner.size] for runner in self.runners]
 
     @classmethod
     def as_published(cls) -> "type[Learner] | None":

@@ -27,7 +27,8 @@ from neurosnn.spikes import Spikes
 # Neuron updates and synaptic events below which a thread's share of a batch is mostly Python overhead.
 _WORK_PER_SHARD = 2_000_000
 _MOST_SHARDS = 8
-_DELAY_RATE = 1.0
+# The share of its range that a delay moves in one update, at most.
+_DELAY_RATE = 0.01
 _MODE_REFRESHES = 10
 _REVIVAL = 0.2
 _MODE_DAMPING = 0.85
@@ -62,18 +63,13 @@ class GradientLearner(Learner):
         super().__init__(job)
         network = job.network
         self.sweeps = [
-            Sweep(network, index, self.slope_floor_per_ms(layer.neuron))
-            for index, layer in enumerate(network.layers)
+            Sweep(network, index, self.slope_floor_per_ms(layer.neuron)) for index, layer in enumerate(network.layers)
         ]
         self.parameters = [
-            _Parameters(
-                job, index, kernels.padded(layer.weights, np.float64) if job.fixed else runner.weights
-            )
+            _Parameters(job, index, kernels.padded(layer.weights, np.float64) if job.fixed else runner.weights)
             for index, (layer, runner) in enumerate(zip(network.layers, self.runners, strict=True))
         ]
-        self.weights = [
-            own.weights[:, :size] for own, size in zip(self.parameters, network.sizes[1:], strict=True)
-        ]
+        self.weights = [own.weights[:, :size] for own, size in zip(self.parameters, network.sizes[1:], strict=True)]
         # On a few patterns the gradient shrinks quickly, and a long memory of its size would stall the rest.
         self._betas = (0.9, 0.999 if job.targets is None else 0.95)
         self.updates = np.zeros(1, np.int64)
@@ -98,22 +94,16 @@ class GradientLearner(Learner):
         """By layer, a weight that matters: one threshold over the root of the arrivals that add up."""
         network, spikes, scales = self.job.network, self.job.inputs.total / len(self.job.inputs), []
         for layer in network.layers:
-            scales.append(
-                layer.neuron.threshold / math.sqrt(arrivals_per_tau(layer, spikes, network.duration_ms))
-            )
+            scales.append(layer.neuron.threshold / math.sqrt(arrivals_per_tau(layer, spikes, network.duration_ms)))
             # Later layers are reckoned at a fixed activity, so their rate does not follow the luck of the start.
             spikes = layer.size * max(1.5, network.duration_ms / (3 * layer.neuron.tau_ms))
         return scales
 
-    def batches(
-        self, inputs: Spikes, size: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Spikes, NDArray[np.intp]]]:
+    def batches(self, inputs: Spikes, size: int, rng: np.random.Generator) -> Iterator[tuple[Spikes, NDArray[np.intp]]]:
         """Shuffled batches of nearly equal size, each with its samples' numbers."""
         order = rng.permutation(len(inputs))
         shuffled = inputs[order] if len(inputs) > 1 else inputs
-        for start, stop in pairwise(
-            np.linspace(0, len(order), -(-len(order) // size) + 1).astype(int).tolist()
-        ):
+        for start, stop in pairwise(np.linspace(0, len(order), -(-len(order) // size) + 1).astype(int).tolist()):
             yield shuffled[start:stop], order[start:stop]
 
     def backpropagate(self, batch: Spikes, rows: NDArray[np.intp]) -> float:
@@ -153,16 +143,13 @@ class GradientLearner(Learner):
     def gradients(self) -> list[Singles]:
         """∂E/∂w by layer, summed since the last update."""
         return [
-            weights[:, :size]
-            for (weights, _), size in zip(self._gradients[0], self.job.network.sizes[1:], strict=True)
+            weights[:, :size] for (weights, _), size in zip(self._gradients[0], self.job.network.sizes[1:], strict=True)
         ]
 
     def _shard(
         self, batch: Spikes, rows: NDArray[np.intp], gradients: list[tuple[Singles, Singles | None]]
     ) -> tuple[float, list[LayerResult]]:
-        results = self.forward(
-            batch, peaks=self.objective.needs_peaks, potentials=self.objective.needs_potentials
-        )
+        results = self.forward(batch, peaks=self.objective.needs_peaks, potentials=self.objective.needs_potentials)
         pull = self.objective(results[-1], rows)
         spike_gradient, terms = pull.spike_gradient, pull.terms
         for index in reversed(range(len(results))):
@@ -181,9 +168,7 @@ class GradientLearner(Learner):
         """The count of spikes has no gradient, so the penalty presses on the potential at each spike."""
         if not self.job.settings.spike_penalty:
             return None
-        price = self.job.settings.spike_penalty / (
-            spikes.size * self.job.network.layers[index].neuron.threshold
-        )
+        price = self.job.settings.spike_penalty / (spikes.size * self.job.network.layers[index].neuron.threshold)
         return PotentialTerms(spikes, np.full(spikes.total, price, np.float32))
 
     def anneal(
@@ -203,7 +188,7 @@ class GradientLearner(Learner):
         for number, (batch, rows) in enumerate(self.batches(inputs, size, rng)):
             right += self.backpropagate(batch, rows)
             share = factor * (1 + math.cos(math.pi * (epoch + number * size / len(inputs)) / job.epochs)) / 2
-            self.adam([share * rate for rate in full], min(1.0, share * (settings.weight_decay or 0)))
+            self._adam(full, share)
         if epoch < 0.9 * job.epochs:
             self._revive_silent()
         return right / len(inputs)
@@ -214,19 +199,28 @@ class GradientLearner(Learner):
         for own, layer, spikes in zip(self.parameters, self.job.network.layers, feeding, strict=True):
             own.modes[:] = common_modes(layer, spikes)
 
-    def adam(self, rates: list[float], decay: float = 0.0) -> None:
-        """One update. `rates` are by layer, and weights shrink by the share `decay`."""
+    def _adam(self, rates: list[float], share: float) -> None:
+        """One update at `share` of the full `rates`, which are by layer."""
         self.updates += 1
         first, second = (1 - beta ** int(self.updates[0]) for beta in self._betas)
+        keep = max(0.0, 1 - share * (self.job.settings.weight_decay or 0))
+        share *= math.sqrt(second) / first
         for index, (own, rate) in enumerate(zip(self.parameters, rates, strict=True)):
-            gradient, delay_gradient = self._gradients[0][index]
-            self.sweeps[index].kernels.damp_modes(gradient, own.modes, _MODE_DAMPING)
-            self.sweeps[index].kernels.adam_step(
-                own.weights, gradient, own.mean, own.square, own.lowest, own.highest,
-                rate * math.sqrt(second) / first, 1 - decay, *self._betas, 1e-8,
-            )  # fmt: skip
+            (gradient, delay_gradient), compiled = self._gradients[0][index], self.sweeps[index].kernels
+            compiled.damp_modes(gradient, own.modes, _MODE_DAMPING)
+            compiled.adam_step(
+                own.weights,
+                gradient,
+                own.mean,
+                own.square,
+                own.lowest,
+                own.highest,
+                share * rate,
+                keep,
+                *self._betas,
+                1e-8,
+            )
             if delay_gradient is not None:
-                share = rate / self.weight_scales[index] * math.sqrt(second) / first
                 self._move_delays(index, delay_gradient, share)
         self.publish()
 
@@ -252,15 +246,11 @@ class GradientLearner(Learner):
     def _delay_steps(self, index: int) -> NDArray[np.int32]:
         layer, network = self.job.network.layers[index], self.job.network
         moves = np.rint(self.parameters[index].delays_ms[0] / network.dt_ms).astype(np.int32)
-        return np.maximum(layer.delay_steps + np.where(layer.is_bias, 0, moves[layer.sources]), 0).astype(
-            np.int32
-        )
+        return np.maximum(layer.delay_steps + np.where(layer.is_bias, 0, moves[layer.sources]), 0).astype(np.int32)
 
     def publish(self) -> None:
         """Bring the engines' copies of the weights and delays up to date."""
-        for index, (own, runner, sweep) in enumerate(
-            zip(self.parameters, self.runners, self.sweeps, strict=True)
-        ):
+        for index, (own, runner, sweep) in enumerate(zip(self.parameters, self.runners, self.sweeps, strict=True)):
             if self.job.fixed is None:
                 np.copyto(sweep.weights, own.weights, casting="same_kind")
             else:
@@ -285,9 +275,7 @@ class GradientLearner(Learner):
     def network(self) -> Network:
         network, fixed = super().network(), self.job.fixed
         if fixed is None:
-            layers = [
-                layer.replace(delay_steps=self._delay_steps(i)) for i, layer in enumerate(network.layers)
-            ]
+            layers = [layer.replace(delay_steps=self._delay_steps(i)) for i, layer in enumerate(network.layers)]
             return network.replace(layers=layers)
         rounded = [
             layer.replace(weights=runner.weights[:, : runner.size], delay_steps=self._delay_steps(index))

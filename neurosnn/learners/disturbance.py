@@ -42,9 +42,7 @@ def disturbed(job: Job, rng: np.random.Generator) -> Spikes:
         return inputs
     step = inputs.step.copy()
     if settings.jitter_ms:
-        moves = rng.standard_normal(inputs.total, np.float32) * min(
-            settings.jitter_ms / inputs.dt_ms, inputs.steps
-        )
+        moves = rng.standard_normal(inputs.total, np.float32) * min(settings.jitter_ms / inputs.dt_ms, inputs.steps)
         # Reflected at the start, so that the earliest spikes, which matter most, are not lost.
         step = np.abs(step + np.rint(moves).astype(np.int32))
     if settings.dropout:

@@ -92,14 +92,15 @@ class LeastSquares(_LeastSquaresRule):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         neuron, dt_ms = job.network.layers[-1].neuron, job.network.dt_ms
-        self._kernels = [
-            runner.layer.neuron.epsilon(self.elapsed_ms) for runner in (self.trained[-1], self.trained[0])
-        ]
+        self._kernels = [runner.layer.neuron.epsilon(self.elapsed_ms) for runner in (self.trained[-1], self.trained[0])]
         spacing_steps, lead_steps = grid.to_steps([_CLOCK_LEAD_MS, neuron.tau_ms], dt_ms).tolist()
+        # A wide margin separates classes, but makes a spike come early.
+        margin = 0.5 if job.targets is None else 0.1
         self._output = (
             tuple(neuron.propagator(dt_ms)),
             neuron.threshold,
             neuron.drop,
+            margin,
             max(spacing_steps, 1),
             lead_steps,
         )
@@ -161,9 +162,7 @@ class LeastSquares(_LeastSquaresRule):
             1 - epoch / self.job.epochs
         )
         # On few patterns a hidden layer that keeps moving undoes what the output has learned.
-        hidden_rate = (
-            (2 if self.job.targets is None else 0.02) * rate * self.trained[0].layer.neuron.threshold
-        )
+        hidden_rate = (2 if self.job.targets is None else 0.02) * rate * self.trained[0].layer.neuron.threshold
         step = self.runners[-1].kernels.RepairedStep(*self.step_arguments(inputs, hidden, desired))
         step.run(*self._kernels, potentials, *self._output, rate, hidden_rate)
 
@@ -176,8 +175,7 @@ class PublishedLeastSquares(_LeastSquaresRule):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self._fading = [
-            np.exp(-self.elapsed_ms / runner.layer.neuron.tau_ms)
-            for runner in (self.trained[-1], self.trained[0])
+            np.exp(-self.elapsed_ms / runner.layer.neuron.tau_ms) for runner in (self.trained[-1], self.trained[0])
         ]
         self._hit_steps = int(grid.to_steps(1.0, job.network.dt_ms))
 

@@ -87,9 +87,7 @@ class PublishedLongTermMemory(GradientLearner):
     def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
         """The paper's set-up for Iris: a linear rate code, and one output whose rate is the class."""
         trains_ms = rate_trains_ms(np.linspace(30, 40, data.classes).tolist())
-        spec = Spec(
-            dt_ms=0.1, duration_ms=50, encoder={"kind": "linear-rate", "scaling": "range", "window_ms": 50}
-        )
+        spec = Spec(dt_ms=0.1, duration_ms=50, encoder={"kind": "linear-rate", "scaling": "range", "window_ms": 50})
         if data.kind != "table":
             usual = classifier_spec(data, given)
             spec, trains_ms = (

@@ -19,16 +19,10 @@ def common_modes(layer: Layer, inputs: Spikes) -> NDArray[np.float64]:
     kernel = layer.neuron.epsilon(np.arange(inputs.steps + 1) * inputs.dt_ms)
     traces = []
     for step in (_MOMENTS * inputs.steps).astype(int):
-        by_source = np.bincount(inputs.neuron, kernel[(step - inputs.step).clip(0)], inputs.size) / len(
-            inputs
-        )
-        traces.append(
-            np.where(layer.is_bias, kernel[(step - layer.delay_steps).clip(0)], by_source[layer.sources])
-        )
+        by_source = np.bincount(inputs.neuron, kernel[(step - inputs.step).clip(0)], inputs.size) / len(inputs)
+        traces.append(np.where(layer.is_bias, kernel[(step - layer.delay_steps).clip(0)], by_source[layer.sources]))
     # Sums and not matrix products, whose bits may depend on the number of BLAS threads.
-    mean, trend = (
-        np.sum(share[:, None] * traces, axis=0) for share in (_MOMENTS**0, _MOMENTS - _MOMENTS.mean())
-    )
+    mean, trend = (np.sum(share[:, None] * traces, axis=0) for share in (_MOMENTS**0, _MOMENTS - _MOMENTS.mean()))
     mean /= np.sqrt(np.square(mean).sum()) + 1e-30
     length = np.sqrt(np.square(trend).sum())
     trend -= mean * (mean * trend).sum()

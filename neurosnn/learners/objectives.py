@@ -57,9 +57,7 @@ class CrossEntropy(Objective):
         return Pull(*self.derivative(output, error), right)
 
     @abstractmethod
-    def derivative(
-        self, output: LayerResult, error: NDArray[np.float64]
-    ) -> tuple[Singles | None, PotentialTerms]:
+    def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[Singles | None, PotentialTerms]:
         """`error` is ∂E/∂logit by (sample, class)."""
 
     def at_peaks(self, output: LayerResult, gradient: NDArray[np.float64]) -> PotentialTerms:

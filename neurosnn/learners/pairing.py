@@ -42,9 +42,7 @@ class Pairing(Objective):
             gradient[own] = weights[sample] * errors
             push = weights[sample] * self.push_ms / self.neuron.threshold
             for sign, moments in ((-1, lifts), (1, lowerings)):
-                terms += [
-                    (sample, round(time / actual.dt_ms), neuron, sign * push) for time in moments.tolist()
-                ]
+                terms += [(sample, round(time / actual.dt_ms), neuron, sign * push) for time in moments.tolist()]
         return Pull(gradient, PotentialTerms.at(actual, *zip(*terms, strict=True)) if terms else None)
 
     @abstractmethod

@@ -44,15 +44,10 @@ class _CorrelationRule(Learner):
     def passed_back(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         """What a weight passes on of its target's credit."""
 
-    def _correlations(
-        self, layer: Layer, inputs: Spikes, error_by_step: NDArray[np.float64]
-    ) -> NDArray[np.float64]:
+    def _correlations(self, layer: Layer, inputs: Spikes, error_by_step: NDArray[np.float64]) -> NDArray[np.float64]:
         """By (row, output)."""
         first, links = layer.fan_out(inputs.size)
-        source, step = (
-            np.append(inputs.neuron, inputs.size),
-            np.append(inputs.step, inputs.step.dtype.type(0)),
-        )
+        source, step = np.pad(inputs.neuron, (0, 1), constant_values=inputs.size), np.pad(inputs.step, (0, 1))
         count = first[source + 1] - first[source]
         rows = links[np.arange(count.sum()) + np.repeat(first[source] - (count.cumsum() - count), count)]
         due = np.minimum(np.repeat(step, count) + layer.delay_steps[rows], inputs.steps)
@@ -71,17 +66,13 @@ class _CorrelationRule(Learner):
                 for step, neuron in zip(train.step.tolist(), train.neuron.tolist(), strict=True):
                     error_by_step[neuron, :steps] += sign * self._window[steps + step : step : -1]
                     missing[neuron] += sign
-            credit = (
-                rate * np.eye(len(missing)) * (1 if job.sample_weight is None else job.sample_weight[sample])
-            )
+            credit = rate * np.eye(len(missing)) * (1 if job.sample_weight is None else job.sample_weight[sample])
             for index, layer in reversed(list(enumerate(job.network.layers))):
                 response = self._correlations(layer, spikes[index], error_by_step) + self.count_term * missing
                 credit = credit / spikes[index].size
                 change = np.einsum("ro,no->rn", response, credit) * layer.neuron.threshold
                 if index:
-                    by_row = np.einsum("rn,no->ro", self.passed_back(self.weights[index]), credit)[
-                        ~layer.is_bias
-                    ]
+                    by_row = np.einsum("rn,no->ro", self.passed_back(self.weights[index]), credit)[~layer.is_bias]
                     credit = np.zeros((spikes[index].size, len(missing)))
                     np.add.at(credit, layer.sources[~layer.is_bias], by_row / layer.neuron.threshold)
                     silent[index - 1][spikes[index].neuron] = False

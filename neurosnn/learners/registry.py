@@ -43,7 +43,5 @@ def find_learner(learner: LearnerLike, recipe: str = "repaired") -> type[Learner
     if recipe == "repaired":
         return found
     if recipe != "published" or (published := found.as_published()) is None:
-        raise NeurosnnError(
-            f"recipe: {learner} has no {recipe!r} recipe; ltm and least-squares have 'published'"
-        )
+        raise NeurosnnError(f"recipe: {learner} has no {recipe!r} recipe; ltm and least-squares have 'published'")
     return published

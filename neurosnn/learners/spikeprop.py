@@ -57,9 +57,7 @@ class Booij(SpikeProp):
 
     @classmethod
     def train_spec(cls, given: Spec) -> Spec:
-        tau_ms = (
-            given.layers[0] if given.layers and "tau_ms" in given.layers[0].given() else given.neuron
-        ).tau_ms
+        tau_ms = (given.layers[0] if given.layers and "tau_ms" in given.layers[0].given() else given.neuron).tau_ms
         kernel = {"kernel": "double-exponential", "tau_synapse_ms": tau_ms / 2}
         return Spec(neuron=kernel, layers=[{}, {"on_spike": "stop"}])
 

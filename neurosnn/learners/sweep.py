@@ -48,9 +48,7 @@ class Sweep(WiredKernel):
         super().__init__(network, index)
         neuron = self.layer.neuron
         if neuron.on_spike == "clear":
-            raise NeurosnnError(
-                f'layers {self.number}: on_spike: the gradient does not cover "clear"; use "reset"'
-            )
+            raise NeurosnnError(f'layers {self.number}: on_spike: the gradient does not cover "clear"; use "reset"')
         if neuron.on_spike == "reset":
             # Taking the threshold off the potential, which then leaks, is a refractory kernel of the membrane's τ.
             neuron = neuron.replace(refractory_gain=1.0, tau_refractory_ms=1 / max(neuron.leak_rate, 1e-9))
@@ -69,18 +67,14 @@ class Sweep(WiredKernel):
         self.check(inputs)
         if spike_gradient is None:
             spike_gradient = np.zeros(outputs.total, np.float32)
-        for spikes, gradient in [(outputs, spike_gradient)] + (
-            [(terms.where, terms.gradient)] if terms else []
-        ):
+        for spikes, gradient in [(outputs, spike_gradient)] + ([(terms.where, terms.gradient)] if terms else []):
             if (len(spikes), spikes.size, spikes.steps, len(gradient)) != (
                 len(inputs),
                 self.size,
                 self.steps,
                 spikes.total,
             ):
-                raise NeurosnnError(
-                    f"gradient: {len(gradient)} values for {spikes!r} do not suit layer {self.number}"
-                )
+                raise NeurosnnError(f"gradient: {len(gradient)} values for {spikes!r} do not suit layer {self.number}")
         if weight_gradient.shape != self.weights.shape or (
             delay_gradient is not None and len(delay_gradient) != self.layer.rows
         ):

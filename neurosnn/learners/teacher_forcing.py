@@ -26,11 +26,7 @@ def _tolerances(readout: Readout | None, steps: int) -> NDArray[np.int64]:
         # The overlap of two spikes ends at about six σ.
         most = int(len(readout.overlap) * (0.6 if readout.kind == "template" else 0.08))
         times = np.unique(np.concatenate(readout.trains))
-        halves = (
-            np.minimum(np.diff(times) // 2, most)
-            if readout.kind == "template"
-            else np.full(len(times) - 1, most)
-        )
+        halves = np.minimum(np.diff(times) // 2, most) if readout.kind == "template" else np.full(len(times) - 1, most)
         tolerances[times] = np.transpose([[most, *halves], [*halves, most]])
     return tolerances
 
@@ -51,9 +47,7 @@ class TeacherForced(Objective):
         age_ms = np.arange(network.steps) * network.dt_ms
         self._rho = self.neuron.rho(age_ms) / self.neuron.threshold
         drop = (
-            np.minimum(_MARGIN, _CEILING_SLOPE * age_ms / self.neuron.tau_ms)
-            if exact
-            else 0 * age_ms + _CLASS_MARGIN
+            np.minimum(_MARGIN, _CEILING_SLOPE * age_ms / self.neuron.tau_ms) if exact else 0 * age_ms + _CLASS_MARGIN
         )
         self._ceiling, self._floor = 1 - drop, 1 + (_OVERSHOOT if exact else _CLASS_MARGIN)
         self._tolerances = _tolerances(job.readout, network.steps)

@@ -13,7 +13,8 @@ from neurosnn.quantization.weights import rounded_fields, weight_step
 from neurosnn.spikes import Spikes
 
 _THRESHOLDS_OF_RANGE_WITHOUT_DATA = 8.0
-_HEADROOM = 2.0
+# Training on the integer engine goes on growing the potentials, and new data goes further than old.
+_HEADROOM = 3.0
 _RECORDED_POTENTIALS = 4_000_000
 
 
@@ -44,11 +45,7 @@ def _scale(layer: Layer, profile: RecursiveProfile, dt_ms: float, reach: float) 
     """(weight step, shift): the largest shift at which `reach` fits, as small states round badly."""
     step, (lowest, highest) = weight_step(layer, profile.weight_format), profile.weight_shift_range
     trained = layer.trained_scale
-    if (
-        trained
-        and trained.weight_bits == profile.weight_bits
-        and trained.weight_shift in range(lowest, highest + 1)
-    ):
+    if trained and trained.weight_bits == profile.weight_bits and trained.weight_shift in range(lowest, highest + 1):
         return step, trained.weight_shift or 0
     per_unit = _steps_per_unit(layer, profile, dt_ms)
     # The current is roughly the potential over the membrane's time constant in steps.
@@ -58,14 +55,10 @@ def _scale(layer: Layer, profile: RecursiveProfile, dt_ms: float, reach: float) 
     return max(step, finest_unit * 2**shift / per_unit), shift
 
 
-def recursive_layers(
-    network: Network, profile: RecursiveProfile, inputs: Spikes | None
-) -> list[RecursiveLayer]:
+def recursive_layers(network: Network, profile: RecursiveProfile, inputs: Spikes | None) -> list[RecursiveLayer]:
     dt_ms = network.dt_ms
     pairs = zip(network.layers, _reaches(network, inputs), strict=True)
-    steps, shifts = map(
-        list, zip(*(_scale(layer, profile, dt_ms, reach) for layer, reach in pairs), strict=True)
-    )
+    steps, shifts = map(list, zip(*(_scale(layer, profile, dt_ms, reach) for layer, reach in pairs), strict=True))
     # Xylo keeps all weights between hidden layers in one matrix, with one shift.
     shifts[1:-1] = [min(shifts[1:-1], default=0)] * len(shifts[1:-1])
     layers = []

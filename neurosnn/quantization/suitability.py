@@ -70,43 +70,28 @@ def neuron_differences(neuron: Neuron, other: Neuron, dt_ms: float) -> list[tupl
     found = []
     for key, value in neuron:
         theirs = getattr(other, key)
-        close = (
-            key.startswith("tau")
-            and value
-            and theirs
-            and abs(math.log(value / theirs)) < _TIME_CONSTANT_TOLERANCE
-        )
+        close = key.startswith("tau") and value and theirs and abs(math.log(value / theirs)) < _TIME_CONSTANT_TOLERANCE
         idle = (
-            key == "absolute_refractory_ms"
-            and neuron.refractory_steps(dt_ms) <= 1
-            and other.max_spikes_per_step == 1
+            key == "absolute_refractory_ms" and neuron.refractory_steps(dt_ms) <= 1 and other.max_spikes_per_step == 1
         )
         if not (value == theirs or close or idle):
-            found.append(
-                (key, *(float(f"{one:.4g}") if isinstance(one, float) else one for one in (value, theirs)))
-            )
+            found.append((key, *(float(f"{one:.4g}") if isinstance(one, float) else one for one in (value, theirs))))
     return found
 
 
 def _neuron_problems(network: Network, profile: Profile) -> list[str]:
     problems = []
-    for number, (layer, shaped) in enumerate(
-        zip(network.layers, shaped_for(network, profile).layers, strict=True), 1
-    ):
+    for number, (layer, shaped) in enumerate(zip(network.layers, shaped_for(network, profile).layers, strict=True), 1):
         neuron, differences = layer.neuron, neuron_differences(layer.neuron, shaped.neuron, network.dt_ms)
         if neuron.kernel == "non-leaky":
-            problems.append(
-                f"layer {number}: the non-leaky kernel never decays; it runs in float and Brian2 only"
-            )
+            problems.append(f"layer {number}: the non-leaky kernel never decays; it runs in float and Brian2 only")
             continue
         if not isinstance(profile, RecursiveProfile):
             if neuron.on_spike in ("reset", "clear"):
                 differences.append(("on_spike", neuron.on_spike, "add, replace or stop (loihi resets)"))
             if neuron.max_spikes_per_step > 1:
                 differences.append(("max_spikes_per_step", neuron.max_spikes_per_step, "1 (Xylo fires more)"))
-        problems += [
-            f"layer {number}: {key}: {own} needed, {theirs} available" for key, own, theirs in differences
-        ]
+        problems += [f"layer {number}: {key}: {own} needed, {theirs} available" for key, own, theirs in differences]
     return problems
 
 

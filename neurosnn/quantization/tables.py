@@ -24,12 +24,8 @@ def _tabulate(ideal: NDArray[np.float64], first_used: int, entries: int) -> Tabl
     for shift in range(max(0, math.ceil(math.log2(needed / entries))) + 1):
         used = np.arange(first_used, min(needed, entries << shift))
         totals = np.bincount(used >> shift, ideal[used], minlength=1)
-        table = Table(
-            entries=np.rint(totals / np.bincount(used >> shift, minlength=1).clip(1)), hold_shift=shift
-        )
-        candidates.append(
-            (np.square(table.at(np.arange(len(ideal))) - ideal)[first_used:].sum(), shift, table)
-        )
+        table = Table(entries=np.rint(totals / np.bincount(used >> shift, minlength=1).clip(1)), hold_shift=shift)
+        candidates.append((np.square(table.at(np.arange(len(ideal))) - ideal)[first_used:].sum(), shift, table))
     return min(candidates)[2]
 
 
@@ -37,9 +33,7 @@ def table_layer(layer: Layer, profile: TableProfile, steps: int, dt_ms: float) -
     neuron, step = layer.neuron, weight_step(layer, profile.weight_format)
     if profile.kernel_table is None:
         peak = profile.table_format.highest
-        kernel = _tabulate(
-            peak * ideal_kernel(neuron, steps, dt_ms), neuron.input_latency_steps, profile.table_entries
-        )
+        kernel = _tabulate(peak * ideal_kernel(neuron, steps, dt_ms), neuron.input_latency_steps, profile.table_entries)
     else:
         peak = max(map(abs, profile.kernel_table))
         kernel = Table(entries=np.array(profile.kernel_table), hold_shift=profile.hold_shift)

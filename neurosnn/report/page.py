@@ -15,7 +15,7 @@ from neurosnn.describe import describe_model
 from neurosnn.errors import NeurosnnError
 from neurosnn.profiles import load_profile
 from neurosnn.quantization import to_fixed
-from neurosnn.quantization.findings import findings_text
+from neurosnn.findings import findings_text
 from neurosnn.report import plots
 from neurosnn.report.verdict import NAMES, agreement_text
 from neurosnn.running import class_scores, emulate, simulate
@@ -73,9 +73,7 @@ def _figures(comparison: Comparison, summary: Mapping[str, Any]) -> Iterator[tup
             yield "Lookup tables", "Each table over the kernel that it stands for.", plots.tables(model)
         yield "Weight ranges", "Weights outside the shaded range are clipped.", plots.weight_ranges(model)
         if labelled:
-            caption = (
-                "These weights rounded again, without retraining. Training with --weight-bits does better."
-            )
+            caption = "These weights rounded again, without retraining. Training with --weight-bits does better."
             yield (
                 "Accuracy against bit width",
                 caption,
@@ -88,15 +86,8 @@ def _by_class(comparison: Comparison) -> list[tuple[str, int, float]]:
     if comparison.labels is None or comparison.model.readout is None:
         return []
     answers = comparison.answers["fixed" if comparison.model.fixed else "float"]
-    rows = [
-        (name, comparison.labels == number, number)
-        for number, name in enumerate(comparison.model.readout.classes)
-    ]
-    return [
-        (name, int(own.sum()), float(np.mean(answers[own] == number)))
-        for name, own, number in rows
-        if own.any()
-    ]
+    rows = [(name, comparison.labels == number, number) for number, name in enumerate(comparison.model.readout.classes)]
+    return [(name, int(own.sum()), float(np.mean(answers[own] == number))) for name, own, number in rows if own.any()]
 
 
 def report_html(comparison: Comparison, summary: Mapping[str, Any]) -> str:

@@ -16,7 +16,7 @@ from neurosnn.backends.run import Run
 from neurosnn.errors import NeurosnnError
 from neurosnn.fixed import TableLayer
 from neurosnn.model import History, Model
-from neurosnn.quantization.findings import table_curves
+from neurosnn.findings import table_curves
 from neurosnn.readouts import NO_ANSWER
 
 FLOAT, FIXED, FAINT = "#1f6fb2", "#d9600b", "#8a939c"
@@ -61,9 +61,7 @@ def _is_plot(path: Path) -> bool:
     if path.suffix.lower() not in _FORMATS or path.stat().st_size > 1 << 26:
         return False
     body = path.read_bytes()
-    return any(
-        mark in body for mark in (b"Software\0neurosnn", b"<dc:title>neurosnn<", b"/Creator (neurosnn)")
-    )
+    return any(mark in body for mark in (b"Software\0neurosnn", b"<dc:title>neurosnn<", b"/Creator (neurosnn)"))
 
 
 def check_path(path: Path) -> None:
@@ -108,9 +106,7 @@ def confusion_matrix(labels: NDArray[np.intp], answers: NDArray[np.intp], classe
         names = [name if len(name) <= 16 else name[:15] + "…" for name in classes]
         axes.set_yticks(range(size), names, parse_math=False)
         slanted = {"rotation": 35, "ha": "right"} if sum(map(len, names)) > 30 else {}
-        axes.set_xticks(
-            range(counts.shape[1]), [*names, "no answer"][: counts.shape[1]], parse_math=False, **slanted
-        )
+        axes.set_xticks(range(counts.shape[1]), [*names, "no answer"][: counts.shape[1]], parse_math=False, **slanted)
         for row, column in zip(*np.nonzero(counts), strict=True):
             ink = "white" if shares[row, column] > 0.6 else "black"
             axes.text(
@@ -145,9 +141,7 @@ def rasters(runs: Mapping[str, Run], sample: int = 0, on: SubFigure | None = Non
         {"marker": ".", "color": FIXED, "markersize": 2.5},
     ]
     for level, axes in zip(levels, grid[:, 0], strict=False):
-        for (name, run), style in zip(
-            runs.items(), styles if level else [styles[0] | {"color": FAINT}], strict=False
-        ):
+        for (name, run), style in zip(runs.items(), styles if level else [styles[0] | {"color": FAINT}], strict=False):
             spikes = (run.inputs, *run.layers)[level][[sample]]
             axes.plot(spikes.time_ms, spikes.neuron, linestyle="none", label=name, rasterized=True, **style)
         axes.set(ylabel=f"layer {level}" if level else "inputs", ylim=(-1, spikes.size))
@@ -171,9 +165,7 @@ def potentials(runs: Mapping[str, Run], sample: int = 0, on: SubFigure | None = 
         shown = np.argsort(-first.potentials[index][sample].max(axis=0))[:_MOST_TRACES]
         for (name, run), style in zip(runs.items(), styles, strict=False):
             assert run.potentials is not None
-            axes.plot(time_ms, run.potentials[index][sample][:, shown] * run.units[index], **style)[
-                0
-            ].set_label(name)
+            axes.plot(time_ms, run.potentials[index][sample][:, shown] * run.units[index], **style)[0].set_label(name)
         axes.set_ylabel(f"layer {index + 1}")
     axes.set_xlabel("time (ms)")
     if len(runs) > 1:
@@ -193,9 +185,7 @@ def tables(model: Model) -> Figure:
     """Each lookup table over the kernel that it stands for."""
     fixed = model.require_fixed()
     pairs = [
-        (real, own)
-        for real, own in zip(model.network.layers, fixed.layers, strict=True)
-        if isinstance(own, TableLayer)
+        (real, own) for real, own in zip(model.network.layers, fixed.layers, strict=True) if isinstance(own, TableLayer)
     ]
     if not pairs:
         raise NeurosnnError(f"tables: {fixed.profile.name} has none")
@@ -217,9 +207,7 @@ def weight_ranges(model: Model) -> Figure:
     fixed = model.require_fixed()
     allowed, shown = fixed.profile.weight_format, min(len(fixed.layers), _MOST_LAYERS)
     plot, grid = figure(shown, height=1.0 + 1.3 * shown)
-    for number, (real, own, axes) in enumerate(
-        zip(model.network.layers, fixed.layers, grid[:, 0], strict=False), 1
-    ):
+    for number, (real, own, axes) in enumerate(zip(model.network.layers, fixed.layers, grid[:, 0], strict=False), 1):
         ends = (allowed.lowest - 0.5) * own.weight_step, (allowed.highest + 0.5) * own.weight_step
         span = min(ends[0], real.weights.min()), max(ends[1], real.weights.max())
         axes.axvspan(*ends, color=FIXED, alpha=0.13, linewidth=0, label=f"{allowed.bits}-bit range")
@@ -233,9 +221,7 @@ def weight_ranges(model: Model) -> Figure:
 def accuracy_by_bits(accuracies: Mapping[int, float], float_accuracy: float) -> Figure:
     plot, [[axes]] = figure()
     axes.axhline(float_accuracy, color=FLOAT, linewidth=2.2, alpha=0.5, label="float")
-    axes.plot(
-        list(map(str, accuracies)), list(accuracies.values()), "o-", color=FIXED, label="integer engine"
-    )
+    axes.plot(list(map(str, accuracies)), list(accuracies.values()), "o-", color=FIXED, label="integer engine")
     axes.set(xlabel="weight bits", ylabel="accuracy", ylim=(max(0.0, min(accuracies.values()) - 0.1), 1.01))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.legend(frameon=False, loc="lower right")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from neurosnn.baselines import wilson_interval
 from neurosnn.comparison import Comparison
-from neurosnn.quantization.findings import findings, findings_text
+from neurosnn.findings import findings, findings_text
 
 NAMES = {
     "fixed": "fixed point",
@@ -65,10 +65,6 @@ def verdict_text(summary: Mapping[str, Any]) -> list[str]:
     lines = [f"accuracy on {summary['samples']} rows", *(f"  {line}" for line in lines)] if lines else []
     lines += [agreement_text(name, summary[name]) for name in ("brian2", "fixed") if name in summary]
     if summary["quantization"]:
-        ranges = [
-            line
-            for line in findings_text(summary["quantization"])
-            if "overflow" in line or "never fire" in line
-        ]
+        ranges = [line for line in findings_text(summary["quantization"]) if "overflow" in line or "never fire" in line]
         lines += [f"{summary['overflows']} overflows on these samples", *ranges, cost_text(summary["cost"])]
     return lines

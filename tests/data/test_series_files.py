@@ -51,9 +51,7 @@ def test_bad_archives(tmp_path, arrays, message):
 
 
 def long_table():
-    rows = [
-        (case, label, t, t + 0.5, -t) for case, label, n in [("p", "a", 5), ("q", "b", 4)] for t in range(n)
-    ]
+    rows = [(case, label, t, t + 0.5, -t) for case, label, n in [("p", "a", 5), ("q", "b", 4)] for t in range(n)]
     return pd.DataFrame(rows[::-1], columns=["case_id", "label", "time", "ax", "ay"])
 
 
@@ -61,9 +59,7 @@ def test_long_table(saved):
     data = read_data(saved(long_table().to_csv(index=False)))
     assert (data.samples.channels, data.labels.tolist()) == (("ax", "ay"), ["b", "a"])
     np.testing.assert_array_equal(data.samples.values[0, :, 0], [0.5, 1.5, 2.5, 3.5, np.nan])
-    unlabelled = read_samples(
-        saved(long_table().drop(columns="label").to_csv(index=False)), label_name="label"
-    )
+    unlabelled = read_samples(saved(long_table().drop(columns="label").to_csv(index=False)), label_name="label")
     np.testing.assert_array_equal(unlabelled.samples.values, data.samples.values)
 
 

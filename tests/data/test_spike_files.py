@@ -23,9 +23,7 @@ FILE = HEADER + "0,1,0.5\n1\n2,3,7.25\n3,,\n"
 def entries(*batches):
     found, first = [], 0
     for batch in batches:
-        found += zip(
-            (batch.sample + first).tolist(), batch.neuron.tolist(), batch.time_ms.tolist(), strict=True
-        )
+        found += zip((batch.sample + first).tolist(), batch.neuron.tolist(), batch.time_ms.tolist(), strict=True)
         first += len(batch)
     return sorted(found), first
 
@@ -91,9 +89,7 @@ def layer(sample, step, neuron):
 def test_results_round_trip(tmp_path, small_blocks):
     path = tmp_path / "out.csv"
     write_spikes(path, [[layer([0, 2], [3, 1], [1, 0]), layer([0], [4], [2])]] * 2)
-    assert path.read_text().startswith(
-        "sample,neuron,time_ms,layer\n0,1,0.3,1\n0,2,0.4,2\n1,,,\n2,0,0.1,1\n3,"
-    )
+    assert path.read_text().startswith("sample,neuron,time_ms,layer\n0,1,0.3,1\n0,2,0.4,2\n1,,,\n2,0,0.1,1\n3,")
     assert is_spike_result(path)
     assert entries(read_spikes(path)) == entries(*iter_spikes(path, 1)) == ([(0, 2, 0.4), (3, 2, 0.4)], 6)
 

@@ -44,18 +44,14 @@ def features(row: Row) -> list[int]:
         value = min(max(column["fill"] if gap else float(value), knots[0]), knots[-1])
         at = bisect_right(knots[1:-1], value)
         slope = (levels[at + 1] - levels[at]) / (knots[at + 1] - knots[at])
-        codes += [levels[at] + int((value - knots[at]) * slope)] + [HIGH if gap else LOW] * column[
-            "flags_gaps"
-        ]
+        codes += [levels[at] + int((value - knots[at]) * slope)] + [HIGH if gap else LOW] * column["flags_gaps"]
     return codes
 
 
 def encode(frames: Sequence[Row]) -> list[list[int]]:
     """Spike counts by [step][channel]. The bias spikes are the last channels."""
     encoder, inputs = MODEL["encoder"], MODEL["inputs"]
-    raster = [
-        [0] * inputs + [int(step == at) for at in MODEL["bias_steps"]] for step in range(MODEL["steps"])
-    ]
+    raster = [[0] * inputs + [int(step == at) for at in MODEL["bias_steps"]] for step in range(MODEL["steps"])]
     references: dict[int, int] = {}
     for frame, row in enumerate(frames[: encoder["frames"]]):
         codes, start = features(row), frame * encoder["steps_per_frame"]
@@ -63,9 +59,7 @@ def encode(frames: Sequence[Row]) -> list[list[int]]:
             bins = encoder["tables"][table]
             for offset in bins[(codes[feature] + 32768) * len(bins) >> 16]:
                 raster[start + max(offset, 0)][channel] += offset >= 0
-        for delta, (feature, size) in enumerate(
-            zip(encoder["delta_feature"], encoder["delta_size"], strict=True)
-        ):
+        for delta, (feature, size) in enumerate(zip(encoder["delta_feature"], encoder["delta_size"], strict=True)):
             change = codes[feature] - references.setdefault(delta, codes[feature])
             for offset in range(min(abs(change) // size, encoder["steps_per_frame"])):
                 references[delta] += size if change > 0 else -size

@@ -18,9 +18,7 @@ from neurosnn.spikes import Spikes
 _POTENTIALS_TO_LOOK_AT = 20_000_000
 
 
-def table_curves(
-    layer: Layer, rounded: TableLayer, steps: int, dt_ms: float
-) -> dict[str, tuple[Table, Any, Any]]:
+def table_curves(layer: Layer, rounded: TableLayer, steps: int, dt_ms: float) -> dict[str, tuple[Table, Any, Any]]:
     """For each table in use: (the table, what it stands for by elapsed steps, the real kernel)."""
     age, neuron, unit = np.arange(steps), layer.neuron, rounded.potential_unit
     kernel = rounded.kernel.at(age) * (age >= neuron.input_latency_steps) * unit / rounded.weight_step
@@ -90,9 +88,7 @@ def findings(model: Model, inputs: Spikes | None = None) -> dict[str, Any]:
         "registers": registers,
         "samples_seen": samples,
         "layers_that_cannot_fire": [
-            number
-            for number, layer in enumerate(fixed.layers, 1)
-            if layer.neuron.spiking and layer.threshold > highest
+            number for number, layer in enumerate(fixed.layers, 1) if layer.neuron.spiking and layer.threshold > highest
         ],
         "fit": [vars(capacity) for capacity in capacity_use(fixed, fixed.profile)],
     }
