@@ -5,6 +5,8 @@ Peers that are not installed (pip install ".[bench]") are left out.
 
 import importlib.util
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -43,7 +45,9 @@ class SquaredPeak(Objective):
         return Pull(np.zeros(output.spikes.total, np.float32), terms)
 
 
-def training_seconds(net: Network, spikes: Spikes, threads: int, clock=time.process_time) -> float:
+def training_seconds(
+    net: Network, spikes: Spikes, threads: int, clock: Callable[[], float] = time.process_time
+) -> float:
     """An epoch of forward, backward and Adam in batches of 128, at a rate that leaves the workload as it is."""
     settings = TrainingSpec(batch_size=128, learning_rate=1e-9)
     learner = LongTermMemory(Job(net, spikes, settings, epochs=1000, threads=threads))
@@ -107,7 +111,7 @@ def scaling() -> list[str]:
     for name in ("W1", "W2"):
         net, spikes = workloads.network(name), workloads.inputs(name, SAMPLES[name])
         model = neurosnn.quantize(net)
-        one, two = (seconds(lambda n=n: neurosnn.emulate(model, spikes, n), 9, time.perf_counter) for n in (1, 2))
+        one, two = (seconds(partial(neurosnn.emulate, model, spikes, n), 9, time.perf_counter) for n in (1, 2))
         results.setdefault("two threads, `lut8`: speed-up", []).append(f"{one / two:.2f}")
         one, two = (training_seconds(net, spikes, threads, time.perf_counter) for threads in (1, 2))
         results.setdefault("two threads, training: speed-up", []).append(f"{one / two:.2f}")

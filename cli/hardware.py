@@ -33,9 +33,9 @@ def quantize(
       neurosnn quantize iris.snn --out iris2.snn --weight-bits 2 --data iris
     """
     from neurosnn import files, storage, training
+    from neurosnn.findings import findings, findings_text
     from neurosnn.model_data import read_for
     from neurosnn.profiles import DEFAULT_PROFILE
-    from neurosnn.findings import findings, findings_text
     from neurosnn.running import input_spikes
 
     files.check_file(out, storage.is_model_file)

@@ -13,14 +13,14 @@ def _names(names: Sequence[str]) -> str:
 
 
 def data_lines(data: Mapping[str, Any]) -> list[str]:
-    features = data["features"]
+    count, names = len(data["features"]), _names(data["features"])
     size = {
-        "table": f"{data['rows']} rows; {len(features)} columns used: {_names(features)}",
-        "series": f"{data['rows']} series of up to {data.get('frames')} frames; {len(features)} channels: {_names(features)}",
-        "images": f"{data['rows']} images of shape {data.get('shape')}",
-        "spikes": f"{data['rows']} samples; {data.get('spikes')} spikes of {len(features)} neurons, up to {data.get('last_spike_ms')} ms",
+        "table": f"rows; {count} columns used: {names}",
+        "series": f"series of up to {data.get('frames')} frames; {count} channels: {names}",
+        "images": f"images of shape {data.get('shape')}",
+        "spikes": f"samples; {data.get('spikes')} spikes of {count} neurons, up to {data.get('last_spike_ms')} ms",
     }
-    lines = [size[data["kind"]]]
+    lines = [f"{data['rows']} {size[data['kind']]}"]
     if data.get("categorical"):
         lines.append(f"categories in: {_names(data['categorical'])}")
     if data.get("missing_cells"):
@@ -48,7 +48,8 @@ def model_lines(model: Mapping[str, Any]) -> list[str]:
             else "does not spike"
         )
         lines.append(
-            f"layer {number}: {layer['rows']} × {layer['size']} weights, delays up to {layer['longest_delay_steps']} steps, "
+            f"layer {number}: {layer['rows']} × {layer['size']} weights, "
+            f"delays up to {layer['longest_delay_steps']} steps, "
             f"{layer['kernel']} kernel with τ = {layer['tau_ms']:.4g} ms, {firing}"
         )
     lines.append(
@@ -63,7 +64,8 @@ def model_lines(model: Mapping[str, Any]) -> list[str]:
             else f"accuracy {training['score']:.1%} while training"
         )
         lines.append(
-            f"{training['learner']} ({training['recipe']}), seed {training['seed']}: kept epoch {training['kept_epoch']} "
+            f"{training['learner']} ({training['recipe']}), seed {training['seed']}: "
+            f"kept epoch {training['kept_epoch']} "
             f"of {training['epochs']}{'' if training['finished'] else ' (stopped early)'}, {score}"
         )
     return lines

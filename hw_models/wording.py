@@ -9,7 +9,8 @@ def _arithmetic(profile: Profile) -> list[str]:
     if isinstance(profile, TableProfile):
         return [
             "u[n] = narrow(Σ W·E[n − m − d] + g·Σ R[n − r]), summed exactly",
-            f"W has {profile.weight_format}; E and R have up to {profile.table_entries} entries of {profile.table_bits} bits",
+            f"W has {profile.weight_format}",
+            f"E and R have up to {profile.table_entries} entries of {profile.table_bits} bits",
             f"narrow: {profile.overflow} to {profile.state_bits} bits; a neuron fires when u ≥ threshold",
         ]
     decay = "x − (x >> k), or one toward 0 where that takes nothing"

@@ -80,7 +80,7 @@ def unpack(kind: str, newest_version: int, path: Path) -> dict[str, Any]:
                     raise ValueError(f"its format is {header['format']!r}")
                 if header["version"] not in range(1, newest_version + 1):
                     raise NeurosnnError(
-                        f"format version {header['version']}, and this neurosnn reads up to {newest_version}; upgrade it"
+                        f"format version {header['version']} is not one of 1 to {newest_version}; upgrade neurosnn"
                     )
                 arrays = {name: _read_array(archive.read(name)) for name in archive.namelist() if name.endswith(".npy")}
                 tree = json.loads(

@@ -94,7 +94,7 @@ def make_encoder(spec: EncoderSpec, features: Features, dt_ms: float, steps: int
         for table in ([len(tables)] if is_binary else range(len(tables)))
     ]
     if binary.any() or not tables:
-        tables.append(np.where(_POSITION > 0.5, 0, SILENT)[:, None])
+        tables.append(_levels(2)[1])
     depth = max(table.shape[1] for table in tables)
     deltas = np.flatnonzero(~binary) if spec.kind.startswith("delta") else np.zeros(0, int)
     feature, table = np.array(channels, int).reshape(-1, 2).T

@@ -54,9 +54,15 @@ class Agreement:
             fired = (run.layers[index][[sample]] for run in (ours, theirs))
             counts = [int(((spikes.step == step) & (spikes.neuron == neuron)).sum()) for spikes in fired]
             self.first_difference = Difference(
-                self.samples + int(sample), index + 1, int(neuron), int(step), round(int(step) * network.dt_ms, 9), *counts,
+                self.samples + int(sample),
+                index + 1,
+                int(neuron),
+                int(step),
+                round(int(step) * network.dt_ms, 9),
+                float_spikes=counts[0],
+                other_spikes=counts[1],
                 margin=float(alone.potentials[index][0, step, neuron] / network.layers[index].neuron.threshold - 1),
-            )  # fmt: skip
+            )
         self.samples += len(ours)
         self.identical += len(ours) - len(np.unique(np.concatenate(differing)[:, 0]))
 
@@ -153,6 +159,11 @@ def compare(
         first = inputs[:brian2_samples]
         note("brian2", simulate(model, first, "brian2"), simulate(model, first, "float", threads=threads))
     return Comparison(
-        model, inputs, _labels(model, data), {name: np.concatenate(parts) for name, parts in answers.items()}, agreement,
-        overflows if model.fixed else None, model.fixed and cost_per_inference(model.fixed, spikes),
-    )  # fmt: skip
+        model,
+        inputs,
+        _labels(model, data),
+        {name: np.concatenate(parts) for name, parts in answers.items()},
+        agreement,
+        overflows if model.fixed else None,
+        cost_per_inference(model.fixed, spikes) if model.fixed else None,
+    )

@@ -47,5 +47,5 @@ def cost_per_inference(fixed: FixedNetwork, mean_spikes: Sequence[NDArray[np.flo
         latency_steps=fixed.steps,
         latency_ms=fixed.duration_ms,
         energy_estimate_nj=energy_nj(fixed.profile, float(events), updates),
-        energy_source=fixed.profile.energy and fixed.profile.energy.source,
+        energy_source=fixed.profile.energy.source if fixed.profile.energy else None,
     )

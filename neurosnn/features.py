@@ -37,7 +37,7 @@ class NumberColumn(Record):
             sound = (
                 len(self.knots) == len(self.codes) >= 2
                 and (np.diff(self.knots) > 0).all()
-                and np.isfinite([np.diff(self.knots), self.slopes]).all()
+                and np.isfinite(np.diff(self.knots) * self.slopes).all()
                 and (np.diff(self.codes) >= 0).all()
                 and LOW <= self.codes[0] <= self.codes[-1] <= HIGH
             )

@@ -31,7 +31,7 @@ def samples_for(model: Model, X: Any) -> Samples:
 
 
 def read_for(model: Model, source: str | Path, *, training_split: bool = False) -> Dataset:
-    """A file or a built-in data set, with its labels if it has them. Of a file with splits: the test split, by default."""
+    """A file or a built-in data set, with its labels if it has them. By default the test split, if it has one."""
     columns = (None, []) if data.holds_spikes(source) else _columns(model)
     return data.read_samples(source, *columns, model.label_name, model.left_out, training_split=training_split)
 
@@ -48,9 +48,9 @@ def class_numbers(labels: NDArray[np.str_], classes: tuple[str, ...]) -> NDArray
 def read_test(training: Dataset, source: str | Path) -> Dataset:
     """Labelled rows with the training data's columns. Read before training, so that a fault in them costs nothing."""
     frame = training.samples if isinstance(training.samples, pd.DataFrame) else None
-    text = [] if frame is None else [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name])]
+    text = [] if frame is None else [name for name in frame.columns if not pd.api.types.is_numeric_dtype(frame[name])]
     test = data.read_samples(
-        source, None if frame is None else list(frame), text, training.label_name, training.left_out
+        source, None if frame is None else list(frame.columns), text, training.label_name, training.left_out
     )
     if test.labels is None or not (test.labels != "").any():
         raise NeurosnnError(f"{source}: a test file needs labels, in a column called {training.label_name!r}")

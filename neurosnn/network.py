@@ -44,7 +44,7 @@ class WiredLayer(Record):
                 raise NeurosnnError(f"{name}: {len(getattr(self, name))} entries for {self.rows} rows of weights")
         if self.delay_steps.min() < 0:
             raise NeurosnnError(f"delay_steps: {self.delay_steps.min()} is negative")
-        limits.require_at_most("delay_steps", self.delay_steps.max(), limits.STEPS)
+        limits.require_at_most("delay_steps", int(self.delay_steps.max()), limits.STEPS)
         return self
 
     @property

@@ -89,9 +89,9 @@ class Readout(Record):
         """The output spikes that these classes should give. Under first-spike the other outputs fire too, but late."""
         if self.kind == "first-spike":
             early = np.array([train[0] for train in self.trains])
-            sample, neuron = np.indices((len(labels), self.outputs))
-            step = np.where(neuron == labels[:, None], early, (early.max() + steps) // 2)
-            return Spikes(sample, step, neuron, samples=len(labels), size=self.outputs, steps=steps, dt_ms=dt_ms)
+            rows, outputs = np.indices((len(labels), self.outputs))
+            times = np.where(outputs == labels[:, None], early, (early.max() + steps) // 2)
+            return Spikes(rows, times, outputs, samples=len(labels), size=self.outputs, steps=steps, dt_ms=dt_ms)
         step = np.concatenate([np.zeros(0, int), *(self.trains[label] for label in labels)])
         sample = np.repeat(np.arange(len(labels)), [len(self.trains[label]) for label in labels])
         neuron = labels[sample] * (self.outputs > 1)

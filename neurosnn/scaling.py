@@ -78,7 +78,7 @@ def fit_features(samples: pd.DataFrame | Sequences | Images, scaling: str = "sta
         return Features(kind="table", columns=columns)
     if isinstance(samples, Sequences):
         channels = tuple(
-            _number_column(name, samples.values[:, :, index].astype(np.float64).ravel(), scaling)
+            _number_column(name, np.array(samples.values[:, :, index].flat, np.float64), scaling)
             for index, name in enumerate(samples.channels)
         )
         return Features(kind="series", columns=channels, frames=max(1, int(series_lengths(samples).max())))

@@ -95,7 +95,7 @@ def _points(
     smallest = min(size["weight_bytes"] for _, size in points)
     if max_bytes is not None and smallest > max_bytes:
         raise NeurosnnError(
-            f"max_bytes: {max_bytes}, but the smallest candidate has {smallest} bytes of weights; try a smaller --hidden"
+            f"max_bytes: {max_bytes}, but the smallest candidate has {smallest} bytes of weights; lower --hidden"
         )
     return [(point, size) for point, size in points if max_bytes is None or size["weight_bytes"] <= max_bytes]
 
@@ -134,10 +134,17 @@ def _plot(rows: list[Result], chosen: Result | None) -> bytes:
 
 
 def search(
-    data: Dataset, out: str | Path, *, space: Space | None = None, max_bytes: int | None = None,
-    min_accuracy: float | None = None, test: Dataset | str | Path | None = None, jobs: int | None = None,
-    scheduler: str | None = None, **keywords: Any,
-) -> Result:  # fmt: skip
+    data: Dataset,
+    out: str | Path,
+    *,
+    space: Space | None = None,
+    max_bytes: int | None = None,
+    min_accuracy: float | None = None,
+    test: Dataset | str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **keywords: Any,
+) -> Result:
     """Select on validation rows, train the chosen candidate on all training rows, and only then test it.
 
     The test rows are those that `build` holds out for the same seed. `keywords` are those of `train`.
@@ -152,10 +159,15 @@ def search(
     learning = {"learner": options.learner, "recipe": options.recipe}
     trials = iter(
         TrialRunner(out / "trials", jobs, scheduler).run(
-            _validate, [{"point": point, "fold": fold, "seed": options.seed} for point, _ in points for fold in folds],
-            "searching", spec=spec.model_dump(exclude_unset=True), profile=profile.model_dump(), data=training, options=learning,
+            _validate,
+            [{"point": point, "fold": fold, "seed": options.seed} for point, _ in points for fold in folds],
+            "searching",
+            spec=spec.model_dump(exclude_unset=True),
+            profile=profile.model_dump(),
+            data=training,
+            options=learning,
         )
-    )  # fmt: skip
+    )
     rows = []
     for point, size in points:
         own = [next(trials) for _ in folds]

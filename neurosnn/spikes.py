@@ -12,6 +12,11 @@ from neurosnn.errors import NeurosnnError, notices
 from neurosnn.records import frozen_array
 
 
+def joined_ranges(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> NDArray[np.int64]:
+    """range(start, start + length) for each pair, one after another."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+
+
 class Spikes:
     """Spikes of `size` neurons over `steps` steps of `dt_ms`, for a batch of samples.
 
@@ -138,7 +143,7 @@ class Spikes:
         chosen = np.arange(len(self))[samples if isinstance(samples, slice) else np.asarray(samples)].ravel()
         lengths = offsets[chosen + 1] - offsets[chosen]
         kept = np.concatenate([[0], lengths.cumsum()])
-        index = np.arange(kept[-1]) + np.repeat(offsets[chosen] - kept[:-1], lengths)
+        index = joined_ranges(offsets[chosen], lengths)
         return self._unchecked((kept, step[index], neuron[index]), *self._grid)
 
     def split(self, parts: int) -> list["Spikes"]:
@@ -150,7 +155,7 @@ class Spikes:
         return (
             isinstance(other, Spikes)
             and self._grid == other._grid
-            and all(map(np.array_equal, self._arrays, other._arrays))
+            and all(np.array_equal(self._arrays[index], other._arrays[index]) for index in range(3))
         )
 
     def __repr__(self) -> str:
@@ -202,8 +207,7 @@ class SpikeTimes:
         chosen = np.arange(len(self))[samples if isinstance(samples, slice) else np.asarray(samples)].ravel()
         counts = np.bincount(self.sample, minlength=len(self))
         starts, lengths = (counts.cumsum() - counts)[chosen], counts[chosen]
-        index = np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
-        index = np.argsort(self.sample, kind="stable")[index]
+        index = np.argsort(self.sample, kind="stable")[joined_ranges(starts, lengths)]
         sample = np.repeat(np.arange(len(chosen)), lengths)
         return SpikeTimes(sample, self.neuron[index], self.time_ms[index], len(chosen))
 

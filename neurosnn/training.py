@@ -176,7 +176,7 @@ def train_spikes(inputs: Spikes | SpikeTimes, targets: Spikes | SpikeTimes, **ke
 
     It keeps the epoch with the best mean C. The model stays in float unless `hw` is given.
     """
-    options = Options(**{"hw": None} | keywords)
+    options = replace(Options(hw=None), **keywords)
     if options.spec is None:
         raise NeurosnnError("spec: training on spike trains needs one, to say what the network is")
     learner, given, profile = options.resolve()

@@ -35,7 +35,7 @@ class TrialRunner:
     def run(
         self, function: Callable[..., Result], tasks: Sequence[Mapping[str, Any]], title: str, **shared: Any
     ) -> list[Result]:
-        """function(**task, **shared) for each task, in order. Tasks and results are JSON data; `shared` may be large."""
+        """function(**task, **shared) for each task, in order. Tasks and results are JSON; `shared` may be large."""
         identity = [version("neurosnn"), function.__module__, function.__qualname__, joblib.hash(shared)]
         names = [
             hashlib.sha256(json.dumps([identity, task], sort_keys=True).encode()).hexdigest()[:24] for task in tasks

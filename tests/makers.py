@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -83,27 +84,33 @@ def arbitrary_table_network(rng):
     """Any widths, tables and overflow mode, with values at the ends of their formats."""
     weight_bits, table_bits = (int(bits) for bits in rng.integers(2, 17, 2))
     profile = neurosnn.load_profile(
-        "lut8", weight_bits=weight_bits, table_bits=table_bits, overflow=pick(rng, "saturate", "wrap"),
+        "lut8",
+        weight_bits=weight_bits,
+        table_bits=table_bits,
+        overflow=pick(rng, "saturate", "wrap"),
         state_bits=max(4, weight_bits + table_bits + pick(rng, -2, 0, 1, 3, 16)),
-    )  # fmt: skip
+    )
     sizes, layers, term = (
         rng.integers(1, 12, size=rng.integers(2, 5)).tolist(),
         [],
         2 ** (weight_bits + table_bits - 2),
     )
-    for sources, size in zip(sizes, sizes[1:], strict=False):
+    for sources, size in pairwise(sizes):
         wiring = random_wiring(rng, sources)
         kernel, refractory = (_extreme_integers(rng, table_bits, rng.integers(1, 20)) for _ in range(2))
         layers.append(
             TableLayer(
-                neuron=random_neuron(rng).replace(spiking=rng.random() < 0.9), **wiring,
+                neuron=random_neuron(rng).replace(spiking=rng.random() < 0.9),
+                **wiring,
                 weights=_extreme_integers(rng, weight_bits, (len(wiring["sources"]), size)),
                 kernel=Table(entries=kernel, hold_shift=pick(rng, 0, 0, 1, 3)),
                 refractory=Table(entries=-1 - refractory, hold_shift=pick(rng, 0, 2)),
-                refractory_gain=int(rng.integers(2**weight_bits)), threshold=int(rng.integers(1, term + 1)),
-                weight_step=1, potential_unit=1,
+                refractory_gain=int(rng.integers(2**weight_bits)),
+                threshold=int(rng.integers(1, term + 1)),
+                weight_step=1,
+                potential_unit=1,
             )
-        )  # fmt: skip
+        )
     return FixedNetwork(profile=profile, dt_ms=0.5, steps=int(rng.integers(1, 50)), inputs=sizes[0], layers=layers)
 
 
@@ -111,9 +118,13 @@ def quantized_table_network(rng, **shape):
     """Tables that follow their kernels, which is what the screened engine takes."""
     weight_bits, table_bits = int(rng.integers(2, 17)), int(rng.integers(7, 17))
     profile = neurosnn.load_profile(
-        "lut8", weight_bits=weight_bits, table_bits=table_bits, overflow=pick(rng, "saturate", "wrap"),
-        table_entries=pick(rng, 40, 1024), state_bits=weight_bits + table_bits + pick(rng, 1, 2, 3, 20),
-    )  # fmt: skip
+        "lut8",
+        weight_bits=weight_bits,
+        table_bits=table_bits,
+        overflow=pick(rng, "saturate", "wrap"),
+        table_entries=pick(rng, 40, 1024),
+        state_bits=weight_bits + table_bits + pick(rng, 1, 2, 3, 20),
+    )
     return neurosnn.quantize(random_network(rng, **shape), profile).fixed
 
 
@@ -122,29 +133,47 @@ def arbitrary_recursive_network(rng, profile=None, sizes=None, steps=40, plain=F
     if profile is None:
         reset, bits = pick(rng, "subtract", "zero", "adapt"), int(rng.integers(10, 20))
         profile = neurosnn.load_profile(
-            "loihi", decay=pick(rng, "shift", "multiply"), decay_bits=pick(rng, 3, 8, 15),
-            rounding=pick(rng, "toward-zero", "floor", "nearest"), reset=reset, comparison=pick(rng, ">", ">="),
-            current_order=pick(rng, "add-then-decay", "decay-then-add"), clamp_increment=pick(rng, True, False),
-            current_range=(-(2**bits), 2**bits - 1), potential_range=(1 - 2**bits, 2**bits),
-            current_overflow=pick(rng, "wrap", "saturate"), potential_overflow=pick(rng, "wrap", "saturate"),
-            weight_shift_range=(0, 9), threshold_shift=0, input_spikes_per_step=pick(rng, 1, 2, 15),
-            hidden_spikes_per_step=1 if reset == "zero" else pick(rng, 1, 5), weight_bits=pick(rng, 3, 8),
-        )  # fmt: skip
+            "loihi",
+            decay=pick(rng, "shift", "multiply"),
+            decay_bits=pick(rng, 3, 8, 15),
+            rounding=pick(rng, "toward-zero", "floor", "nearest"),
+            reset=reset,
+            comparison=pick(rng, ">", ">="),
+            current_order=pick(rng, "add-then-decay", "decay-then-add"),
+            clamp_increment=pick(rng, True, False),
+            current_range=(-(2**bits), 2**bits - 1),
+            potential_range=(1 - 2**bits, 2**bits),
+            current_overflow=pick(rng, "wrap", "saturate"),
+            potential_overflow=pick(rng, "wrap", "saturate"),
+            weight_shift_range=(0, 9),
+            threshold_shift=0,
+            input_spikes_per_step=pick(rng, 1, 2, 15),
+            hidden_spikes_per_step=1 if reset == "zero" else pick(rng, 1, 5),
+            weight_bits=pick(rng, 3, 8),
+        )
     sizes, layers = sizes or rng.integers(1, 12, size=rng.integers(2, 5)).tolist(), []
     shifts = rng.integers(profile.weight_shift_range[0], profile.weight_shift_range[1] + 1, 3).tolist()
-    for index, (sources, size) in enumerate(zip(sizes, sizes[1:], strict=False)):
+    for index, (sources, size) in enumerate(pairwise(sizes)):
         wiring, shift = random_wiring(rng, sources, plain), shifts[(index > 0) + (index == len(sizes) - 2)]
         settings = profile.decay_settings[: pick(rng, 6, 400, None)]
         grain = 2**profile.threshold_shift
         threshold = min(int(2 ** rng.uniform(0, 6)) << (shift + profile.weight_bits - 2), profile.highest_threshold)
         layers.append(
             RecursiveLayer(
-                neuron=Neuron(input_latency_steps=profile.later_layer_latency_steps if index else profile.first_layer_latency_steps),
-                weights=_extreme_integers(rng, profile.weight_bits, (len(wiring["sources"]), size)), **wiring,
-                weight_shift=shift, threshold=max(1, threshold // grain) * grain, weight_step=1, potential_unit=1,
+                neuron=Neuron(
+                    input_latency_steps=profile.later_layer_latency_steps
+                    if index
+                    else profile.first_layer_latency_steps
+                ),
+                weights=_extreme_integers(rng, profile.weight_bits, (len(wiring["sources"]), size)),
+                **wiring,
+                weight_shift=shift,
+                threshold=max(1, threshold // grain) * grain,
+                weight_step=1,
+                potential_unit=1,
                 **{f"{name}_decay": pick(rng, *settings) for name in ("current", "potential", "adaptation")},
             )
-        )  # fmt: skip
+        )
     return FixedNetwork(profile=profile, dt_ms=1, steps=steps, inputs=sizes[0], layers=layers)
 
 

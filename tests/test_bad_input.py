@@ -177,7 +177,8 @@ def test_a_full_disk_leaves_earlier_files_whole(tmp_path):
 def test_a_kill_between_any_two_moves_leaves_whole_files_that_are_still_ours(tmp_path, moves):
     files.write_folder(tmp_path, {"a": "old", "b": "old"})
     script = (
-        "import os, pathlib, sys\nfrom neurosnn import files\nmove, left = pathlib.Path.replace, [None] * int(sys.argv[2])\n"
+        "import os, pathlib, sys\nfrom neurosnn import files\n"
+        "move, left = pathlib.Path.replace, [None] * int(sys.argv[2])\n"
         "pathlib.Path.replace = lambda *paths: move(*paths) if left and not left.pop() else os.kill(os.getpid(), 9)\n"
         "files.write_folder(pathlib.Path(sys.argv[1]), {'a': 'new', 'b': 'new'})"
     )

@@ -1,5 +1,7 @@
 """The backward sweep against finite differences, and against the forward recursions of Lin et al."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from makers import spikes_of
@@ -19,7 +21,7 @@ def small_network(dt_ms, neuron, sizes=(4, 3, 2), seed=0):
             sources=[*range(pre), -1],
             delay_steps=np.rint(rng.uniform(0.2, 1, pre + 1) / dt_ms),
         )
-        for pre, post in zip(sizes, sizes[1:], strict=False)
+        for pre, post in pairwise(sizes)
     ]
     network = Network(dt_ms=dt_ms, steps=round(20 / dt_ms), inputs=sizes[0], layers=layers)
     times_ms = rng.uniform(0, 10, (sizes[0], 2))

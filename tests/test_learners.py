@@ -10,8 +10,8 @@ import neurosnn
 from neurosnn import (
     Layer,
     Network,
-    NeurosnnError,
     Neuron,
+    NeurosnnError,
     Spec,
     SpikeTimes,
     predict,

@@ -12,8 +12,8 @@ import neurosnn
 from neurosnn import (
     Layer,
     Network,
-    NeurosnnError,
     Neuron,
+    NeurosnnError,
     Spec,
     SpikeTimes,
     archive,
@@ -47,9 +47,15 @@ def one_layer(weights, steps=100, dt_ms=0.1, **layer):
 
 def table_network(weights, kernel, threshold, steps=4, **profile):
     layer = TableLayer(
-        neuron=Neuron(absolute_refractory_ms=0), weights=weights, kernel=Table(entries=kernel), refractory=Table(entries=[0]),
-        refractory_gain=0, threshold=threshold, weight_step=1, potential_unit=1,
-    )  # fmt: skip
+        neuron=Neuron(absolute_refractory_ms=0),
+        weights=weights,
+        kernel=Table(entries=kernel),
+        refractory=Table(entries=[0]),
+        refractory_gain=0,
+        threshold=threshold,
+        weight_step=1,
+        potential_unit=1,
+    )
     return FixedNetwork(
         profile=load_profile("lut8", **profile), dt_ms=1, steps=steps, inputs=len(weights), layers=[layer]
     )

@@ -23,7 +23,7 @@ from neurosnn.backends.runner import LayerResult
 from neurosnn.errors import NeurosnnError
 from neurosnn.network import Layer, Network
 from neurosnn.neuron import Neuron
-from neurosnn.spikes import Spikes
+from neurosnn.spikes import Spikes, joined_ranges
 
 # Closer than this, the closed form for two time constants loses more to cancellation than treating them as one.
 _EQUAL_RATES = 1e-8
@@ -203,7 +203,7 @@ class Brian2Model:
         unit = np.repeat(np.arange(len(links)), links)
         if not len(unit):
             return
-        row = rows[np.arange(len(unit)) + np.repeat(first[sender.source] - (links.cumsum() - links), links)]
+        row = rows[joined_ranges(first[sender.source], links)]
         synapses = self._brian.Synapses(
             sender.group,
             group,

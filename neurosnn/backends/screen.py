@@ -58,9 +58,7 @@ def _log_error(table: NDArray[np.int64], ideal: NDArray[np.float64]) -> NDArray[
 
 
 @functools.lru_cache(maxsize=64)
-def _envelope(
-    taps: bytes, recovery: bytes, steps: int, latency: int, *coefficients: float
-) -> tuple[float, float, float]:
+def _envelope(taps: bytes, recovery: bytes, steps: int, latency: int, *coefficients: float) -> tuple[float, ...]:
     """(β, B for inputs, B for own spikes), with the β that leaves the least area under the bounds."""
     decay, synapse_decay, coupling, refractory_decay, drop = coefficients
     age = np.arange(steps)
@@ -73,7 +71,7 @@ def _envelope(
         _log_error(tables[1], -drop * refractory_decay ** (age + 1))[: steps - 1],
     )
     # Input errors weigh against the kernel's whole area, a spike's error against one drop.
-    scales = max(np.abs(tables[0]).sum(), 1) / 4, max(drop, 1) * len(tables[0])
+    scales = max(int(np.abs(tables[0]).sum()), 1) / 4, max(drop, 1) * len(tables[0])
     candidates = []
     for span in np.geomspace(len(tables[0]) / 4 + 1, 8 * max(map(len, tables)) + 8, 12):
         beta = _single(np.exp(-1 / span))
@@ -101,4 +99,4 @@ def screen_for(layer: TableLayer, state: Signed, steps: int, dt_ms: float) -> Sc
     if area > _LOOSEST * np.abs(taps).sum() or spike_error > _LOOSEST * layer.threshold:
         return None
     bounds = (layer.threshold, -1), (layer.threshold, 1), (state.lowest, 1), (state.highest, -1)
-    return Screen(*coefficients, *envelope, *(_beyond(*bound) for bound in bounds))
+    return Screen._make([*coefficients, *envelope, *(_beyond(*bound) for bound in bounds)])

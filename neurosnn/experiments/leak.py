@@ -37,8 +37,8 @@ def _with_bias_neurons(model: Model, data: Dataset, leaks: bool) -> Dataset:
         for step in (readout.trains[label] if leaks else every)
         for bias in range(_BIAS_NEURONS)
     ]
-    columns = map(np.concatenate, zip((spikes.sample, spikes.neuron, spikes.time_ms), np.transpose(extra), strict=True))
-    return Dataset(SpikeTimes(*columns, len(data)), data.labels)  # type: ignore[call-arg]
+    sample, neuron, time_ms = np.hstack([[spikes.sample, spikes.neuron, spikes.time_ms], np.transpose(extra)])
+    return Dataset(SpikeTimes(sample, neuron, time_ms, len(data)), data.labels)
 
 
 def leak(leaks: bool, shuffled: bool, epochs: int, seed: int, data: Dataset) -> Result:

@@ -43,7 +43,7 @@ SETTINGS = {
 
 
 def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.Generator) -> Spec:
-    """No bias spikes. Only the published rule starts from the paper's weights, at its rate, and trains without noise."""
+    """No bias spikes. Only the published rule starts from the paper's weights, at its rate, without noise."""
     layers: list[dict[str, Any]] = [
         {
             "size": size,

@@ -128,7 +128,8 @@ def figure_2(protocol: Protocol) -> Output:
     plot, grid = plots.figure(len(methods), 3, height=3.2 * len(methods), width=11)
     rows, spikes = [], []
     for method, (raster, curve, weights) in zip(methods, grid, strict=True):
-        options, seen = method_options(method), []
+        options = method_options(method)
+        seen: list[Any] = []
 
         def look(learner: Learner, seen: list[Any] = seen) -> None:
             seen.append((learner.forward(given)[-1].spikes.time_ms, learner.weights[-1][:, 0].copy()))

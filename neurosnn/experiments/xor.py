@@ -1,4 +1,4 @@
-"""The temporal XOR of Bohte et al. (2002): inputs at 0 or 6 ms, and an answer at 16 ms if they are equal, else at 10."""
+"""The temporal XOR of Bohte et al. (2002): inputs at 0 or 6 ms, answered at 16 ms if equal and else at 10."""
 
 from itertools import product
 

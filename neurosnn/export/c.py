@@ -38,7 +38,7 @@ def _packed(weights: NDArray[np.int16], bits: int) -> NDArray[np.integer]:
 def _layer(fixed: FixedNetwork, index: int) -> dict[str, Any]:
     layer = fixed.layers[index]
     first, links = layer.fan_out(fixed.sizes[index])
-    described = {
+    described: dict[str, Any] = {
         "number": index + 1,
         "fixed": layer,
         "sources": fixed.sizes[index],
@@ -96,7 +96,7 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         "index_type": _unsigned(
             max(fixed.steps, len(fixed.layers), *fixed.sizes, *(layer.rows for layer in fixed.layers))
         ),
-        "delay_type": _unsigned(max(layer.delay_steps.max() for layer in fixed.layers)),
+        "delay_type": _unsigned(max(int(layer.delay_steps.max()) for layer in fixed.layers)),
         "offset_type": _signed(Signed.holding(-1, vectors.encoder.steps_per_frame if vectors.encoder else 0).bits),
         "potential_type": "int32_t",
         "weight_checksum": checksum(np.concatenate([layer.weights.ravel() for layer in fixed.layers])),

@@ -33,5 +33,6 @@ def require_plain_wiring(model: Model, format: str, longest_delay_steps: int) ->
             raise NeurosnnError(f"layer {number}: bias_ms: in {format}, bias spikes reach only the first layer")
         if shape.longest_delay_steps > longest_delay_steps:
             raise NeurosnnError(
-                f"layer {number}: delay_steps: {shape.longest_delay_steps} needed, {longest_delay_steps} available in {format}"
+                f"layer {number}: delay_steps: {shape.longest_delay_steps} needed, "
+                f"{longest_delay_steps} available in {format}"
             )

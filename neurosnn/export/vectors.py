@@ -64,7 +64,7 @@ class Vectors:
             raise NeurosnnError("data: it holds no samples to make test vectors of")
         chosen = np.unique(np.linspace(0, len(samples) - 1, count).astype(np.intp))
         self.model = model
-        self.samples = samples.iloc[chosen] if isinstance(samples, pd.DataFrame) else samples[chosen]
+        self.samples: Inputs = samples.iloc[chosen] if isinstance(samples, pd.DataFrame) else samples[chosen]
         self.inputs = input_spikes(model, self.samples)
         self.encoder = model.encoder if isinstance(model.encoder, TableEncoder) else None
         """The encoder to export. A Poisson encoder stays behind, and the export takes spikes."""

@@ -18,10 +18,10 @@ from neurosnn.hw_models.profile import TableProfile
 
 
 def _memories(name: str, values: NDArray[np.integer], bits: int) -> dict[str, str | bytes]:
-    words = hex_words(values.flat, bits)
+    words = hex_words(values.ravel().tolist(), bits)
     cells = "".join(f"{address:x} : {word};\n" for address, word in enumerate(words))
     return {
-        f"{name}.mem": memory_file(values.flat, bits),
+        f"{name}.mem": memory_file(values.ravel().tolist(), bits),
         f"{name}.coe": "memory_initialization_radix=16;\nmemory_initialization_vector=\n" + ",\n".join(words) + ";\n",
         f"{name}.mif": f"DEPTH = {len(words)};\nWIDTH = {bits};\nADDRESS_RADIX = HEX;\nDATA_RADIX = HEX;\n"
         f"CONTENT\nBEGIN\n{cells}END;\n",

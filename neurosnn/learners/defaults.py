@@ -96,6 +96,7 @@ def _static(data: DataSummary, given: Spec) -> dict[str, Any]:
 def _streamed(data: DataSummary, given: Spec) -> dict[str, Any]:
     """Hidden neurons with short kernels find local patterns, and outputs with long ones add them up."""
     hidden: dict[str, Any] = {}
+    on_chip = data.profile is not None and data.profile.engine == "recursive"
     if data.kind == "spikes":
         dt_ms = given.dt_ms or float(f"{max(data.last_spike_ms, 1.0) / _SPIKE_DATA_STEPS:.1g}")
         span_ms, encoder = max(data.last_spike_ms, 10 * dt_ms), {}
@@ -105,19 +106,25 @@ def _streamed(data: DataSummary, given: Spec) -> dict[str, Any]:
         span_ms, channels = data.frames * frame_ms, _channels_per_number(data, 12)
         kind = "level" if channels < 2 else "delta" if channels < 5 else "delta-level"
         encoder = {"kind": kind, "fields": max(1, channels - 2), "frame_ms": frame_ms}
-        if data.profile is None or data.profile.engine == "table":
+        if kind == "delta":
+            encoder["deltas_per_range"] = 40
+        if not on_chip:
             # A tapped delay line lets a neuron see a stretch of the series, and not only its present.
             longest_steps = data.limits.delay_steps
             reach_ms = min(span_ms / 2, math.inf if longest_steps is None else longest_steps * dt_ms)
             terminals = min(_TERMINALS, data.limits.terminals or _TERMINALS, 1 + int(reach_ms / dt_ms))
             hidden = {"terminals_ms": np.linspace(0, reach_ms, terminals).tolist()}
     tau_ms = max(2 * dt_ms, 0.08 * span_ms)
+    output: dict[str, Any] = {"tau_ms": max(span_ms, tau_ms)}
+    if on_chip:
+        # Two slow leaks in a row would need more range than a chip's registers have.
+        output |= {"kernel": "double-exponential", "tau_synapse_ms": 2 * dt_ms}
     return {
         "dt_ms": dt_ms,
         "duration_ms": 1.1 * span_ms + 2 * tau_ms,
         "encoder": encoder,
         "neuron": {"tau_ms": tau_ms, "tau_refractory_ms": 2 * tau_ms, "absolute_refractory_ms": dt_ms},
-        "layers": [hidden, {"tau_ms": max(span_ms, tau_ms)}],
+        "layers": [hidden, output],
         "training": {"noise": 0.3, "dropout": 0.05, "weight_decay": 5e-4},
     }
 

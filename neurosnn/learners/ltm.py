@@ -1,6 +1,6 @@
 """`ltm`: the long-term-memory gradient of Lin, Zhang and Wang (2021), as repaired and as published."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -17,7 +17,7 @@ from neurosnn.network import Network
 from neurosnn.neuron import Neuron
 from neurosnn.spec import Spec
 
-_LOSSES = {"peak": PeakLoss, "first-spike": FirstSpikeLoss, "count": CountLoss}
+_LOSSES: dict[str, Callable[[Job], Objective]] = {"peak": PeakLoss, "first-spike": FirstSpikeLoss, "count": CountLoss}
 _BATCH = 24
 _UPDATES = 3000
 # Neuron updates and synaptic events in a whole fit: a few seconds.

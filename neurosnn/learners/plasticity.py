@@ -10,7 +10,7 @@ from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import first_spike_spec
 from neurosnn.network import Layer
 from neurosnn.spec import Spec
-from neurosnn.spikes import Spikes
+from neurosnn.spikes import Spikes, joined_ranges
 
 
 class _CorrelationRule(Learner):
@@ -49,7 +49,7 @@ class _CorrelationRule(Learner):
         first, links = layer.fan_out(inputs.size)
         source, step = np.pad(inputs.neuron, (0, 1), constant_values=inputs.size), np.pad(inputs.step, (0, 1))
         count = first[source + 1] - first[source]
-        rows = links[np.arange(count.sum()) + np.repeat(first[source] - (count.cumsum() - count), count)]
+        rows = links[joined_ranges(first[source], count)]
         due = np.minimum(np.repeat(step, count) + layer.delay_steps[rows], inputs.steps)
         return np.stack([np.bincount(rows, errors[due], layer.rows) for errors in error_by_step], axis=1)
 

@@ -50,7 +50,7 @@ class SpikeProp(GradientLearner):
 
 
 class Booij(SpikeProp):
-    """Booij and Nguyen (2005): hidden neurons fire freely with all earlier spikes in ρ; an output's first one counts."""
+    """Booij and Nguyen (2005): hidden neurons fire freely, with all their spikes in ρ; outputs fire once."""
 
     def slope_floor_per_ms(self, neuron: Neuron) -> float:
         return 0.1

@@ -55,14 +55,25 @@ class Sweep(WiredKernel):
         self.weights: Singles = kernels.padded(self.layer.weights, np.float32)
         self._powers = neuron.propagator(np.arange(self.steps + 2) * self.dt_ms).astype(np.float32)
         self._rates = (
-            neuron.leak_rate, neuron.synapse_rate, 1 / neuron.tau_refractory_ms, neuron.gain, neuron.drop,
+            neuron.leak_rate,
+            neuron.synapse_rate,
+            1 / neuron.tau_refractory_ms,
+            neuron.gain,
+            neuron.drop,
             slope_floor_per_ms * neuron.threshold,
-        )  # fmt: skip
+        )
 
     def run(
-        self, inputs: Spikes, outputs: Spikes, spike_gradient: Singles | None, terms: PotentialTerms | None,
-        weight_gradient: Singles, delay_gradient: Singles | None = None, *, to_inputs: bool = True,
-    ) -> Singles | None:  # fmt: skip
+        self,
+        inputs: Spikes,
+        outputs: Spikes,
+        spike_gradient: Singles | None,
+        terms: PotentialTerms | None,
+        weight_gradient: Singles,
+        delay_gradient: Singles | None = None,
+        *,
+        to_inputs: bool = True,
+    ) -> Singles | None:
         """Add ∂E/∂w, and ∂E/∂delay per ms, to the arrays given. Returns ∂E/∂t per ms by input spike."""
         self.check(inputs)
         if spike_gradient is None:
@@ -82,9 +93,21 @@ class Sweep(WiredKernel):
         nothing = np.zeros(len(inputs) + 1, np.int64), outputs.step[:0], outputs.step[:0]
         input_gradient = np.zeros(inputs.total, np.float32) if to_inputs else None
         self.kernels.BackwardSweep(
-            self.wiring, inputs.arrays, self.weights, self.size, self._powers, self._rates, self.on_spike, self.refractory_steps
+            self.wiring,
+            inputs.arrays,
+            self.weights,
+            self.size,
+            self._powers,
+            self._rates,
+            self.on_spike,
+            self.refractory_steps,
         ).run(
-            outputs.arrays, spike_gradient, terms.where.arrays if terms else nothing,
-            terms.gradient if terms else spike_gradient[:0], weight_gradient, input_gradient, delay_gradient,
-        )  # fmt: skip
+            outputs.arrays,
+            spike_gradient,
+            terms.where.arrays if terms else nothing,
+            terms.gradient if terms else spike_gradient[:0],
+            weight_gradient,
+            input_gradient,
+            delay_gradient,
+        )
         return input_gradient

@@ -37,7 +37,7 @@ def _chip_neuron(neuron: Neuron, profile: RecursiveProfile, network: Network, in
     if not neuron.spiking:
         return neuron
     is_output = index == len(network.layers) - 1
-    recovery = {
+    recovery: dict[str, dict[str, object]] = {
         "zero": {"on_spike": "reset"},
         "subtract": {"on_spike": "add", "refractory_gain": 1.0, "tau_refractory_ms": neuron.tau_ms},
         "adapt": {
@@ -65,6 +65,10 @@ def shaped_for(network: Network, profile: Profile) -> Network:
     )
 
 
+def _short(value: object) -> object:
+    return float(f"{value:.4g}") if isinstance(value, float) else value
+
+
 def neuron_differences(neuron: Neuron, other: Neuron, dt_ms: float) -> list[tuple[str, object, object]]:
     """(key, this value, the other's), leaving out what rounding explains."""
     found = []
@@ -75,7 +79,7 @@ def neuron_differences(neuron: Neuron, other: Neuron, dt_ms: float) -> list[tupl
             key == "absolute_refractory_ms" and neuron.refractory_steps(dt_ms) <= 1 and other.max_spikes_per_step == 1
         )
         if not (value == theirs or close or idle):
-            found.append((key, *(float(f"{one:.4g}") if isinstance(one, float) else one for one in (value, theirs))))
+            found.append((key, _short(value), _short(theirs)))
     return found
 
 

@@ -13,9 +13,9 @@ from neurosnn import limits
 from neurosnn.comparison import Comparison
 from neurosnn.describe import describe_model
 from neurosnn.errors import NeurosnnError
+from neurosnn.findings import findings_text
 from neurosnn.profiles import load_profile
 from neurosnn.quantization import to_fixed
-from neurosnn.findings import findings_text
 from neurosnn.report import plots
 from neurosnn.report.verdict import NAMES, agreement_text
 from neurosnn.running import class_scores, emulate, simulate

@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure, SubFigure
@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from neurosnn import files
 from neurosnn.backends.run import Run
 from neurosnn.errors import NeurosnnError
+from neurosnn.findings import table_curves
 from neurosnn.fixed import TableLayer
 from neurosnn.model import History, Model
-from neurosnn.findings import table_curves
 from neurosnn.readouts import NO_ANSWER
 
 FLOAT, FIXED, FAINT = "#1f6fb2", "#d9600b", "#8a939c"
@@ -35,11 +35,7 @@ def figure(
     **shared: Any,
 ) -> tuple[Figure, Any]:
     """With its axes by (row, column). `on` is a part of another figure to draw on instead."""
-    made = (
-        Figure(figsize=(width, height), layout="constrained")
-        if on is None
-        else cast("Figure", on.get_figure(root=True))
-    )
+    made = Figure(figsize=(width, height), layout="constrained") if on is None else on.get_figure(root=True)
     grid = (on or made).subplots(rows, columns, squeeze=False, **shared)
     for axes in grid.flat:
         axes.spines[["top", "right"]].set_visible(False)
@@ -176,7 +172,7 @@ def potentials(runs: Mapping[str, Run], sample: int = 0, on: SubFigure | None = 
 def activity(runs: Mapping[str, Run], sample: int = 0) -> Figure:
     """Rasters and potentials side by side."""
     plot = Figure(figsize=(10.4, 5), layout="constrained")
-    left, right = plot.subfigures(1, 2)
+    left, right = plot.subfigures(1, 2, squeeze=False)[0]
     rasters(runs, sample, left)
     return potentials(runs, sample, right)
 
