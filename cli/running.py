@@ -194,6 +194,6 @@ def compare(
     summary = building.compare_and_report(
         model, dataset, out, hw, weight_bits, brian2_samples=brian2_samples, threads=threads
     )
-    options.show(summary, verdict_text(summary), as_json)
+    options.show(summary, verdict_text(summary, fixed_spikes=True), as_json)
     if out:
         options.tell(f"wrote {out}: report.html, comparison.json")

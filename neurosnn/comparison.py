@@ -105,6 +105,9 @@ class Comparison:
             "samples": len(self.inputs),
             "accuracy": {"fixed": None} | {name: self.accuracy_of(answers) for name, answers in self.answers.items()},
             "unanswered": {name: int((answers == NO_ANSWER).sum()) for name, answers in self.answers.items()},
+            "same_class_in_float_and_fixed": (
+                int((self.answers["float"] == self.answers["fixed"]).sum()) if "fixed" in self.answers else None
+            ),
             "overflows": self.overflows,
             **{name: asdict(agreement) for name, agreement in self.agreement.items()},
             "cost": self.cost and asdict(self.cost),

@@ -34,13 +34,13 @@ def _linear(name: str, fill: float, low: float, high: float) -> NumberColumn:
     return NumberColumn(name=name, fill=fill, knots=np.array([low, high]), codes=np.array([LOW, HIGH]))
 
 
-def _spread(values: NDArray[np.float64]) -> tuple[float, float]:
+def _spread(values: NDArray[np.floating]) -> tuple[float, float]:
     """The range to encode: three standard deviations each way, but no further than the data goes."""
     mean, deviation = values.mean(), values.std()
     return max(values.min(), mean - _SIGMAS * deviation), min(values.max(), mean + _SIGMAS * deviation)
 
 
-def _number_column(name: str, values: NDArray[np.float64], scaling: str) -> NumberColumn:
+def _number_column(name: str, values: NDArray[np.floating], scaling: str) -> NumberColumn:
     seen = values[~np.isnan(values)]
     if not len(seen):
         return _linear(name, 0.0, 0.0, 0.0)
@@ -78,7 +78,7 @@ def fit_features(samples: pd.DataFrame | Sequences | Images, scaling: str = "sta
         return Features(kind="table", columns=columns)
     if isinstance(samples, Sequences):
         channels = tuple(
-            _number_column(name, np.array(samples.values[:, :, index].flat, np.float64), scaling)
+            _number_column(name, samples.values[:, :, index].astype(np.float64).ravel(), scaling)
             for index, name in enumerate(samples.channels)
         )
         return Features(kind="series", columns=channels, frames=max(1, int(series_lengths(samples).max())))

@@ -17,7 +17,7 @@ from neurosnn.findings import findings_text
 from neurosnn.profiles import load_profile
 from neurosnn.quantization import to_fixed
 from neurosnn.report import plots
-from neurosnn.report.verdict import NAMES, agreement_text
+from neurosnn.report.verdict import NAMES, agreement_lines
 from neurosnn.running import class_scores, emulate, simulate
 
 _WIDTHS = (2, 3, 4, 6, 8, 16)
@@ -73,7 +73,7 @@ def _figures(comparison: Comparison, summary: Mapping[str, Any]) -> Iterator[tup
             yield "Lookup tables", "Each table over the kernel that it stands for.", plots.tables(model)
         yield "Weight ranges", "Weights outside the shaded range are clipped.", plots.weight_ranges(model)
         if labelled:
-            caption = "These weights rounded again, without retraining. Training with --weight-bits does better."
+            caption = "These weights rounded again, without retraining. Training for a width does better."
             yield (
                 "Accuracy against bit width",
                 caption,
@@ -106,7 +106,7 @@ def report_html(comparison: Comparison, summary: Mapping[str, Any]) -> str:
         summary=summary,
         model=describe_model(comparison.model),
         names=NAMES,
-        agreement=[agreement_text(name, summary[name]) for name in ("brian2", "fixed") if name in summary],
+        agreement=agreement_lines(summary),
         findings=findings_text(summary["quantization"]) if summary["quantization"] else [],
         by_class=_by_class(comparison),
         figures=figures,

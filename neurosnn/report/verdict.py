@@ -31,7 +31,7 @@ def verdict(comparison: Comparison, baselines: Mapping[str, NDArray[np.intp]]) -
     }
 
 
-def agreement_text(name: str, agreement: Mapping[str, Any]) -> str:
+def _agreement_text(name: str, agreement: Mapping[str, Any]) -> str:
     text = f"{NAMES[name]} gave the float engine's spikes on {agreement['identical']} of {agreement['samples']} samples"
     if (first := agreement["first_difference"]) is None:
         return text
@@ -42,7 +42,16 @@ def agreement_text(name: str, agreement: Mapping[str, Any]) -> str:
     )
 
 
-def cost_text(cost: Mapping[str, Any]) -> str:
+def agreement_lines(summary: Mapping[str, Any], *, fixed_spikes: bool = True) -> list[str]:
+    """Fixed-point spikes often lie a step from the float ones, so that line is for those who asked to compare."""
+    names = [name for name in ("brian2", "fixed") if name in summary and (fixed_spikes or name != "fixed")]
+    lines = [_agreement_text(name, summary[name]) for name in names]
+    if (same := summary["same_class_in_float_and_fixed"]) is not None:
+        lines.append(f"fixed point gave the float engine's class on {same} of {summary['samples']} samples")
+    return lines
+
+
+def _cost_text(cost: Mapping[str, Any]) -> str:
     text = (
         f"per inference: {cost['spikes']:,.0f} spikes, {cost['synaptic_events']:,.0f} synaptic events, "
         f"{cost['neuron_updates']:,} neuron updates, {cost['latency_steps']} steps ({cost['latency_ms']:g} ms); "
@@ -53,7 +62,7 @@ def cost_text(cost: Mapping[str, Any]) -> str:
     return f"{text}; an estimated {cost['energy_estimate_nj']:,.0f} nJ ({cost['energy_source']})"
 
 
-def verdict_text(summary: Mapping[str, Any]) -> list[str]:
+def verdict_text(summary: Mapping[str, Any], *, fixed_spikes: bool = False) -> list[str]:
     lines = []
     for name, accuracy in (summary["accuracy"] | summary["baselines"]).items():
         if accuracy is not None:
@@ -63,8 +72,8 @@ def verdict_text(summary: Mapping[str, Any]) -> list[str]:
             notes += ["on the samples that it ran"] * (name == "brian2")
             lines.append(f"{NAMES.get(name, name):<20} {accuracy:6.1%}  {', '.join(notes)}".rstrip())
     lines = [f"accuracy on {summary['samples']} rows", *(f"  {line}" for line in lines)] if lines else []
-    lines += [agreement_text(name, summary[name]) for name in ("brian2", "fixed") if name in summary]
+    lines += agreement_lines(summary, fixed_spikes=fixed_spikes)
     if summary["quantization"]:
         ranges = [line for line in findings_text(summary["quantization"]) if "overflow" in line or "never fire" in line]
-        lines += [f"{summary['overflows']} overflows on these samples", *ranges, cost_text(summary["cost"])]
+        lines += [f"{summary['overflows']} overflows on these samples", *ranges, _cost_text(summary["cost"])]
     return lines

@@ -1,0 +1,62 @@
+"""The manual's commands and code run, page by page, and its links lead somewhere.
+
+A block whose first line is a comment naming a file is saved as that file. `console` and `text` blocks are shown only:
+they install, need other programs, or take minutes.
+"""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from makers import require, shell
+
+import neurosnn
+from neurosnn import limits
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python|toml|c)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_the_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    for language, code in blocks(page):
+        if "verilog check" in code:
+            require("iverilog")
+        if named := re.match(r"(?:#|/\*) (\w+\.\w+)", code):
+            (tmp_path / named[1]).write_text(code)
+        else:
+            command = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}[language]
+            assert "Traceback" not in shell(*command, code, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists()
+
+
+def test_the_stated_limits_are_the_real_ones():
+    page = (ROOT / "docs" / "limits.md").read_text()
+    for name in (
+        "STEPS",
+        "LAYERS",
+        "NEURONS",
+        "WEIGHTS",
+        "CLASSES",
+        "SAMPLES",
+        "SPIKES_IN_MEMORY",
+        "RECORDED_POTENTIALS",
+    ):
+        assert f"| {getattr(limits, name):,}" in page
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.toml")), ids=lambda path: path.name)
+def test_example_specs_train(path):
+    assert neurosnn.train(neurosnn.read_data("iris"), spec=path, epochs=2).fixed
