@@ -83,7 +83,7 @@ def _summary(data: Dataset, features: Features | None, classes: int, profile: Pr
     assert isinstance(spikes, SpikeTimes)
     if not len(spikes.neuron):
         raise NeurosnnError("data: it holds no spikes")
-    inputs, last_ms = int(spikes.neuron.max()) + 1, float(spikes.time_ms.max())
+    inputs, last_ms = data.input_neurons, float(spikes.time_ms.max())
     return DataSummary("spikes", len(data), classes, inputs, last_spike_ms=last_ms, profile=profile)
 
 

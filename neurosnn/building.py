@@ -1,6 +1,7 @@
 """The main job: from data to a verified, exported fixed-point network."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,8 @@ _LANDMARKS = ("weights/manifest.json", "c/Makefile", "verilog/Makefile")
 def training_and_test(data: Dataset, test: Dataset | str | Path | None, seed: int) -> tuple[Dataset, Dataset]:
     """The given test rows, or the source's own, or else a fifth of the data."""
     if test is not None:
-        return data, test if isinstance(test, Dataset) else read_test(data, test)
+        test = test if isinstance(test, Dataset) else read_test(data, test)
+        return replace(data, test=test), test
     return (data, data.test) if data.test is not None else hold_out(data, seed)
 
 

@@ -1,5 +1,6 @@
 """`SpikingClassifier`: the scikit-learn face of `neurosnn.train`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -96,7 +97,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
             samples = samples.drop(columns=list(left_out))
         is_seed = isinstance(self.random_state, int | np.integer)
         model = train(
-            Dataset(samples, np.array([str(label) for label in self.classes_])[index], left_out=left_out),
+            Dataset(samples, np.array([str(label) for label in self.classes_])[index], left_out=left_out, neurons=math.prod(sensor_size or [0])),
             spec=self._full_spec(), learner=self.learner, recipe=self.recipe, hw=self.hw, weight_bits=self.weight_bits,
             epochs=self.epochs, threads=self._threads,
             seed=int(self.random_state if is_seed else check_random_state(self.random_state).randint(1 << 31)),

@@ -110,8 +110,8 @@ def probe_spikes(network: Network, samples: int, rng: np.random.Generator) -> Sp
 def network_from_spec(spec: Spec) -> Network:
     """The spec's network, with seeded weights for the layers that give none."""
     network, rng = spec.network(), np.random.default_rng(spec.seed)
-    return (
-        network
-        if all(spec.gives_weights)
-        else calibrated(network, probe_spikes(network, 16, rng), rng, spec.gives_weights)
-    )
+    if all(spec.gives_weights):
+        return network
+    # The start of a long run shows the firing rate as well as all of it.
+    start = network.replace(steps=min(network.steps, max(200, 5 * _NEURON_STEPS // max(network.sizes[1:]))))
+    return calibrated(start, probe_spikes(start, 16, rng), rng, spec.gives_weights).replace(steps=network.steps)

@@ -114,6 +114,7 @@ class Layered(Record):
         if not 1 <= len(self.layers) <= limits.LAYERS:
             raise NeurosnnError(f"layers: {len(self.layers)} is outside 1 to {limits.LAYERS}")
         limits.require_at_most("weights", self.weight_count, limits.WEIGHTS)
+        limits.require_at_most("neurons × steps", sum(self.sizes[1:]) * self.steps, limits.NEURON_STEPS)
         for number, (sources, layer) in enumerate(zip(self.sizes, self.layers, strict=False), 1):
             if layer.sources.min() < BIAS or layer.sources.max() >= sources:
                 raise NeurosnnError(

@@ -17,6 +17,7 @@ from makers import make, require, shell
 
 import neurosnn
 from neurosnn.cli.main import main
+from neurosnn.splits import hold_out
 
 NEUROSNN = Path(sys.executable).with_name("neurosnn")
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "$\\oops{$"]
@@ -131,6 +132,16 @@ def test_build_for_a_chip_replaces_an_earlier_result(cli, tmp_path, hw, folder):
         folder,
         "notes.txt",
     }
+    assert "PASS" in make(tmp_path / "out" / "c", "check")
+
+
+def test_labelled_spikes_whose_rare_inputs_are_held_out(cli, tmp_path):
+    rows = [f"{k},{neuron},{10 + k % 7},{'ab'[k % 2]}" for k in range(40) for neuron in (k % 2, 2 + k)]
+    (tmp_path / "spikes.csv").write_text("sample,neuron,time_ms,class\n" + "\n".join(rows))
+    held = [seed for seed in range(40) if 41 in hold_out(neurosnn.read_data("spikes.csv"), seed)[1].samples.neuron]
+    summary = json.loads(cli("build", "spikes.csv", "--out", "out", "--epochs", 10, "--seed", held[0], "--json").stdout)
+    assert summary["model"]["sizes"][0] == 42
+    assert len(cli("predict", "out/model.snn", "spikes.csv").stdout.splitlines()) == 41
     assert "PASS" in make(tmp_path / "out" / "c", "check")
 
 

@@ -51,11 +51,18 @@ class Dataset:
     """The file's columns that are not in `samples`, each with the reason."""
     test: "Dataset | None" = None
     """The test split, where the source has its own."""
+    neurons: int = 0
+    """For spike data: the inputs that its source has, where these samples may not use them all."""
 
     def __len__(self) -> int:
         return len(self.samples)
 
+    @property
+    def input_neurons(self) -> int:
+        used = int(self.samples.neuron.max(initial=-1)) + 1 if isinstance(self.samples, SpikeTimes) else 0
+        return max(self.neurons, used, 0 if self.test is None else self.test.input_neurons)
+
     def take(self, rows: NDArray[np.intp]) -> "Dataset":
         samples = self.samples.iloc[rows] if isinstance(self.samples, pd.DataFrame) else self.samples[rows]
         labels = None if self.labels is None else self.labels[rows]
-        return replace(self, samples=samples, labels=labels, test=None)
+        return replace(self, samples=samples, labels=labels, test=None, neurons=self.input_neurons)

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from neurosnn import limits
+from neurosnn.backends.compiled import run_compiled
 from neurosnn.comparison import Comparison
 from neurosnn.describe import describe_model
 from neurosnn.errors import NeurosnnError
@@ -18,7 +19,7 @@ from neurosnn.profiles import load_profile
 from neurosnn.quantization import to_fixed
 from neurosnn.report import plots
 from neurosnn.report.verdict import NAMES, agreement_lines
-from neurosnn.running import class_scores, emulate, simulate
+from neurosnn.running import chunks_of, decisions, emulate, simulate
 
 _WIDTHS = (2, 3, 4, 6, 8, 16)
 
@@ -33,7 +34,8 @@ def accuracy_by_bits(comparison: Comparison) -> dict[int, float]:
         elif bits < profile.weight_bits or model.network.layers[0].trained_scale is None:
             try:
                 fixed = to_fixed(model.network, load_profile(profile, weight_bits=bits), inputs)
-                answers = class_scores(model.replace(fixed=fixed), inputs)[0]
+                runs = (run_compiled(fixed, chunk, peaks=model.needs_peaks) for chunk in chunks_of(model, inputs))
+                answers = np.concatenate([decisions(model, run) for run in runs])
             except NeurosnnError:
                 # Wider weights may pass one of the profile's limits, and then have no point on the plot.
                 continue
