@@ -43,7 +43,10 @@ SETTINGS = {
 
 
 def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.Generator) -> Spec:
-    """No bias spikes. Only the published rule starts from the paper's weights, at its rate, without noise."""
+    """No bias spikes. Only the published rule has the paper's initial weights and rate, and no noise.
+
+    It also scales from smallest to largest, where one outlier delays every other row's spike past the desired ones.
+    """
     layers: list[dict[str, Any]] = [
         {
             "size": size,
@@ -57,7 +60,12 @@ def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.
         duration_ms=50,
         neuron={"tau_ms": setting.tau_ms, "tau_refractory_ms": 35, "absolute_refractory_ms": 1},
         layers=layers,
-        encoder={"kind": "linear-rate", "scaling": "range", "window_ms": 50, "rate_hz": (30, 50)},
+        encoder={
+            "kind": "linear-rate",
+            "scaling": "range" if published else "standard",
+            "window_ms": 50,
+            "rate_hz": (30, 50),
+        },
         readout={"kind": "template", "trains_ms": rate_trains_ms(setting.rates_hz)},
         training={
             "noise": 0 if published else 0.5,
