@@ -32,7 +32,7 @@ def quantize(
       neurosnn quantize net.toml --out net.snn --hw lut16
       neurosnn quantize iris.snn --out iris2.snn --weight-bits 2 --data iris
     """
-    from neurosnn import files, storage, training
+    from neurosnn import files, quantizing, storage
     from neurosnn.findings import findings, findings_text
     from neurosnn.model_data import read_for
     from neurosnn.profiles import DEFAULT_PROFILE
@@ -42,7 +42,7 @@ def quantize(
     model = storage.load(net)
     dataset = None if data is None else read_for(model, data, training_split=True)
     profile = hw or (model.fixed.profile if model.fixed else DEFAULT_PROFILE)
-    model = training.quantize(model, profile, weight_bits, data=dataset, seed=seed)
+    model = quantizing.quantize(model, profile, weight_bits, data=dataset, seed=seed)
     found = findings(model, None if dataset is None else input_spikes(model, dataset.samples))
     storage.save(model, out)
     options.show(found, findings_text(found), as_json)

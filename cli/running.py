@@ -185,13 +185,13 @@ def compare(
     Example:
       neurosnn compare build/model.snn test.csv --out comparison
     """
-    from neurosnn import building, storage
+    from neurosnn import checking, storage
     from neurosnn.model_data import read_for
     from neurosnn.report.verdict import verdict_text
 
     model = storage.load(net)
     dataset = read_for(model, data)
-    summary = building.compare_and_report(
+    summary = checking.compare_and_report(
         model, dataset, out, hw, weight_bits, brian2_samples=brian2_samples, threads=threads
     )
     options.show(summary, verdict_text(summary, fixed_spikes=True), as_json)

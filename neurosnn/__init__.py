@@ -23,7 +23,7 @@ _HOMES = {
     "load_profile": "profiles",
     "network_from_spec": "initialize",
     "predict": "running",
-    "quantize": "training",
+    "quantize": "quantizing",
     "read_data": "data",
     "read_spikes": "data",
     "save": "storage",
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from neurosnn.network import Network as Network
     from neurosnn.neuron import Neuron as Neuron
     from neurosnn.profiles import load_profile as load_profile
+    from neurosnn.quantizing import quantize as quantize
     from neurosnn.running import emulate as emulate
     from neurosnn.running import emulate_batches as emulate_batches
     from neurosnn.running import predict as predict
@@ -56,7 +57,6 @@ if TYPE_CHECKING:
     from neurosnn.spikes import SpikeTimes as SpikeTimes
     from neurosnn.storage import load as load
     from neurosnn.storage import save as save
-    from neurosnn.training import quantize as quantize
     from neurosnn.training import train as train
     from neurosnn.training import train_spikes as train_spikes
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from neurosnn import files, storage
-from neurosnn.baselines import baseline_answers, cross_validated_answers
+from neurosnn.baselines import baseline_answers
 from neurosnn.comparison import BRIAN2_SAMPLES, compare
 from neurosnn.data import Dataset, read_data
 from neurosnn.describe import describe_model
@@ -17,12 +17,11 @@ from neurosnn.export import Settings, export_files
 from neurosnn.export.vectors import Vectors
 from neurosnn.model import Model
 from neurosnn.model_data import read_test
-from neurosnn.profiles import DEFAULT_PROFILE, ProfileLike
 from neurosnn.report.page import report_html
 from neurosnn.report.verdict import verdict
 from neurosnn.running import input_spikes, simulate
 from neurosnn.splits import hold_out
-from neurosnn.training import Interrupted, quantize, train
+from neurosnn.training import Interrupted, train
 
 _RESULTS = ("model.snn", "summary.json", "report.html")
 _LANDMARKS = ("weights/manifest.json", "c/Makefile", "verilog/Makefile")
@@ -90,39 +89,4 @@ def build(
         report_html(comparison, summary),
     )
     files.write_folder(out, exports | dict(zip(_RESULTS, results, strict=True)), replace_all=True)
-    return summary
-
-
-def compare_and_report(
-    model: Model,
-    data: Dataset,
-    out: Path | None,
-    hw: ProfileLike | None,
-    weight_bits: int | None,
-    **options: Any,
-) -> dict[str, Any]:
-    """The checking half of `build`, for a model that exists. A float model is quantized first, where it can be."""
-    names = "comparison.json", "report.html"
-    if out:
-        files.check_folder(out, names)
-    if hw or weight_bits or not model.fixed:
-        try:
-            model = quantize(model, hw or (model.fixed.profile if model.fixed else DEFAULT_PROFILE), weight_bits)
-        except NeurosnnError as error:
-            if hw or weight_bits:
-                raise
-            notices.warning("comparing in float only, as %s", error)
-    comparison = compare(model, data, **options)
-    summary = verdict(comparison, {} if comparison.labels is None else cross_validated_answers(model, data))
-    if out:
-        files.write_folder(
-            out,
-            dict(
-                zip(
-                    names,
-                    (json.dumps(summary, indent=1) + "\n", report_html(comparison, summary)),
-                    strict=True,
-                )
-            ),
-        )
     return summary

@@ -81,7 +81,10 @@ def fit_features(samples: pd.DataFrame | Sequences | Images, scaling: str = "sta
             _number_column(name, samples.values[:, :, index].astype(np.float64).ravel(), scaling)
             for index, name in enumerate(samples.channels)
         )
-        return Features(kind="series", columns=channels, frames=max(1, int(series_lengths(samples).max())))
+        lengths = series_lengths(samples)
+        # Where lengths vary, later cases will be longer than any seen.
+        frames = int(lengths.max()) + (int(np.ptp(lengths)) + 3) // 4
+        return Features(kind="series", columns=channels, frames=max(1, frames))
     # One scale for all pixels: a pixel that is nearly always dark must not be amplified.
     low, high = float(np.nanmin(samples.values)), float(np.nanmax(samples.values))
     shape = samples.values.shape[1:]

@@ -5,24 +5,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from neurosnn import files
 from neurosnn.assembly import network_for, untrained_classifier
 from neurosnn.backends.compiled import run_compiled, thread_count
 from neurosnn.data import Dataset
 from neurosnn.epochs import EpochLoop, is_checkpoint
-from neurosnn.errors import NeurosnnError, nearest
+from neurosnn.errors import NeurosnnError
 from neurosnn.hw_models.profile import Profile
+from neurosnn.jobs import classification_job
 from neurosnn.learners import DEFAULT_LEARNER, Job, Learner, LearnerLike, find_learner
-from neurosnn.learners.disturbance import redrawing
 from neurosnn.model import History, Model
-from neurosnn.model_data import class_numbers
 from neurosnn.network import Network
 from neurosnn.profiles import DEFAULT_PROFILE, ProfileLike, load_profile
 from neurosnn.quantization import to_fixed
-from neurosnn.running import as_model, input_spikes, on_grid
-from neurosnn.spec import Spec, TrainingSpec, as_spec
+from neurosnn.running import on_grid
+from neurosnn.spec import Spec, as_spec
 from neurosnn.spikes import Spikes, SpikeTimes
 
 
@@ -68,53 +66,6 @@ class Options:
             spec,
             None if floats or self.hw is None else load_profile(self.hw, weight_bits=self.weight_bits),
         )
-
-
-def _sample_weight(
-    settings: TrainingSpec, labels: NDArray[np.intp], classes: tuple[str, ...]
-) -> NDArray[np.float64] | None:
-    if settings.class_weight is None:
-        return None
-    if settings.class_weight == "balanced":
-        by_class = 1 / np.bincount(labels, minlength=len(classes)).clip(1)
-    else:
-        by_class = np.ones(len(classes))
-        for name, weight in settings.class_weight.items():
-            if (number := class_numbers(np.array([name]), classes)[0]) == len(classes):
-                raise NeurosnnError(f"class_weight: no class is called {name!r}; {nearest(name, classes)}")
-            by_class[number] = weight
-    if not by_class[labels].any():
-        raise NeurosnnError("class_weight: every training row has a weight of zero")
-    return by_class[labels] / by_class[labels].mean()
-
-
-def _classification_job(model: Model, data: Dataset, settings: TrainingSpec, threads: int | None) -> Job:
-    readout = model.require_readout()
-    if data.labels is None:
-        raise NeurosnnError(f"data: it has no labels; the model's are in a column called {model.label_name!r}")
-    labels = class_numbers(data.labels, readout.classes)
-    if len(unknown := data.labels[labels == len(readout.classes)]):
-        raise NeurosnnError(
-            f"labels: {str(unknown[0])!r} is not a class of the model; {nearest(unknown[0], readout.classes)}"
-        )
-    redraw = None
-    if model.features is None or model.encoder is None:
-        inputs = input_spikes(model, data.samples)
-    else:
-        codes = model.features.codes(data.samples)
-        inputs = model.encoder.encode(codes, model.network.steps, model.network.dt_ms)
-        redraw = redrawing(model.encoder, model.network, codes, labels, settings.noise) if settings.noise else None
-    weights = _sample_weight(settings, labels, readout.classes)
-    return Job(
-        model.network,
-        inputs,
-        settings,
-        labels,
-        readout,
-        weights,
-        redraw=redraw,
-        threads=thread_count(threads),
-    )
 
 
 def _require_firing(network: Network, inputs: Spikes) -> None:
@@ -167,7 +118,7 @@ def train(data: Dataset, **keywords: Any) -> Model:
     options = Options(**keywords)
     learner, given, profile = options.resolve()
     model, spec = untrained_classifier(data, learner, given, profile, options.seed)
-    job = _classification_job(model, data, spec.training, options.threads)
+    job = classification_job(model, data, spec.training, options.threads)
     return _fit(model, job, spec.gives_weights, learner, profile, options)
 
 
@@ -201,28 +152,3 @@ def train_spikes(inputs: Spikes | SpikeTimes, targets: Spikes | SpikeTimes, **ke
         threads=thread_count(options.threads),
     )
     return _fit(Model(network=network), job, spec.gives_weights, learner, profile, options)
-
-
-def quantize(
-    net: Model | Network, hw: ProfileLike = DEFAULT_PROFILE, weight_bits: int | None = None, *,
-    data: Dataset | None = None, seed: int = 0,
-) -> Model:  # fmt: skip
-    """A new model that has the profile's integers beside the float network.
-
-    With `data`, a classifier is trained on a little further, forward on the integer engine and backward through
-    the float gradient. For any other network the data only sets the scale of a chip's registers.
-    """
-    model, profile = as_model(net), load_profile(hw, weight_bits=weight_bits)
-    if data is None or model.readout is None:
-        inputs = None if data is None else input_spikes(model, data.samples)
-        return model.replace(fixed=to_fixed(model.network, profile, inputs))
-    settings = model.history.settings if model.history else TrainingSpec()
-    job, learner = (
-        _classification_job(model, data, settings.replace(learned_delay_ms=0), None),
-        find_learner(DEFAULT_LEARNER),
-    )
-    job = replace(job, epochs=max(2, learner.default_epochs(job) // 2))
-    outcome = EpochLoop(learner, job, profile, seed, quantized_only=True).run()
-    if not outcome.finished:
-        raise KeyboardInterrupt
-    return model.replace(network=outcome.network, fixed=to_fixed(outcome.network, profile, job.inputs))

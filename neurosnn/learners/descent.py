@@ -11,14 +11,14 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn import kernels
 from neurosnn.backends.compiled import forward
 from neurosnn.backends.runner import LayerResult
 from neurosnn.initialize import arrivals_per_tau
 from neurosnn.learners.base import Job, Learner
 from neurosnn.learners.modes import common_modes
 from neurosnn.learners.objectives import Objective
-from neurosnn.learners.sweep import PotentialTerms, Singles, Sweep
+from neurosnn.learners.parameters import Gradient, Parameters
+from neurosnn.learners.sweep import PotentialTerms, Sweep
 from neurosnn.network import Network
 from neurosnn.neuron import Neuron
 from neurosnn.quantization import as_trained
@@ -27,31 +27,9 @@ from neurosnn.spikes import Spikes
 # Neuron updates and synaptic events below which a thread's share of a batch is mostly Python overhead.
 _WORK_PER_SHARD = 2_000_000
 _MOST_SHARDS = 8
-# The share of its range that a delay moves in one update, at most.
-_DELAY_RATE = 0.01
 _MODE_REFRESHES = 10
 _REVIVAL = 0.2
-_MODE_DAMPING = 0.85
 _QUANTIZED_RATE = 0.6
-
-
-class _Parameters:
-    """One layer's real weights and delays, with their optimiser state."""
-
-    def __init__(self, job: Job, index: int, weights: NDArray[np.float64]) -> None:
-        layer = job.network.layers[index]
-        self.weights = weights
-        self.mean, self.square = (kernels.padded(0 * layer.weights, np.float32) for _ in range(2))
-        self.lowest = np.where(layer.signs > 0, 0.0, -np.inf)
-        self.highest = np.where(layer.signs < 0, 0.0, np.inf)
-        if job.fixed is not None:
-            # A weight far outside the format would take long to come back.
-            allowed, step = job.fixed.profile.weight_format, job.fixed.layers[index].weight_step
-            self.lowest = np.maximum(self.lowest, (allowed.lowest - 0.49) * step)
-            self.highest = np.minimum(self.highest, (allowed.highest + 0.49) * step)
-        self.modes = np.zeros((2, layer.rows), np.float32)
-        self.delays_ms = np.zeros((3, job.network.sizes[index]))
-        """By source: its learned delay on top of the layer's own, and Adam's two moments."""
 
 
 class GradientLearner(Learner):
@@ -62,21 +40,15 @@ class GradientLearner(Learner):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         network = job.network
-        self.sweeps = [
-            Sweep(network, index, self.slope_floor_per_ms(layer.neuron)) for index, layer in enumerate(network.layers)
-        ]
         self.parameters = [
-            _Parameters(job, index, kernels.padded(layer.weights, np.float64) if job.fixed else runner.weights)
-            for index, (layer, runner) in enumerate(zip(network.layers, self.runners, strict=True))
+            Parameters(job, index, runner, Sweep(network, index, self.slope_floor_per_ms(runner.layer.neuron)))
+            for index, runner in enumerate(self.runners)
         ]
         self.weights = [own.weights[:, :size] for own, size in zip(self.parameters, network.sizes[1:], strict=True)]
-        # On a few patterns the gradient shrinks quickly, and a long memory of its size would stall the rest.
-        self._betas = (0.9, 0.999 if job.targets is None else 0.95)
         self.updates = np.zeros(1, np.int64)
         self.spike_counts = [np.zeros(size, np.int64) for size in network.sizes[1:]]
-        self._gradients: list[list[tuple[Singles, Singles | None]]] = []
+        self._gradients: list[list[Gradient]] = []
         self._pool = ThreadPoolExecutor(job.threads)
-        self.publish()
 
     @cached_property
     def objective(self) -> Objective:
@@ -107,7 +79,7 @@ class GradientLearner(Learner):
             yield shuffled[start:stop], order[start:stop]
 
     def backpropagate(self, batch: Spikes, rows: NDArray[np.intp]) -> float:
-        """Add the batch's gradient to `gradients`. Returns how many samples the objective counted as right.
+        """Gather the batch's gradient. Returns how many samples the objective counted as right.
 
         The batch is cut into shards by its work alone and they are summed in order, so threads change no bit.
         """
@@ -115,7 +87,7 @@ class GradientLearner(Learner):
         work = len(batch) * network.steps * sum(network.sizes[1:]) + batch.total * network.sizes[1]
         count = min(len(batch), _MOST_SHARDS, 1 << max(0, (work // _WORK_PER_SHARD).bit_length() - 1))
         while len(self._gradients) < count:
-            self._gradients.append([self._blank_gradient(sweep) for sweep in self.sweeps])
+            self._gradients.append([Gradient(self.job, index) for index in range(len(network.layers))])
         if count == 1:
             outcomes = [self._shard(batch, rows, self._gradients[0])]
         else:
@@ -125,29 +97,15 @@ class GradientLearner(Learner):
                 (self._pool.map if self.job.threads > 1 else map)(self._shard, shards, parts, self._gradients)
             )
             for other in self._gradients[1:count]:
-                for totals, shares in zip(self._gradients[0], other, strict=True):
-                    for total, share in zip(totals, shares, strict=True):
-                        if total is not None and share is not None:
-                            total += share
-                            share.fill(0)
+                for total, share in zip(self._gradients[0], other, strict=True):
+                    total.absorb(share)
         for _, results in outcomes:
             for counts, result in zip(self.spike_counts, results, strict=True):
                 counts += np.bincount(result.spikes.neuron, minlength=len(counts))
         return sum(right for right, _ in outcomes)
 
-    def _blank_gradient(self, sweep: Sweep) -> tuple[Singles, Singles | None]:
-        delays = np.zeros(sweep.layer.rows, np.float32) if self.job.settings.learned_delay_ms else None
-        return kernels.padded(0 * sweep.layer.weights, np.float32), delays
-
-    @property
-    def gradients(self) -> list[Singles]:
-        """∂E/∂w by layer, summed since the last update."""
-        return [
-            weights[:, :size] for (weights, _), size in zip(self._gradients[0], self.job.network.sizes[1:], strict=True)
-        ]
-
     def _shard(
-        self, batch: Spikes, rows: NDArray[np.intp], gradients: list[tuple[Singles, Singles | None]]
+        self, batch: Spikes, rows: NDArray[np.intp], gradients: list[Gradient]
     ) -> tuple[float, list[LayerResult]]:
         results = self.forward(batch, peaks=self.objective.needs_peaks, potentials=self.objective.needs_potentials)
         pull = self.objective(results[-1], rows)
@@ -159,8 +117,14 @@ class GradientLearner(Learner):
             elif spike_gradient is None:
                 # A loss on potentials alone takes the output's own spikes as given.
                 outputs = outputs.moved(np.full(outputs.total, -1, np.int32)) if outputs.total else outputs
-            spike_gradient = self.sweeps[index].run(
-                inputs, outputs, spike_gradient, terms, *gradients[index], to_inputs=index > 0
+            spike_gradient = self.parameters[index].sweep.run(
+                inputs,
+                outputs,
+                spike_gradient,
+                terms,
+                gradients[index].weights,
+                gradients[index].delays,
+                to_inputs=index > 0,
             )
         return pull.right, results
 
@@ -188,7 +152,9 @@ class GradientLearner(Learner):
         for number, (batch, rows) in enumerate(self.batches(inputs, size, rng)):
             right += self.backpropagate(batch, rows)
             share = factor * (1 + math.cos(math.pi * (epoch + number * size / len(inputs)) / job.epochs)) / 2
-            self._adam(full, share)
+            self.updates += 1
+            for own, gradient, rate in zip(self.parameters, self._gradients[0], full, strict=True):
+                own.adam(gradient, int(self.updates[0]), rate, share)
         if epoch < 0.9 * job.epochs:
             self._revive_silent()
         return right / len(inputs)
@@ -199,68 +165,10 @@ class GradientLearner(Learner):
         for own, layer, spikes in zip(self.parameters, self.job.network.layers, feeding, strict=True):
             own.modes[:] = common_modes(layer, spikes)
 
-    def _adam(self, rates: list[float], share: float) -> None:
-        """One update at `share` of the full `rates`, which are by layer."""
-        self.updates += 1
-        first, second = (1 - beta ** int(self.updates[0]) for beta in self._betas)
-        keep = max(0.0, 1 - share * (self.job.settings.weight_decay or 0))
-        share *= math.sqrt(second) / first
-        for index, (own, rate) in enumerate(zip(self.parameters, rates, strict=True)):
-            (gradient, delay_gradient), compiled = self._gradients[0][index], self.sweeps[index].kernels
-            compiled.damp_modes(gradient, own.modes, _MODE_DAMPING)
-            compiled.adam_step(
-                own.weights,
-                gradient,
-                own.mean,
-                own.square,
-                own.lowest,
-                own.highest,
-                share * rate,
-                keep,
-                *self._betas,
-                1e-8,
-            )
-            if delay_gradient is not None:
-                self._move_delays(index, delay_gradient, share)
-        self.publish()
-
     def descend(self, rate: float) -> None:
-        """One plain update, w −= rate·∂E/∂w."""
-        for own, (gradient, _) in zip(self.parameters, self._gradients[0], strict=True):
-            np.clip(own.weights - rate * gradient, own.lowest[:, None], own.highest[:, None], out=own.weights)
-            gradient.fill(0)
-        self.publish()
-
-    def _move_delays(self, index: int, by_row: Singles, share: float) -> None:
-        layer, (delays_ms, mean, square) = self.job.network.layers[index], self.parameters[index].delays_ms
-        sources, longest_ms = layer.sources[~layer.is_bias], self.job.settings.learned_delay_ms
-        gradient = np.bincount(sources, by_row[~layer.is_bias], len(delays_ms))
-        by_row.fill(0)
-        mean += (1 - self._betas[0]) * (gradient - mean)
-        square += (1 - self._betas[1]) * (gradient**2 - square)
-        delays_ms -= _DELAY_RATE * longest_ms * share * mean / (np.sqrt(square) + 1e-8)
-        own_ms = np.zeros(len(delays_ms))
-        own_ms[sources] = layer.delay_steps[~layer.is_bias] * self.job.network.dt_ms
-        np.clip(delays_ms, -own_ms, np.maximum(longest_ms - own_ms, 0), out=delays_ms)
-
-    def _delay_steps(self, index: int) -> NDArray[np.int32]:
-        layer, network = self.job.network.layers[index], self.job.network
-        moves = np.rint(self.parameters[index].delays_ms[0] / network.dt_ms).astype(np.int32)
-        return np.maximum(layer.delay_steps + np.where(layer.is_bias, 0, moves[layer.sources]), 0).astype(np.int32)
-
-    def publish(self) -> None:
-        """Bring the engines' copies of the weights and delays up to date."""
-        for index, (own, runner, sweep) in enumerate(zip(self.parameters, self.runners, self.sweeps, strict=True)):
-            if self.job.fixed is None:
-                np.copyto(sweep.weights, own.weights, casting="same_kind")
-            else:
-                allowed, step = self.job.fixed.profile.weight_format, self.job.fixed.layers[index].weight_step
-                sweep.kernels.round_weights(
-                    own.weights, step, allowed.lowest, allowed.highest, runner.weights, sweep.weights
-                )
-            if self.job.settings.learned_delay_ms:
-                runner.set_delays(self._delay_steps(index))
-                sweep.wiring = runner.wiring
+        """One plain update from what `backpropagate` has gathered."""
+        for own, gradient in zip(self.parameters, self._gradients[0], strict=True):
+            own.descend(gradient, rate)
 
     def _revive_silent(self) -> None:
         """Raise the weights of hidden neurons that have not fired since the last call: they have no gradient."""
@@ -269,17 +177,17 @@ class GradientLearner(Learner):
                 scale, threshold = self.weight_scales[index], self.job.network.layers[index].neuron.threshold
                 self.weights[index][:, counts == 0] += _REVIVAL * scale**2 / threshold
                 self.enforce_signs()
-                self.publish()
+                self.parameters[index].publish()
             counts.fill(0)
 
     def network(self) -> Network:
         network, fixed = super().network(), self.job.fixed
         if fixed is None:
-            layers = [layer.replace(delay_steps=self._delay_steps(i)) for i, layer in enumerate(network.layers)]
-            return network.replace(layers=layers)
+            pairs = zip(network.layers, self.parameters, strict=True)
+            return network.replace(layers=[layer.replace(delay_steps=own.delay_steps) for layer, own in pairs])
         rounded = [
-            layer.replace(weights=runner.weights[:, : runner.size], delay_steps=self._delay_steps(index))
-            for index, (layer, runner) in enumerate(zip(fixed.layers, self.runners, strict=True))
+            layer.replace(weights=own.runner.weights[:, : layer.size], delay_steps=own.delay_steps)
+            for layer, own in zip(fixed.layers, self.parameters, strict=True)
         ]
         return as_trained(network, fixed.replace(layers=rounded))
 
@@ -294,4 +202,5 @@ class GradientLearner(Learner):
 
     def restore(self, saved: Mapping[str, NDArray[Any]]) -> None:
         super().restore(saved)
-        self.publish()
+        for own in self.parameters:
+            own.publish()

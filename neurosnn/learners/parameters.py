@@ -1,0 +1,100 @@
+"""One layer's trainable weights and delays, and the updates that move them."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosnn import kernels
+from neurosnn.backends.runner import Runner
+from neurosnn.learners.base import Job
+from neurosnn.learners.sweep import Singles, Sweep
+
+# The share of its range that a delay moves in one update, at most.
+_DELAY_RATE = 0.01
+_MODE_DAMPING = 0.85
+_EPSILON = 1e-8
+
+
+class Gradient:
+    """∂E/∂w, padded as the kernels want it, and ∂E/∂delay by row where delays are learned."""
+
+    def __init__(self, job: Job, index: int) -> None:
+        layer = job.network.layers[index]
+        self.weights: Singles = kernels.padded(0 * layer.weights, np.float32)
+        self.delays = np.zeros(layer.rows, np.float32) if job.settings.learned_delay_ms else None
+
+    def absorb(self, other: "Gradient") -> None:
+        for total, share in ((self.weights, other.weights), (self.delays, other.delays)):
+            if total is not None and share is not None:
+                total += share
+                share.fill(0)
+
+
+class Parameters:
+    """The real values. The runner and the sweep hold copies, rounded where the job runs on an integer engine."""
+
+    def __init__(self, job: Job, index: int, runner: Runner, sweep: Sweep) -> None:
+        self.job, self.layer, self.runner, self.sweep = job, job.network.layers[index], runner, sweep
+        self.weights = kernels.padded(self.layer.weights, np.float64) if job.fixed else runner.weights
+        self.mean, self.square = (kernels.padded(0 * self.layer.weights, np.float32) for _ in range(2))
+        self.modes = np.zeros((2, self.layer.rows), np.float32)
+        self.delays_ms = np.zeros((3, job.network.sizes[index]))
+        """By source: its learned delay on top of the layer's own, and Adam's two moments."""
+        # On a few patterns the gradient shrinks quickly, and a long memory of its size would stall the rest.
+        self._betas = (0.9, 0.999 if job.targets is None else 0.95)
+        self._lowest = np.where(self.layer.signs > 0, 0.0, -np.inf)
+        self._highest = np.where(self.layer.signs < 0, 0.0, np.inf)
+        self._grid = None
+        if job.fixed is not None:
+            allowed, step = job.fixed.profile.weight_format, job.fixed.layers[index].weight_step
+            self._grid = step, allowed.lowest, allowed.highest
+            # A weight far outside the format would take long to come back.
+            self._lowest = np.maximum(self._lowest, (allowed.lowest - 0.49) * step)
+            self._highest = np.minimum(self._highest, (allowed.highest + 0.49) * step)
+        self.publish()
+
+    def adam(self, gradient: Gradient, update: int, rate: float, share: float) -> None:
+        """Update number `update`, at `share` of the full `rate`. It leaves the gradient zeroed."""
+        first, second = (1 - beta**update for beta in self._betas)
+        keep = max(0.0, 1 - share * (self.job.settings.weight_decay or 0))
+        share *= math.sqrt(second) / first
+        self.sweep.kernels.damp_modes(gradient.weights, self.modes, _MODE_DAMPING)
+        state = self.weights, gradient.weights, self.mean, self.square, self._lowest, self._highest
+        self.sweep.kernels.adam_step(*state, share * rate, keep, *self._betas, _EPSILON)
+        if gradient.delays is not None:
+            self._move_delays(gradient.delays, share)
+        self.publish()
+
+    def descend(self, gradient: Gradient, rate: float) -> None:
+        """w −= rate·∂E/∂w. It leaves the gradient zeroed."""
+        np.clip(self.weights - rate * gradient.weights, self._lowest[:, None], self._highest[:, None], out=self.weights)
+        gradient.weights.fill(0)
+        self.publish()
+
+    def _move_delays(self, by_row: Singles, share: float) -> None:
+        wired, (delays_ms, mean, square) = ~self.layer.is_bias, self.delays_ms
+        sources, longest_ms = self.layer.sources[wired], self.job.settings.learned_delay_ms
+        gradient = np.bincount(sources, by_row[wired], len(delays_ms))
+        by_row.fill(0)
+        mean += (1 - self._betas[0]) * (gradient - mean)
+        square += (1 - self._betas[1]) * (gradient**2 - square)
+        delays_ms -= _DELAY_RATE * longest_ms * share * mean / (np.sqrt(square) + _EPSILON)
+        own_ms = np.zeros(len(delays_ms))
+        np.maximum.at(own_ms, sources, self.layer.delay_steps[wired] * self.job.network.dt_ms)
+        np.clip(delays_ms, -own_ms, np.maximum(longest_ms - own_ms, 0), out=delays_ms)
+
+    @property
+    def delay_steps(self) -> NDArray[np.int32]:
+        moves = np.rint(self.delays_ms[0] / self.job.network.dt_ms)[self.layer.sources] * ~self.layer.is_bias
+        return np.maximum(self.layer.delay_steps + moves, 0).astype(np.int32)
+
+    def publish(self) -> None:
+        """Bring the runner's and the sweep's copies up to date."""
+        if self._grid is None:
+            np.copyto(self.sweep.weights, self.weights, casting="same_kind")
+        else:
+            self.sweep.kernels.round_weights(self.weights, *self._grid, self.runner.weights, self.sweep.weights)
+        if self.job.settings.learned_delay_ms:
+            self.runner.set_delays(self.delay_steps)
+            self.sweep.wiring = self.runner.wiring
