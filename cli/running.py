@@ -56,6 +56,8 @@ def _run_to_file(
     if plot and first:
         plots.save(plots.activity({name: first[0]}), plot)
     counts = ", ".join(f"{count} in layer {number}" for number, count in enumerate(totals["spikes"], 1))
+    if not model.network.layers[-1].neuron.spiking:
+        options.tell("the last layer does not spike" + ": `neurosnn predict` reads its classes" * bool(model.readout))
     overflows = f"; {totals['overflows']} overflows" if name == "emulate" else ""
     options.show(totals, [f"{totals['samples']} samples; spikes: {counts}{overflows}"], as_json)
 

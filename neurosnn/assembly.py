@@ -113,11 +113,18 @@ def untrained_classifier(
         encoder = make_encoder(spec.encoder, features, dt_ms, steps, seed)
     readout = make_readout(spec.readout, classes, dt_ms, steps, seed)
     inputs = summary.numbers if encoder is None else encoder.channels
-    if encoder is not None and given.inputs not in (None, inputs):
-        raise NeurosnnError(
-            f"inputs: the spec says {given.inputs}, but the encoder makes {inputs} from this data; leave it out"
-        )
     last = spec.layers[-1]
+    clashes = [f"inputs is {given.inputs}, but the encoder makes {inputs}"] * bool(
+        encoder and given.inputs not in (None, inputs)
+    )
+    clashes += [f"the last size is {last.size}, but the readout needs {readout.outputs}"] * (
+        last.size not in (None, readout.outputs)
+    )
+    if clashes:
+        raise NeurosnnError(
+            f"spec: {' and '.join(clashes)} for this data; a classifier's spec may leave these out "
+            "(neurosnn init --kind classifier writes one)"
+        )
     spec = spec.replace(
         inputs=given.inputs or inputs,
         layers=[*spec.layers[:-1], last.replace(size=last.size or readout.outputs)],

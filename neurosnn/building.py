@@ -10,7 +10,7 @@ import numpy as np
 from neurosnn import files, storage
 from neurosnn.baselines import baseline_answers
 from neurosnn.comparison import BRIAN2_SAMPLES, compare
-from neurosnn.data import Dataset, read_data
+from neurosnn.data import Dataset, as_dataset
 from neurosnn.describe import describe_model
 from neurosnn.errors import NeurosnnError, notices
 from neurosnn.export import Settings, export_files
@@ -63,7 +63,7 @@ def build(
     """
     out, seed = Path(out), options.get("seed", 0)
     files.check_folder(out, [*_RESULTS, *_LANDMARKS], whole=True)
-    training, test = training_and_test(data if isinstance(data, Dataset) else read_data(data, label), test, seed)
+    training, test = training_and_test(as_dataset(data, label), test, seed)
     try:
         model = train(training, **{"checkpoint": out / "model.snn.checkpoint"} | options)
     except Interrupted as stop:

@@ -69,6 +69,8 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
             # Later frames are matched by name, so their order and any further columns do not matter.
             return validate_data(self, X, skip_check_array=True) if reset else X
         if not reset and self._frame_columns is not None:
+            if np.ndim(X) != 2 or np.shape(X)[1] != len(self._frame_columns):
+                raise NeurosnnError(f"X: shape {np.shape(X)}, but (rows, {len(self._frame_columns)}) is needed")
             return pd.DataFrame(X, columns=self._frame_columns)
         if not reset and self.model_.features and self.model_.features.kind == "series":
             return X
@@ -78,6 +80,10 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         spec = as_spec(self.spec)
         weights: Any = self.class_weight
         if isinstance(weights, Mapping):
+            # As in scikit-learn: a fold may lack a class, but then every class that it has must be named.
+            known = set(self.classes_.tolist())
+            if (unknown := set(weights) - known) and known - set(weights):
+                raise NeurosnnError(f"class_weight: no class is called {unknown.pop()!r}; y has {sorted(known)}")
             weights = {str(label): weights.get(label, 1.0) for label in self.classes_}
         return spec if weights is None else spec.replace(training=spec.training.replace(class_weight=weights))
 
@@ -96,8 +102,9 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
             left_out = left_out if len(left_out) < samples.shape[1] else {}
             samples = samples.drop(columns=list(left_out))
         is_seed = isinstance(self.random_state, int | np.integer)
+        labels = np.array([str(label) for label in self.classes_])[index]
         model = train(
-            Dataset(samples, np.array([str(label) for label in self.classes_])[index], left_out=left_out, neurons=math.prod(sensor_size or [0])),
+            Dataset(samples, labels, left_out=left_out, neurons=math.prod(sensor_size or [0])),
             spec=self._full_spec(), learner=self.learner, recipe=self.recipe, hw=self.hw, weight_bits=self.weight_bits,
             epochs=self.epochs, threads=self._threads,
             seed=int(self.random_state if is_seed else check_random_state(self.random_state).randint(1 << 31)),

@@ -11,11 +11,11 @@ from neurosnn.costs import cost_per_inference
 from neurosnn.data import Dataset
 from neurosnn.errors import NeurosnnError, notices
 from neurosnn.hw_models.cost import Cost
-from neurosnn.model import Model
+from neurosnn.model import Model, as_model
 from neurosnn.model_data import class_numbers
 from neurosnn.network import Network
 from neurosnn.readouts import NO_ANSWER
-from neurosnn.running import Inputs, as_model, chunks_of, decisions, emulate, input_spikes, simulate
+from neurosnn.running import Inputs, chunks_of, decisions, emulate, input_spikes, simulate
 from neurosnn.spikes import Spikes
 
 BRIAN2_SAMPLES = 32

@@ -20,9 +20,9 @@ LEDGER = ".neurosnn-files.json"
 def _require_writable(path: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
     if not folder.is_dir():
-        raise NeurosnnError(f"{path}: {folder} is not a folder")
+        raise NeurosnnError(f"{folder}: exists and is not a folder; choose another name")
     if not os.access(folder, os.W_OK | os.X_OK):
-        raise NeurosnnError(f"{path}: no permission to write in {folder}")
+        raise NeurosnnError(f"{folder}: no permission to write here")
 
 
 def check_file(path: Path, is_ours: Callable[[Path], bool]) -> None:

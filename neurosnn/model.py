@@ -93,3 +93,12 @@ class Model(Record):
         if self.readout is None:
             raise NeurosnnError("model: it has no readout, so it gives spikes and not classes; use simulate or emulate")
         return self.readout
+
+
+def as_model(net: Model | Network) -> Model:
+    if not isinstance(net, Model | Network):
+        raise NeurosnnError(
+            f"model: a Model or a Network is needed, not {type(net).__name__}; neurosnn.load opens a file, "
+            "and a fitted classifier has its own in model_"
+        )
+    return net if isinstance(net, Model) else Model(network=net)

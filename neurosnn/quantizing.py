@@ -1,22 +1,24 @@
 """`quantize`: giving a model a profile's integers, with further training where there is data."""
 
 from dataclasses import replace
+from pathlib import Path
 
-from neurosnn.data import Dataset
+from neurosnn.data import Dataset, as_dataset
 from neurosnn.epochs import EpochLoop
 from neurosnn.jobs import classification_job
 from neurosnn.learners import DEFAULT_LEARNER, find_learner
-from neurosnn.model import Model
+from neurosnn.model import Model, as_model
+from neurosnn.model_data import read_for
 from neurosnn.network import Network
 from neurosnn.profiles import DEFAULT_PROFILE, ProfileLike, load_profile
 from neurosnn.quantization import to_fixed
-from neurosnn.running import as_model, input_spikes
+from neurosnn.running import input_spikes
 from neurosnn.spec import TrainingSpec
 
 
 def quantize(
     net: Model | Network, hw: ProfileLike = DEFAULT_PROFILE, weight_bits: int | None = None, *,
-    data: Dataset | None = None, seed: int = 0,
+    data: Dataset | str | Path | None = None, seed: int = 0,
 ) -> Model:  # fmt: skip
     """A new model that has the profile's integers beside the float network.
 
@@ -24,6 +26,8 @@ def quantize(
     the float gradient. For any other network the data only sets the scale of a chip's registers.
     """
     model, profile = as_model(net), load_profile(hw, weight_bits=weight_bits)
+    if data is not None:
+        data = read_for(model, data, training_split=True) if isinstance(data, str | Path) else as_dataset(data)
     if data is None or model.readout is None:
         inputs = None if data is None else input_spikes(model, data.samples)
         return model.replace(fixed=to_fixed(model.network, profile, inputs))

@@ -12,7 +12,7 @@ from neurosnn.backends.compiled import run_compiled
 from neurosnn.backends.run import Run
 from neurosnn.errors import NeurosnnError, nearest, notices
 from neurosnn.fixed import FixedNetwork
-from neurosnn.model import Model
+from neurosnn.model import Model, as_model
 from neurosnn.model_data import read_for, samples_for
 from neurosnn.network import Layered, Network
 from neurosnn.readouts import NO_ANSWER
@@ -20,14 +20,8 @@ from neurosnn.spikes import Spikes, SpikeTimes
 
 BACKENDS = ("brian2", "brian2-cython", "brian2-standalone", "float")
 Inputs = Any
-"""Spikes, SpikeTimes or a run's output; or, for a model with an encoder, a DataFrame or an array."""
+"""Spikes, SpikeTimes, a run's output or a file; or, for a model with an encoder, a DataFrame or an array."""
 _NEURON_STEPS_PER_CHUNK = 200_000_000
-
-
-def as_model(net: Model | Network) -> Model:
-    if not isinstance(net, Model | Network):
-        raise NeurosnnError(f"net: a Model or a Network is needed, not {type(net).__name__}; see neurosnn.load")
-    return net if isinstance(net, Model) else Model(network=net)
 
 
 def on_grid(spikes: Spikes | SpikeTimes, network: Layered, size: int | None = None) -> Spikes:
@@ -42,6 +36,8 @@ def on_grid(spikes: Spikes | SpikeTimes, network: Layered, size: int | None = No
 def input_spikes(model: Model, inputs: Inputs) -> Spikes:
     """What enters the first layer."""
     network, samples = model.network, inputs.output if isinstance(inputs, Run) else inputs
+    if isinstance(samples, str | Path):
+        samples = read_for(model, samples).samples
     if not isinstance(samples, Spikes | SpikeTimes):
         samples = samples_for(model, samples)
     if isinstance(samples, Spikes | SpikeTimes):
@@ -135,6 +131,6 @@ def decisions(model: Model, run: Run) -> NDArray[np.intp]:
 
 def predict(model: Model, inputs: Inputs, threads: int | None = None) -> list[str | None]:
     """The class of each sample, or None where the readout gives no answer."""
-    readout = model.require_readout()
+    readout = as_model(model).require_readout()
     answers = class_scores(model, inputs, threads)[0]
     return [None if answer == NO_ANSWER else readout.classes[answer] for answer in answers]

@@ -27,14 +27,14 @@ _GAP_SHARE_WORTH_A_FLAG = 0.02
 _LARGEST_VALUE = 1e150
 
 
-def _linear(name: str, fill: float, low: float, high: float) -> NumberColumn:
+def _linear(name: str, fill: float, low: float | np.floating, high: float | np.floating) -> NumberColumn:
     if not high - low > 1e-200:
-        spread = max(abs(low), 1.0)
+        spread = max(abs(float(low)), 1.0)
         low, high = low - spread, low + spread
     return NumberColumn(name=name, fill=fill, knots=np.array([low, high]), codes=np.array([LOW, HIGH]))
 
 
-def _spread(values: NDArray[np.floating]) -> tuple[float, float]:
+def _spread(values: NDArray[np.floating]) -> tuple[np.floating, np.floating]:
     """The range to encode: three standard deviations each way, but no further than the data goes."""
     mean, deviation = values.mean(), values.std()
     return max(values.min(), mean - _SIGMAS * deviation), min(values.max(), mean + _SIGMAS * deviation)

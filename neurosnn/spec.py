@@ -195,5 +195,7 @@ def read_spec(path: str | Path) -> Spec:
     return parse(Spec, keys, path)
 
 
-def as_spec(spec: Spec | str | Path | None) -> Spec:
+def as_spec(spec: Spec | Mapping[str, Any] | str | Path | None) -> Spec:
+    if isinstance(spec, Mapping):
+        return parse(Spec, spec, "spec")
     return spec if isinstance(spec, Spec) else Spec() if spec is None else read_spec(spec)

@@ -9,7 +9,7 @@ import numpy as np
 from neurosnn import files
 from neurosnn.assembly import network_for, untrained_classifier
 from neurosnn.backends.compiled import run_compiled, thread_count
-from neurosnn.data import Dataset
+from neurosnn.data import Dataset, as_dataset
 from neurosnn.epochs import EpochLoop, is_checkpoint
 from neurosnn.errors import NeurosnnError
 from neurosnn.hw_models.profile import Profile
@@ -113,9 +113,9 @@ def _fit(
     return model
 
 
-def train(data: Dataset, **keywords: Any) -> Model:
+def train(data: Dataset | str | Path, **keywords: Any) -> Model:
     """Train a classifier on every row of `data`, and quantize it. The keywords are the fields of `Options`."""
-    options = Options(**keywords)
+    options, data = Options(**keywords), as_dataset(data)
     learner, given, profile = options.resolve()
     model, spec = untrained_classifier(data, learner, given, profile, options.seed)
     job = classification_job(model, data, spec.training, options.threads)

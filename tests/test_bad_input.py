@@ -205,3 +205,27 @@ def test_records_are_immutable():
     with pytest.raises(NeurosnnError, match="sign constraint"):
         layer.replace(signs=[-1])
     assert storage.is_model_file(FIXTURES / "format1" / "table.snn")
+
+
+def test_mistakes_that_new_users_make(cli, tmp_path):
+    model = FIXTURES / "format1" / "table.snn"
+    (tmp_path / "rows.csv").write_text("a,b\n1,2\n")
+    (tmp_path / "model.snn").write_bytes(model.read_bytes())
+    cli("predict", "rows.csv", model, fails="those come first")
+    cli("predict", ".", "iris", fails="its model is model.snn")
+    cli("train", "iris", "--out", "m.snn", "--learner", "least-squares", "--hw", "loihi", fails="use ltm for this chip")
+    cli("init")
+    cli("build", "iris", "--spec", "net.toml", "--out", "out", fails="inputs is 50.*last size is 1.*--kind classifier")
+    X, y = np.arange(8.0).reshape(4, 2), [0, 1, 0, 1]
+    classifier = neurosnn.SpikingClassifier(spec={"layers": [{"size": 3}, {}]}, epochs=1).fit(X, y)
+    assert classifier.model_.network.sizes[1] == 3
+    for mistake, message in (
+        (lambda: neurosnn.predict(classifier, X), "model_"),
+        (lambda: neurosnn.save(classifier, "c.snn"), "model_"),
+        (lambda: neurosnn.export_model(classifier, "c", "c"), "model_"),
+        (lambda: neurosnn.train(X), "SpikingClassifier"),
+        (lambda: neurosnn.quantize(classifier.model_, data=(X, y)), "SpikingClassifier"),
+        (lambda: neurosnn.SpikingClassifier(class_weight={"foo": 2}).fit(X, y), "no class is called 'foo'"),
+    ):
+        with pytest.raises(NeurosnnError, match=message):
+            mistake()

@@ -135,9 +135,11 @@ def test_the_float_form_is_the_chips_neuron(hw):
 
 def test_another_neuron_is_refused_with_the_way_forward():
     network = Network(dt_ms=0.1, steps=100, inputs=2, layers=[Layer(weights=np.ones((2, 2)))] * 2)
-    with pytest.raises(NeurosnnError, match=r"(?s)layer 1: tau_refractory_ms: 35.*layer 2.*Retrain with --hw xylo-imu"):
+    with pytest.raises(
+        NeurosnnError, match=r"(?s)layer 1: tau_refractory_ms is 35.*layer 2.*Retrain with --hw xylo-imu"
+    ):
         quantize(network, "xylo-imu")
-    with pytest.raises(NeurosnnError, match="on_spike: add needed, reset available"):
+    with pytest.raises(NeurosnnError, match="on_spike is add, and loihi has reset"):
         quantize(network, "loihi")
 
 

@@ -238,7 +238,10 @@ class Brian2Model:
 
     def layer_results(self, target: str) -> list[LayerResult]:
         with _codegen_target(target):
-            self.network.run(self._steps * self.clock.dt, namespace={})
+            try:
+                self.network.run(self._steps * self.clock.dt, namespace={})
+            except self._brian.BrianObjectException as error:
+                raise error.__cause__ if isinstance(error.__cause__, MemoryError) else error from None
         if self.network.t < (self._steps - 0.5) * self.clock.dt:
             raise KeyboardInterrupt
         return [self._read(index) for index in range(len(self.groups))]

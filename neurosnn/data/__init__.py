@@ -5,7 +5,7 @@ from neurosnn.data.columns import unusable_columns
 from neurosnn.data.dataset import Dataset, Images, Samples, Sequences
 from neurosnn.data.events import from_events, holds_events, sensor_size_of
 from neurosnn.data.named import NAMES
-from neurosnn.data.sources import holds_spikes, read_data, read_samples
+from neurosnn.data.sources import as_dataset, holds_spikes, read_data, read_samples
 from neurosnn.data.spike_files import iter_spikes, read_spikes
 from neurosnn.data.spike_results import is_spike_result, write_spikes
 from neurosnn.data.text import fold
@@ -16,6 +16,7 @@ __all__ = [
     "Images",
     "Samples",
     "Sequences",
+    "as_dataset",
     "as_samples",
     "fold",
     "from_events",

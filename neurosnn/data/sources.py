@@ -39,6 +39,15 @@ def read_data(source: str | Path, label: str | int | None = None) -> Dataset:
         return tables.only_usable(data)
 
 
+def as_dataset(data: Dataset | str | Path, label: str | int | None = None) -> Dataset:
+    if not isinstance(data, Dataset | str | Path):
+        raise NeurosnnError(
+            f"data: a Dataset, a file or a built-in name is needed, not {type(data).__name__}; "
+            "for arrays, use SpikingClassifier or Dataset(as_samples(X), y.astype(str)) from neurosnn.data"
+        )
+    return data if isinstance(data, Dataset) else read_data(data, label)
+
+
 def read_samples(
     source: str | Path,
     columns: Sequence[str] | None = None,

@@ -43,10 +43,7 @@ SETTINGS = {
 
 
 def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.Generator) -> Spec:
-    """No bias spikes. Only the published rule has the paper's initial weights and rate, and no noise.
-
-    It also scales from smallest to largest, where one outlier delays every other row's spike past the desired ones.
-    """
+    """No bias spikes. Only the published rule has the paper's initial weights and rate, and no noise."""
     layers: list[dict[str, Any]] = [
         {
             "size": size,
@@ -62,7 +59,7 @@ def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.
         layers=layers,
         encoder={
             "kind": "linear-rate",
-            "scaling": "range" if published else "standard",
+            "scaling": "range",
             "window_ms": 50,
             "rate_hz": (30, 50),
         },

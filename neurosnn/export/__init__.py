@@ -10,7 +10,7 @@ from neurosnn import files
 from neurosnn.errors import NeurosnnError, nearest
 from neurosnn.export.vectors import Vectors
 from neurosnn.hw_models.profile import Format
-from neurosnn.model import Model
+from neurosnn.model import Model, as_model
 from neurosnn.running import Inputs
 
 FORMATS = get_args(Format)
@@ -52,6 +52,6 @@ def export_model(
     lanes: int = 8,
 ) -> list[Path]:
     """Write one format into the folder `out`. Test vectors come from `samples`, or else from seeded random input."""
-    contents = export_files(Vectors(model, samples), format, Settings(prefix, lanes))
+    contents = export_files(Vectors(as_model(model), samples), format, Settings(prefix, lanes))
     files.write_folder(Path(out), contents)
     return [Path(out, name) for name in contents]

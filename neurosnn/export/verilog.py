@@ -154,7 +154,7 @@ def files(vectors: Vectors, settings: Settings) -> Files:
     profile = fixed.profile
     if not isinstance(profile, TableProfile):
         raise NeurosnnError(
-            f"format: verilog is a lookup-table core, and {profile.name} is not a table profile; use lut8"
+            f"format: verilog is a lookup-table core, and {profile.name} is not one; retrain with --hw lut8"
         )
     core = lay_out(model, settings.lanes, vectors.queue_entries)
     words: NDArray[np.int16] = np.concatenate(core.weights)

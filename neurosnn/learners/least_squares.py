@@ -111,6 +111,11 @@ class LeastSquares(_LeastSquaresRule):
 
     @classmethod
     def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
+        if data.profile and data.limits.bias_rows_after_first_layer == 0:
+            raise NeurosnnError(
+                f"learner: least-squares sends clock spikes straight into the outputs, which "
+                f"{data.profile.name} cannot take; use ltm for this chip, or a table profile such as lut8"
+            )
         spec = _paper_spec(data, given, rng, dt_ms=1.0)
         hidden, output = spec.layers
         # Every class's clock spikes come in every sample, so they say nothing about its label.

@@ -92,10 +92,12 @@ def _neuron_problems(network: Network, profile: Profile) -> list[str]:
             continue
         if not isinstance(profile, RecursiveProfile):
             if neuron.on_spike in ("reset", "clear"):
-                differences.append(("on_spike", neuron.on_spike, "add, replace or stop (loihi resets)"))
+                differences.append(("on_spike", neuron.on_spike, "add, replace or stop"))
             if neuron.max_spikes_per_step > 1:
-                differences.append(("max_spikes_per_step", neuron.max_spikes_per_step, "1 (Xylo fires more)"))
-        problems += [f"layer {number}: {key}: {own} needed, {theirs} available" for key, own, theirs in differences]
+                differences.append(("max_spikes_per_step", neuron.max_spikes_per_step, 1))
+        problems += [
+            f"layer {number}: {key} is {own}, and {profile.name} has {theirs}" for key, own, theirs in differences
+        ]
     return problems
 
 
@@ -107,8 +109,8 @@ def require_fit(network: Network, profile: Profile) -> None:
     """Lists every violation at once. Nothing is converted: a layer moved to another neuron fires differently."""
     problems = _neuron_problems(network, profile)
     advice = ""
-    if problems and isinstance(profile, RecursiveProfile):
-        advice = f"\nRetrain with --hw {profile.name}, which gives the network this chip's neuron."
+    if problems:
+        advice = f"\nRetrain with --hw {profile.name}, which gives the network a neuron that it runs."
     problems += [str(capacity) for capacity in capacity_use(network, profile) if not capacity.fits]
     if problems:
         raise NeurosnnError(f"the network does not fit {profile.name}:\n  " + "\n  ".join(problems) + advice)
