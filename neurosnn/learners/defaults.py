@@ -80,7 +80,7 @@ def _static(data: DataSummary, given: Spec) -> dict[str, Any]:
     training = {"jitter_ms": 0.02 * duration_ms, "dropout": 0.1}
     if data.kind == "table":
         scarcity = min(1.0, _SCARCE_ROWS / data.rows)
-        encoder = {"fields": _channels_per_number(data, 8 if data.rows > 500 * data.numbers else 6)}
+        encoder = {"fields": _channels_per_number(data, 8 if data.rows > 500 * data.numbers else 4)}
         training = {"noise": 0.55 * scarcity, "weight_decay": 5e-4 * scarcity**2}
     shares = {"tau_ms": 0.8, "tau_refractory_ms": 1.6, "absolute_refractory_ms": 0.04}
     return {
