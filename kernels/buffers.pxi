@@ -169,3 +169,15 @@ def cap_spikes(const int64_t[::1] offsets, const int32_t[::1] step, const int32_
                 kept += before < offsets[sample] or neuron[before] != neuron[entry] or step[before] != step[entry]
             kept_offsets[sample + 1] = kept
     return kept_offsets.base, kept_step.base[:kept], kept_neuron.base[:kept]
+
+
+def take_samples(const int64_t[::1] starts, const int64_t[::1] offsets, const int32_t[::1] values):
+    """Sample s of the result, from `offsets[s]`, is the values from `starts[s]`."""
+    cdef int32_t[::1] taken = np.empty(offsets[starts.shape[0]], np.int32)
+    cdef Py_ssize_t sample, count
+    with nogil:
+        for sample in range(starts.shape[0]):
+            count = offsets[sample + 1] - offsets[sample]
+            if count:
+                memcpy(&taken[offsets[sample]], &values[starts[sample]], count * sizeof(int32_t))
+    return taken.base

@@ -4,24 +4,19 @@
 cdef inline void add_float_rows(
     vd* current, const double* weights, Py_ssize_t stride, const int32_t* row, int count, int vectors
 ) noexcept nogil:
-    cdef const vd* a
-    cdef const vd* b
-    cdef const vd* c
-    cdef const vd* d
-    cdef int i
-    while count >= 4:
-        a, b = <const vd*>(weights + row[0] * stride), <const vd*>(weights + row[1] * stride)
-        c, d = <const vd*>(weights + row[2] * stride), <const vd*>(weights + row[3] * stride)
-        for i in range(vectors):
-            current[i] = current[i] + ((a[i] + b[i]) + (c[i] + d[i]))
-        row += 4
-        count -= 4
-    while count:
-        a = <const vd*>(weights + row[0] * stride)
-        for i in range(vectors):
-            current[i] = current[i] + a[i]
-        row += 1
-        count -= 1
+    """Four vectors at a time stay in registers over all the rows. Rows are padded to a multiple of that."""
+    cdef vd total[4]
+    cdef const vd* values
+    cdef int group, entry, i
+    for group in range(vectors_for(vectors, 4)):
+        for i in range(4):
+            total[i] = current[4 * group + i]
+        for entry in range(count):
+            values = <const vd*>(weights + row[entry] * stride) + 4 * group
+            for i in range(4):
+                total[i] = total[i] + values[i]
+        for i in range(4):
+            current[4 * group + i] = total[i]
 
 
 @cython.final
@@ -59,7 +54,7 @@ cdef class FloatRun(LayerRun):
         cdef bint recording = self.potentials != NULL or self.peaks != NULL
         cdef uint64_t flags[WORDS]
         cdef uint64_t bits, any_bits
-        for i in range(vectors):
+        for i in range(4 * vectors_for(vectors, 4)):
             v[i] = x[i] = r[i] = vd_all(0)
         for step in range(self.steps):
             if step == due[slot]:

@@ -2,9 +2,9 @@
 
 cdef struct Decay:
     # Either x − max(x >> shift, min(x, 1)), or (x·keep + offset) >> shift.
-    bint multiplies
+    bint multiplies, fits
     int shift
-    vi keep, low_mask, offset, negative_offset
+    vi keep, amount, low_mask, offset, negative_offset
 
 
 cdef struct Register:
@@ -12,9 +12,10 @@ cdef struct Register:
     vi lowest, highest, span_mask
 
 
-cdef inline Decay make_decay(int bits, int amount, int offset, int negative_offset) noexcept nogil:
+cdef inline Decay make_decay(int bits, int amount, int offset, int negative_offset, int64_t largest) noexcept nogil:
     cdef Decay rule
     rule.multiplies = bits > 0
+    rule.fits, rule.amount = (largest + 1) * amount + (1 << bits) < 2147483647, vi_all(amount)
     rule.shift = bits if bits else amount
     rule.keep, rule.low_mask = vi_all((1 << bits) - amount), vi_all((1 << bits) - 1)
     rule.offset, rule.negative_offset = vi_all(offset), vi_all(negative_offset)
@@ -24,6 +25,8 @@ cdef inline Decay make_decay(int bits, int amount, int offset, int negative_offs
 cdef inline vi decayed(vi x, const Decay* rule) noexcept nogil:
     if not rule.multiplies:
         return x - vi_max(x >> rule.shift, vi_min(x, vi_all(1)))
+    if rule.fits:
+        return x + ((rule.offset + ((x >> 31) & rule.negative_offset) - x * rule.amount) >> rule.shift)
     # The product needs more than 32 bits, so the high and the low part of x are multiplied apart.
     return (x >> rule.shift) * rule.keep + (
         ((x & rule.low_mask) * rule.keep + rule.offset + ((x >> 31) & rule.negative_offset)) >> rule.shift
@@ -82,9 +85,13 @@ cdef class RecursiveRun(IntegerRun):
         cdef vi* current = <vi*>(self.state + BLOCK)
         cdef vi* adaptation = <vi*>(self.state + 2 * BLOCK)
         cdef const vi* arriving = NULL
-        cdef Decay current_decay = make_decay(self.decay_bits, self.current_decay, self.offset, self.negative_offset)
-        cdef Decay decay = make_decay(self.decay_bits, self.potential_decay, self.offset, self.negative_offset)
-        cdef Decay recovery = make_decay(self.decay_bits, self.adaptation_decay, self.offset, self.negative_offset)
+        cdef int64_t largest_current = max(self.current_highest, -self.current_lowest)
+        cdef int64_t largest = max(self.potential_highest, -self.potential_lowest)
+        cdef int bits_lost = self.decay_bits, offset = self.offset, negative_offset = self.negative_offset
+        cdef Decay current_decay = make_decay(bits_lost, self.current_decay, offset, negative_offset, largest_current)
+        cdef Decay decay = make_decay(bits_lost, self.potential_decay, offset, negative_offset, largest)
+        # A neuron fires only while its excess is a threshold below its potential, so that has the same bound.
+        cdef Decay recovery = make_decay(bits_lost, self.adaptation_decay, offset, negative_offset, largest)
         cdef Register current_register = make_register(self.current_wraps, self.current_lowest, self.current_highest)
         cdef Register cell = make_register(self.potential_wraps, self.potential_lowest, self.potential_highest)
         cdef vi fires_above = vi_all(self.fires_above), overflows = vi_all(0)

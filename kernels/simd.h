@@ -1,7 +1,7 @@
 /* Vector types and the few operations that C has no operator for.
  *
  * The kernels are compiled once per instruction set, and the flags of that build choose the width here.
- * Every helper gives the same bits at every width. */
+ * Every helper but vf_estimate gives the same bits at every width. */
 #ifndef NEUROSNN_SIMD_H
 #define NEUROSNN_SIMD_H
 
@@ -86,6 +86,15 @@ static inline vi vi_widen(const int16_t *values) {
 static inline vd vd_exact_multiply_add(vd a, vd b, vd c) {
 #ifdef X86
     return X86(fmadd_pd)(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+/* a * b + c, fused where the processor can. Only for estimates whose error is bounded, never for a result. */
+static inline vf vf_estimate(vf a, vf b, vf c) {
+#ifdef X86
+    return X86(fmadd_ps)(a, b, c);
 #else
     return a * b + c;
 #endif

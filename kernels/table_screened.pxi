@@ -1,6 +1,6 @@
 # The table engine for tables that follow their neuron's kernels.
 #
-# A float32 recursion estimates every potential, beside one decaying state that bounds the estimate's error.
+# A float32 recursion estimates every potential, beside two decaying states that bound the estimate's error.
 # The exact sum is taken only where the threshold or an overflow limit lies within the bound, so the result
 # is that of the direct engine. neurosnn.backends.screen derives the bound.
 
@@ -13,10 +13,22 @@ cdef inline int64_t dot_product(const int32_t* left, const int32_t* right, Py_ss
     return total
 
 
+cdef enum:
+    # The states that only decay between events, in their order in `state`. The potential v comes after them.
+    CURRENT
+    RECOVERY
+    INPUT_ERROR
+    SPIKE_ERROR
+    FADING_STATES
+
+
 @cython.final
 cdef class ScreenedTableRun(TableRun):
-    cdef float decay, synapse_decay, coupling, refractory_decay, drop
-    cdef float error_decay, input_error, spike_error
+    """A fading state is its stored value times one scale for all neurons, so a quiet step stores only v."""
+
+    cdef float decay, coupling, drop, input_error, spike_error
+    cdef float decays[FADING_STATES]
+    cdef float scales[FADING_STATES]
     # Bounds beyond which the outcome is certain, each rounded to the cautious side.
     cdef float surely_quiet, surely_firing, safe_low, safe_high
     cdef float* state
@@ -31,37 +43,38 @@ cdef class ScreenedTableRun(TableRun):
         cdef Py_ssize_t k
         super().__init__(common, arithmetic, False)
         (
-            self.decay, self.synapse_decay, self.coupling, self.refractory_decay, self.drop,
-            self.error_decay, self.input_error, self.spike_error,
+            self.decay, self.decays[CURRENT], self.coupling, self.decays[RECOVERY], self.drop,
+            self.decays[INPUT_ERROR], self.input_error, self.decays[SPIKE_ERROR], self.spike_error,
             self.surely_quiet, self.surely_firing, self.safe_low, self.safe_high,
         ) = screen
         self.reversed_taps = <int32_t*>self.allocate(self.taps.shape[0] * sizeof(int32_t))
         for k in range(self.taps.shape[0]):
             self.reversed_taps[k] = self.taps[self.taps.shape[0] - 1 - k]
-        self.state = <float*>self.allocate(4 * BLOCK * sizeof(float))
+        self.state = <float*>self.allocate((FADING_STATES + 1) * BLOCK * sizeof(float))
 
     def __dealloc__(self):
         free(self.earlier.values)
 
     cdef void run_block(self, int first, int count) noexcept nogil:
-        cdef vf* v = <vf*>self.state
-        cdef vf* x = <vf*>(self.state + BLOCK)
-        cdef vf* r = <vf*>(self.state + 2 * BLOCK)
-        cdef vf* error = <vf*>(self.state + 3 * BLOCK)
-        cdef vf decay = vf_all(self.decay), synapse_decay = vf_all(self.synapse_decay)
-        cdef vf coupling = vf_all(self.coupling), refractory_decay = vf_all(self.refractory_decay)
-        cdef vf error_decay = vf_all(self.error_decay), input_error = vf_all(self.input_error)
-        cdef vf high = vf_all(min(self.surely_quiet, self.safe_high)), low = vf_all(self.safe_low)
-        cdef vf u, new_v, new_r, margin, drive
+        cdef vf* x = <vf*>(self.state + CURRENT * BLOCK)
+        cdef vf* r = <vf*>(self.state + RECOVERY * BLOCK)
+        cdef vf* input_error = <vf*>(self.state + INPUT_ERROR * BLOCK)
+        cdef vf* spike_error = <vf*>(self.state + SPIKE_ERROR * BLOCK)
+        cdef vf* v = <vf*>(self.state + FADING_STATES * BLOCK)
+        cdef vf decay = vf_all(self.decay), low = vf_all(self.safe_low)
+        cdef vf high = vf_all(min(self.surely_quiet, self.safe_high))
+        cdef vf u, margin, drive, to_current, to_error, coupling, r_scale, input_scale, spike_scale
         cdef const int32_t* due = self.schedule.step
         cdef const vi* sums
         cdef int vectors = vectors_for(count, LANES32), words = vectors_for(count, WORD)
-        cdef int step, i, word, base, slot = 0
+        cdef int step, i, kind, word, base, slot = 0
         cdef uint64_t flags[WORDS]
         cdef uint64_t bits, any_bits
         self.oldest = 0
+        for kind in range(FADING_STATES):
+            self.scales[kind] = 1
         for i in range(vectors):
-            v[i] = x[i] = r[i] = error[i] = vf_all(0)
+            v[i] = x[i] = r[i] = input_error[i] = spike_error[i] = vf_all(0)
         for i in range(vectors * LANES32):
             self.latest[i] = -1
         for step in range(self.steps):
@@ -69,42 +82,57 @@ cdef class ScreenedTableRun(TableRun):
                 if slot % CHUNK == 0:
                     self.keep_chunk(slot, first, count)
                 sums = self.sums + slot % CHUNK
+                to_current = vf_all(<float>1 / self.scales[CURRENT])
+                to_error = vf_all(self.input_error / self.scales[INPUT_ERROR])
                 for i in range(vectors):
                     drive = vf_from(sums[i * SUM_STRIDE])
-                    x[i] = x[i] + drive
-                    error[i] = error[i] + vf_abs(drive) * input_error
+                    x[i] = x[i] + drive * to_current
+                    input_error[i] = input_error[i] + vf_abs(drive) * to_error
                 slot += 1
+            coupling = vf_all(self.coupling * self.scales[CURRENT])
+            for kind in range(FADING_STATES):
+                self.scales[kind] *= self.decays[kind]
+            r_scale, input_scale = vf_all(self.scales[RECOVERY]), vf_all(self.scales[INPUT_ERROR])
+            spike_scale = vf_all(self.scales[SPIKE_ERROR])
             any_bits = 0
             for word in range(words):
                 bits = 0
                 base = word * (WORD // LANES32)
                 for i in range(base, min(base + WORD // LANES32, vectors)):
-                    new_v = v[i] * decay + x[i] * coupling
-                    new_r = r[i] * refractory_decay
-                    margin = error[i] * error_decay
-                    x[i] = x[i] * synapse_decay
-                    v[i] = new_v
-                    r[i] = new_r
-                    error[i] = margin
-                    u = new_v + new_r
+                    u = vf_estimate(v[i], decay, x[i] * coupling)
+                    v[i] = u
+                    u = vf_estimate(r[i], r_scale, u)
+                    margin = vf_estimate(input_error[i], input_scale, spike_error[i] * spike_scale)
                     bits |= (vf_at_least(u + margin, high) | vf_at_least(low, u - margin)) << ((i - base) * LANES32)
                 flags[word] = bits
                 any_bits |= bits
+            if min(self.scales[0], self.scales[1], self.scales[2], self.scales[3]) < <float>1e-6:
+                self.rescale(vectors)
             if any_bits:
                 for i in range(self.list_flagged(flags, words)):
                     self.decide(step, slot, first, self.flagged[i])
 
+    cdef void rescale(self, int vectors) noexcept nogil:
+        cdef int kind, i
+        cdef vf* values
+        for kind in range(FADING_STATES):
+            values = <vf*>(self.state + kind * BLOCK)
+            for i in range(vectors):
+                values[i] = values[i] * vf_all(self.scales[kind])
+            self.scales[kind] = 1
+
     cdef inline void decide(self, int step, int slots, int first, int lane) noexcept nogil:
-        cdef float* r = self.state + 2 * BLOCK + lane
-        cdef float* error = self.state + 3 * BLOCK + lane
-        cdef float u = self.state[lane] + r[0]
-        cdef float lower = u - error[0], upper = u + error[0]
-        cdef bint safe = self.safe_low < lower and upper < self.safe_high
+        cdef float* own = self.state + lane
+        cdef float u = own[FADING_STATES * BLOCK] + own[RECOVERY * BLOCK] * self.scales[RECOVERY]
+        cdef float margin = (
+            own[INPUT_ERROR * BLOCK] * self.scales[INPUT_ERROR] + own[SPIKE_ERROR * BLOCK] * self.scales[SPIKE_ERROR]
+        )
+        cdef bint safe = self.safe_low < u - margin and u + margin < self.safe_high
         cdef bint ready = step >= self.ready[lane]
         cdef Py_ssize_t entry = self.out.count
         if safe and not ready:
             return
-        if not (safe and lower >= self.surely_firing):
+        if not (safe and u - margin >= self.surely_firing):
             if self.narrow(self.exact_sum(step, slots, lane)) < self.threshold or not ready:
                 return
         self.fire(step, first, lane)
@@ -113,8 +141,10 @@ cdef class ScreenedTableRun(TableRun):
             return
         self.earlier.values[entry] = -1 if self.on_spike == REPLACE else self.latest[lane]
         self.latest[lane] = entry
-        r[0] = -self.drop if self.on_spike == REPLACE else r[0] - self.drop
-        error[0] += self.spike_error
+        if self.on_spike == REPLACE:
+            own[RECOVERY * BLOCK] = 0
+        own[RECOVERY * BLOCK] -= self.drop / self.scales[RECOVERY]
+        own[SPIKE_ERROR * BLOCK] += self.spike_error / self.scales[SPIKE_ERROR]
 
     cdef int64_t exact_sum(self, int step, int slots, int lane) noexcept nogil:
         cdef const int32_t* due = self.schedule.step

@@ -143,8 +143,8 @@ class Spikes:
         chosen = np.arange(len(self))[samples if isinstance(samples, slice) else np.asarray(samples)].ravel()
         lengths = offsets[chosen + 1] - offsets[chosen]
         kept = np.concatenate([[0], lengths.cumsum()])
-        index = joined_ranges(offsets[chosen], lengths)
-        return self._unchecked((kept, step[index], neuron[index]), *self._grid)
+        step, neuron = (kernels.active().take_samples(offsets[chosen], kept, column) for column in (step, neuron))
+        return self._unchecked((kept, step, neuron), *self._grid)
 
     def split(self, parts: int) -> list["Spikes"]:
         """Up to `parts` consecutive batches of nearly equal length."""
