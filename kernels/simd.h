@@ -100,6 +100,14 @@ static inline vf vf_estimate(vf a, vf b, vf c) {
 #endif
 }
 
+static inline vf vf_min(vf a, vf b) {
+#ifdef X86
+    return X86(min_ps)(a, b);
+#else
+    return (vf)((vi)b ^ (((vi)a ^ (vi)b) & (a < b)));
+#endif
+}
+
 /* Bit i of the result says whether lane i of left >= lane i of right. */
 static inline uint64_t vd_at_least(vd left, vd right) {
 #if VECTOR_BYTES == 64

@@ -14,6 +14,7 @@ cdef extern from "simd.h" nogil:
     vi vi_all(int32_t value)
     vf vf_from(vi value)
     vf vf_estimate(vf a, vf b, vf c)
+    vf vf_min(vf a, vf b)
     vf vf_abs(vf value)
     vd vd_where_greater(vd left, vd right, vd then, vd otherwise)
     vs vs_wrapping_add(vs a, vs b)

@@ -63,7 +63,7 @@ cdef class ScreenedTableRun(TableRun):
         cdef vf* v = <vf*>(self.state + FADING_STATES * BLOCK)
         cdef vf decay = vf_all(self.decay), low = vf_all(self.safe_low)
         cdef vf high = vf_all(min(self.surely_quiet, self.safe_high))
-        cdef vf u, margin, drive, to_current, to_error, coupling, r_scale, input_scale, spike_scale
+        cdef vf u, margin, least, drive, to_current, to_error, coupling, r_scale, input_scale, spike_scale
         cdef const int32_t* due = self.schedule.step
         cdef const vi* sums
         cdef int vectors = vectors_for(count, LANES32), words = vectors_for(count, WORD)
@@ -94,7 +94,7 @@ cdef class ScreenedTableRun(TableRun):
                 self.scales[kind] *= self.decays[kind]
             r_scale, input_scale = vf_all(self.scales[RECOVERY]), vf_all(self.scales[INPUT_ERROR])
             spike_scale = vf_all(self.scales[SPIKE_ERROR])
-            any_bits = 0
+            any_bits, least = 0, high
             for word in range(words):
                 bits = 0
                 base = word * (WORD // LANES32)
@@ -103,12 +103,16 @@ cdef class ScreenedTableRun(TableRun):
                     v[i] = u
                     u = vf_estimate(r[i], r_scale, u)
                     margin = vf_estimate(input_error[i], input_scale, spike_error[i] * spike_scale)
-                    bits |= (vf_at_least(u + margin, high) | vf_at_least(low, u - margin)) << ((i - base) * LANES32)
+                    least = vf_min(least, u - margin)
+                    bits |= vf_at_least(u + margin, high) << ((i - base) * LANES32)
                 flags[word] = bits
                 any_bits |= bits
             if min(self.scales[0], self.scales[1], self.scales[2], self.scales[3]) < <float>1e-6:
                 self.rescale(vectors)
-            if any_bits:
+            if vf_at_least(low, least):
+                for i in range(count):
+                    self.decide(step, slot, first, i)
+            elif any_bits:
                 for i in range(self.list_flagged(flags, words)):
                     self.decide(step, slot, first, self.flagged[i])
 
@@ -130,7 +134,7 @@ cdef class ScreenedTableRun(TableRun):
         cdef bint safe = self.safe_low < u - margin and u + margin < self.safe_high
         cdef bint ready = step >= self.ready[lane]
         cdef Py_ssize_t entry = self.out.count
-        if safe and not ready:
+        if safe and (not ready or u + margin < self.surely_quiet):
             return
         if not (safe and u - margin >= self.surely_firing):
             if self.narrow(self.exact_sum(step, slots, lane)) < self.threshold or not ready:

@@ -1,6 +1,9 @@
 import os
 import re
 
+# scikit-learn skips its array API check without this, and SciPy reads it once, on import.
+os.environ["SCIPY_ARRAY_API"] = "1"
+
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
