@@ -294,7 +294,7 @@ def test_cortex_m3(tmp_path, iris, defines):
     assert ("__aeabi_d" in shell("arm-none-eabi-nm", "model.elf", cwd=tmp_path)) == (not defines)
 
 
-def test_iris_fits_an_ice40_up5k(tmp_path, iris):
+def test_the_default_iris_build_fits_an_ice40_up5k(tmp_path):
     require("yosys", "nextpnr-ice40")
-    export_model(iris, "verilog", tmp_path)
-    assert "PASS at 12.00 MHz" in make(tmp_path, "synth")
+    neurosnn.build("iris", tmp_path)
+    assert "PASS at 12.00 MHz" in make(tmp_path / "verilog", "synth")

@@ -85,8 +85,15 @@ module snn_core (
     wire [N-1:0] source_window = pick(`SNN_SOURCE_WINDOW, layer);
     wire [N-1:0] own_capacity = pick(`SNN_OWN_CAPACITY, layer);  // 0 for a layer that does not spike
     wire [N-1:0] own_window = pick(`SNN_OWN_WINDOW, layer);
-    localparam [`SNN_LAYERS*SUM-1:0] THRESHOLDS = `SNN_THRESHOLD;
-    wire signed [SUM-1:0] threshold = THRESHOLDS[layer*SUM+:SUM];
+    // Picked by comparing, like the rest: a slice at layer*SUM can cost a DSP block, and the lanes may need them all.
+    function [SUM-1:0] pick_wide(input [`SNN_LAYERS*SUM-1:0] by_layer, input [N-1:0] which);
+        integer at;
+        begin
+            pick_wide = by_layer[0+:SUM];
+            for (at = 1; at < `SNN_LAYERS; at = at + 1) if (which == at[N-1:0]) pick_wide = by_layer[at*SUM+:SUM];
+        end
+    endfunction
+    wire signed [SUM-1:0] threshold = pick_wide(`SNN_THRESHOLD, layer);
 
     // ---- The queues. A queue's fill is {next position to write, entries held}.
     reg [N-1:0] queue, base, position, remaining, terminal, first_row, input_next, input_held, own_next, own_held;

@@ -51,11 +51,20 @@ module snn_encoder (
         .clk(clk), .address({setting, rising[15-:BIN_BITS]}), .data(spike_offsets)
     );
 
+    // Picked by comparing: a slice at spike*OFFSET_BITS can cost a DSP block.
+    function [OFFSET_BITS-1:0] pick(input [SPIKES*OFFSET_BITS-1:0] offsets, input [N-1:0] which);
+        integer at;
+        begin
+            pick = offsets[0+:OFFSET_BITS];
+            for (at = 1; at < SPIKES; at = at + 1) if (which == at[N-1:0]) pick = offsets[at*OFFSET_BITS+:OFFSET_BITS];
+        end
+    endfunction
+
     reg up, down;
     reg signed [15:0] reference;
     wire signed [15:0] present = step == 0 ? code : stored_reference;
     wire signed [16:0] change = {code[15], code} - {present[15], present}, size = {1'b0, setting};
-    wire fires = is_delta ? up || down : spike_offsets[spike*OFFSET_BITS+:OFFSET_BITS] == offset[OFFSET_BITS-1:0];
+    wire fires = is_delta ? up || down : pick(spike_offsets, spike) == offset[OFFSET_BITS-1:0];
     wire moves_on = state == EMIT && (m_axis_tready || !fires);
     generate
         if (`SNN_DELTAS != 0) begin : tracking
