@@ -94,7 +94,7 @@ class EpochLoop:
         tree = {
             "run": [*described, job.settings.model_dump(), job.network.model_dump()],
             "data": [
-                hashlib.sha256(np.ascontiguousarray(a)).hexdigest()
+                hashlib.sha256(np.ascontiguousarray(a).data).hexdigest()
                 for a in (*spikes, job.labels, job.sample_weight)
                 if a is not None
             ],

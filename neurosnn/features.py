@@ -170,5 +170,5 @@ class Features(Record):
             for feature in column.features(cells.ravel())
         )
         for plane, feature in zip(values, features, strict=True):
-            plane[:, : feature.shape[1]] = feature
+            plane[:, : np.size(feature, 1)] = feature
         return Codes(np.ascontiguousarray(values.transpose(1, 2, 0)), np.minimum(lengths, self.frames))

@@ -37,7 +37,7 @@ def _with_bias_neurons(model: Model, data: Dataset, leaks: bool) -> Dataset:
         for step in (readout.trains[label] if leaks else every)
         for bias in range(_BIAS_NEURONS)
     ]
-    sample, neuron, time_ms = np.hstack([[spikes.sample, spikes.neuron, spikes.time_ms], np.transpose(extra)])
+    sample, neuron, time_ms = np.vstack([np.column_stack([spikes.sample, spikes.neuron, spikes.time_ms]), extra]).T
     return Dataset(SpikeTimes(sample, neuron, time_ms, len(data)), data.labels)
 
 
