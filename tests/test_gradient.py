@@ -79,7 +79,8 @@ CASES = {
 @pytest.mark.parametrize("on_potential", [False, True])
 @pytest.mark.parametrize("case", CASES)
 def test_finite_differences(case, on_potential):
-    dt_ms = 0.00005
+    # In the reset case an input arrives 0.002 ms from a spike. That is a kink, and smaller steps must stay inside it.
+    dt_ms = 0.00001 if case == "reset" else 0.00005
     network, inputs = small_network(dt_ms, *CASES[case])
     assert all(layer.counts().min() >= 2 for layer in simulate(network, inputs, "float").layers)
     for index, (weights, delays) in enumerate(sweep_gradients(network, inputs, on_potential)):
