@@ -58,6 +58,10 @@ def _keys(annotation: Any) -> Iterator[str]:
         yield from _keys(argument)
 
 
+def _is_choice(word: str, annotation: Any) -> bool:
+    return any(argument == word or _is_choice(word, argument) for argument in get_args(annotation))
+
+
 def _explain(error: ValidationError, schema: type[BaseModel]) -> NeurosnnError:
     # A misspelt key also shows up as a missing one, and the misspelling is the cause.
     first = min(error.errors(), key=lambda item: item["type"] != "extra_forbidden")
@@ -104,6 +108,11 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def __init__(self, /, **fields: Any) -> None:
+        # A choice from a fixed list may be typed in any case. Names and other free text stay as they are.
+        for name, value in fields.items():
+            field = type(self).model_fields.get(name) if isinstance(value, str) else None
+            if field and _is_choice(value.lower(), field.annotation):
+                fields[name] = value.lower()
         try:
             super().__init__(**fields)
         except ValidationError as error:

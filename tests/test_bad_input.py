@@ -229,3 +229,10 @@ def test_mistakes_that_new_users_make(cli, tmp_path):
     ):
         with pytest.raises(NeurosnnError, match=message):
             mistake()
+
+
+def test_a_choice_in_a_spec_may_be_in_any_case(tmp_path):
+    spec = 'dt_ms = 1\nduration_ms = 9\ninputs = 2\n[neuron]\nkernel = "{}"\non_spike = "{}"\n[[layers]]\nsize = 1\n'
+    (tmp_path / "plain.toml").write_text(spec.format("alpha", "replace"))
+    (tmp_path / "typed.toml").write_text(spec.format("ALPHA", "Replace"))
+    assert neurosnn.load(tmp_path / "typed.toml").network == neurosnn.load(tmp_path / "plain.toml").network
