@@ -125,14 +125,7 @@ def _list_of(kind: type) -> Any:
 
 @click.command()
 @click.argument("data")
-@click.option(
-    "--out",
-    type=options.PATH,
-    default="search",
-    metavar="DIR",
-    show_default=True,
-    help="The folder for the results.",
-)
+@options.out("DIR", "The folder for the results.", default="search")
 @click.option("--max-bytes", type=click.IntRange(1), metavar="N", help="The most bytes of packed weights.")
 @click.option("--min-accuracy", type=click.FloatRange(0, 100), metavar="X", help="On validation rows, as 0.95 or 95.")
 @click.option("--hidden", callback=_list_of(int), metavar="N,...", help="Hidden sizes.  [default: 8,16,32,64]")
@@ -174,14 +167,7 @@ def search(data: str, label: str | None, min_accuracy: float | None, as_json: bo
 
 @click.command()
 @click.argument("experiments", nargs=-1)
-@click.option(
-    "--out",
-    type=options.PATH,
-    default="results",
-    metavar="DIR",
-    show_default=True,
-    help="The folder for CSV files and plots.",
-)
+@options.out("DIR", "The folder for CSV files and plots.", default="results")
 @click.option("--quick", is_flag=True, help="Two trials and fewer epochs and points, to see that it runs.")
 @click.option("--trials", type=click.IntRange(1, 10_000), metavar="N", help="[default: the paper's 50, 20 or 40]")
 @click.option(

@@ -20,8 +20,9 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def out(metavar: str, help: str) -> Callable[[Command], Command]:
-    return click.option("--out", type=PATH, required=True, metavar=metavar, help=help)
+def out(metavar: str, help: str, default: str | None = None) -> Callable[[Command], Command]:
+    presence: dict[str, Any] = {"default": default, "show_default": True} if default else {"required": True}
+    return click.option("--out", type=PATH, metavar=metavar, help=help, **presence)
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

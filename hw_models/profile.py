@@ -139,6 +139,9 @@ class RecursiveProfile(_Profile):
         """A shift of 0 would empty the current before it is used, and a fraction of 0 never leaks."""
         return range(1, min(1 << self.decay_bits, 31) if self.decay == "shift" else 1 << self.decay_bits)
 
+    def spikes_per_step(self, is_output: bool) -> int:
+        return self.output_spikes_per_step if is_output else self.hidden_spikes_per_step
+
     def pole(self, setting: int) -> float:
         """The share of a state that one step keeps, apart from rounding."""
         return 1 - (2.0**-setting if self.decay == "shift" else setting / (1 << self.decay_bits))

@@ -82,6 +82,16 @@ def calibrated(
     return network if all(keep) else network.with_weights(weights)
 
 
+def uniform(network: Network, highest: Sequence[float], keep: Sequence[bool], rng: np.random.Generator) -> Network:
+    """Weights from U(0, highest) by layer, as both papers start them, for each layer that is not to be kept."""
+    return network.with_weights(
+        [
+            layer.weights if kept else obey_signs(rng.uniform(0, top, layer.weights.shape), layer)
+            for layer, top, kept in zip(network.layers, highest, keep, strict=True)
+        ]
+    )
+
+
 def poisson_spikes(
     samples: int, size: int, steps: int, dt_ms: float, rate_hz: float, rng: np.random.Generator
 ) -> Spikes:

@@ -108,3 +108,7 @@ class Neuron(NeuronKeys):
 
     def refractory_steps(self, dt_ms: float) -> int:
         return int(grid.to_steps(self.absolute_refractory_ms, dt_ms))
+
+    def blocked_steps(self, dt_ms: float, steps: int) -> int:
+        """For how long a spike keeps the neuron from firing, in a run of `steps`."""
+        return steps if self.on_spike == "stop" else min(self.refractory_steps(dt_ms), steps)

@@ -85,7 +85,7 @@ def input_activity(model: Model) -> list[Activity]:
 def neuron_activity(fixed: FixedNetwork, index: int) -> Activity:
     neuron, profile = fixed.layers[index].neuron, fixed.profile
     if isinstance(profile, RecursiveProfile):
-        most = profile.output_spikes_per_step if index == len(fixed.layers) - 1 else profile.hidden_spikes_per_step
+        most = profile.spikes_per_step(index == len(fixed.layers) - 1)
         return Activity(1, most, most * fixed.steps)
     gap = max(1, neuron.refractory_steps(fixed.dt_ms))
     return Activity(gap, 1, neuron.spiking * (1 if neuron.on_spike == "stop" else -(-fixed.steps // gap)))
@@ -164,7 +164,7 @@ def history_steps(fixed: FixedNetwork, level: int) -> int:
         reach = fed.kernel.span_steps if isinstance(fed, TableLayer) else fed.neuron.input_latency_steps + 1
         steps = reach + fed.shape.longest_delay_steps
     if level and isinstance(own := fixed.layers[level - 1], TableLayer) and own.neuron.spiking:
-        blocked = fixed.steps if own.neuron.on_spike == "stop" else own.neuron.refractory_steps(fixed.dt_ms)
+        blocked = own.neuron.blocked_steps(fixed.dt_ms, fixed.steps)
         steps = max(steps, own.refractory.span_steps, blocked)
     return min(steps, fixed.steps)
 

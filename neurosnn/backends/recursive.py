@@ -18,7 +18,7 @@ def step_rule(layer: RecursiveLayer, profile: RecursiveProfile, is_output: bool)
     bits = profile.decay_bits if profile.decay == "multiply" else 0
     return {
         "weight_shift": layer.weight_shift,
-        "most_spikes": profile.output_spikes_per_step if is_output else profile.hidden_spikes_per_step,
+        "most_spikes": profile.spikes_per_step(is_output),
         "threshold": layer.threshold,
         "strict": int(profile.comparison == ">"),
         "decay_bits": bits,

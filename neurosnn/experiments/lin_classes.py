@@ -8,8 +8,8 @@ import numpy as np
 from neurosnn.assembly import sorted_classes
 from neurosnn.data import Dataset
 from neurosnn.experiments.datasets import halves
-from neurosnn.experiments.protocol import Output, Protocol, bars, mean, method_options, spread, watched
-from neurosnn.learners import Learner, find_learner
+from neurosnn.experiments.protocol import Output, Protocol, bars, mean, spread, watched_options
+from neurosnn.learners import Learner
 from neurosnn.learners.ltm import rate_trains_ms
 from neurosnn.report import plots
 from neurosnn.running import predict
@@ -72,7 +72,7 @@ def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.
 
 
 def rate_code(name: str, method: str, epochs: int, seed: int, data: Dataset) -> Result:
-    rng, options, missed = np.random.default_rng([seed, 5]), method_options(method), []
+    rng, missed = np.random.default_rng([seed, 5]), []
     training, test = halves(data, rng)
 
     def look(learner: Learner) -> None:
@@ -81,11 +81,8 @@ def rate_code(name: str, method: str, epochs: int, seed: int, data: Dataset) -> 
         wrong = job.readout.decide(job.readout.scores(learner.forward(job.inputs)[-1].spikes, None)) != job.labels
         missed.append(np.bincount(job.labels, wrong).tolist())
 
-    spec = paper_spec(SETTINGS[name], np.shape(data.samples)[1], options["recipe"] == "published", rng)  # type: ignore[arg-type]
-    options |= {
-        "learner": watched(find_learner(options["learner"], options["recipe"]), look),
-        "recipe": "repaired",
-    }
+    spec = paper_spec(SETTINGS[name], np.shape(data.samples)[1], method.endswith("-published"), rng)  # type: ignore[arg-type]
+    options = watched_options(method, look)
     model = train(training, spec=spec, epochs=epochs, seed=seed, **options)
     scores = [
         100 * float(np.mean(np.array(predict(model, part.samples, 1)) == part.labels)) for part in (training, test)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from neurosnn.experiments.protocol import Output, Protocol, bars, mean, method_options, spread, watched
+from neurosnn.experiments.protocol import Output, Protocol, bars, mean, method_options, spread, watched_options
 from neurosnn.initialize import poisson_spikes
-from neurosnn.learners import Learner, find_learner
+from neurosnn.learners import Learner
 from neurosnn.metrics import SIGMA_MS
 from neurosnn.report import plots
 from neurosnn.spec import Spec
@@ -128,16 +128,12 @@ def figure_2(protocol: Protocol) -> Output:
     plot, grid = plots.figure(len(methods), 3, height=3.2 * len(methods), width=11)
     rows, spikes = [], []
     for method, (raster, curve, weights) in zip(methods, grid, strict=True):
-        options = method_options(method)
         seen: list[Any] = []
 
         def look(learner: Learner, seen: list[Any] = seen) -> None:
             seen.append((learner.forward(given)[-1].spikes.time_ms, learner.weights[-1][:, 0].copy()))
 
-        options |= {
-            "learner": watched(find_learner(options["learner"], options["recipe"]), look),
-            "recipe": "repaired",
-        }
+        options = watched_options(method, look)
         history = train_spikes(
             given, desired, spec=spec, epochs=protocol.epochs(EPOCHS), seed=protocol.seed, **options
         ).history

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from neurosnn.data import Dataset
 from neurosnn.errors import NeurosnnError
 from neurosnn.experiments.datasets import paper_data
-from neurosnn.learners import Learner
+from neurosnn.learners import Learner, find_learner
 from neurosnn.report import plots
 from neurosnn.trials import Result, TrialRunner
 
@@ -102,6 +102,13 @@ def watched(learner: type[Learner], look: Callable[[Learner], None]) -> type[Lea
         return result
 
     return type(learner.__name__, (learner,), {"run_epoch": run_epoch})
+
+
+def watched_options(method: str, look: Callable[[Learner], None]) -> dict[str, Any]:
+    options = method_options(method)
+    # The class is already the recipe's, so it must not be swapped for its published form again.
+    learner = watched(find_learner(options["learner"], options["recipe"]), look)
+    return options | {"learner": learner, "recipe": "repaired"}
 
 
 def bars(rows: Sequence[Result], group: str, series: str, value: str, label: str, marks: str | None = None) -> Figure:

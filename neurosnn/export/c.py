@@ -46,7 +46,6 @@ def _layer(fixed: FixedNetwork, index: int) -> dict[str, Any]:
         "first": first,
         "links": links,
         "first_neuron": sum(fixed.sizes[1 : index + 1]),
-        "refractory_steps": layer.neuron.refractory_steps(fixed.dt_ms),
     }
     if isinstance(layer, RecursiveLayer) and isinstance(fixed.profile, RecursiveProfile):
         described["rule"] = step_rule(layer, fixed.profile, index == len(fixed.layers) - 1)

@@ -72,7 +72,7 @@ def lay_out(model: Model, lanes: int, queue_entries: int) -> CoreLayout:
             min(layer.kernel.span_steps, steps),
             min(layer.refractory.span_steps, steps),
         )
-        blocked = steps if neuron.on_spike == "stop" else min(neuron.refractory_steps(fixed.dt_ms), steps)
+        blocked = neuron.blocked_steps(fixed.dt_ms, steps)
         core.layers.append(
             source
             | {

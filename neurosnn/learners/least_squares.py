@@ -9,7 +9,7 @@ import numpy as np
 from neurosnn import grid
 from neurosnn.backends.compiled import forward
 from neurosnn.errors import NeurosnnError
-from neurosnn.initialize import obey_signs
+from neurosnn.initialize import obey_signs, uniform
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import classifier_spec
 from neurosnn.learners.disturbance import disturbed
@@ -198,14 +198,8 @@ class PublishedLeastSquares(_LeastSquaresRule):
 
     @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
-        *hidden, _ = layers = job.network.layers
-        highest = [1.5 / max(1.0, job.network.inputs / 10)] * len(hidden) + [0.03]
-        return job.network.with_weights(
-            [
-                layer.weights if kept else obey_signs(rng.uniform(0, top, layer.weights.shape), layer)
-                for layer, top, kept in zip(layers, highest, keep, strict=True)
-            ]
-        )
+        highest = [1.5 / max(1.0, job.network.inputs / 10)] * (len(keep) - 1) + [0.03]
+        return uniform(job.network, highest, keep, rng)
 
     def learn(self, inputs: Spikes, desired: Spikes, epoch: int) -> None:
         *hidden, actual = (result.spikes for result in forward(self.trained, inputs))

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from neurosnn.initialize import calibrated, obey_signs
+from neurosnn.initialize import calibrated, uniform
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import classifier_spec
 from neurosnn.learners.descent import GradientLearner
@@ -100,12 +100,7 @@ class PublishedLongTermMemory(GradientLearner):
     @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
         highest = 0.2 if job.targets is not None else 0.6
-        return job.network.with_weights(
-            [
-                layer.weights if kept else obey_signs(rng.uniform(0, highest, layer.weights.shape), layer)
-                for layer, kept in zip(job.network.layers, keep, strict=True)
-            ]
-        )
+        return uniform(job.network, [highest] * len(keep), keep, rng)
 
     def slope_floor_per_ms(self, neuron: Neuron) -> float:
         """The paper has no floor. This one only keeps a slope of zero, which a grid allows, from dividing."""

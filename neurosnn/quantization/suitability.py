@@ -48,7 +48,7 @@ def _chip_neuron(neuron: Neuron, profile: RecursiveProfile, network: Network, in
     }
     return neuron.replace(
         absolute_refractory_ms=0.0,
-        max_spikes_per_step=profile.output_spikes_per_step if is_output else profile.hidden_spikes_per_step,
+        max_spikes_per_step=profile.spikes_per_step(is_output),
         **recovery[profile.reset],
     )
 

@@ -27,7 +27,7 @@ static const layer_t layers[SNN_LAYERS] = {
         .kernel = {kernel{{ n }}, {{ [own.kernel.span_steps, fixed.steps]|min }}, {{ own.kernel.hold_shift }}},
         .refractory = {refractory{{ n }}, {{ [own.refractory.span_steps, fixed.steps]|min }}, {{ own.refractory.hold_shift }}},
         .threshold = {{ own.threshold }}, .refractory_gain = {{ own.refractory_gain }},
-        .blocked_steps = {{ fixed.steps if own.neuron.on_spike == "stop" else layer.refractory_steps }},
+        .blocked_steps = {{ own.neuron.blocked_steps(fixed.dt_ms, fixed.steps) }},
         .spiking = {{ own.neuron.spiking|int }}, .latest_only = {{ (own.neuron.on_spike == "replace")|int }},
 {% else %}
 {% for key in ("weight_shift", "most_spikes", "threshold", "current_decay", "potential_decay", "adaptation_decay") %}
