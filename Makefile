@@ -23,8 +23,8 @@ test-checked: $(VENV)/installed
 	NEUROSNN_CHECKED=1 $(BIN)/pip install --quiet --no-deps --upgrade --target build/checked-site .
 	cd build && PYTHONPATH=checked-site ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-	$(abspath $(BIN))/pytest -k "not brian2 and not three_ways" \
-	$(addprefix ../tests/test_,float_backends.py integer_engines.py gradient.py learners.py encoders.py fuzz.py)
+	$(abspath $(BIN))/pytest -n auto -k "not brian2 and not three_ways" \
+	$(addprefix ../tests/,backends encoding learners model quantization)
 
 $(VENV)/installed: pyproject.toml setup.py $(KERNELS)
 	$(PYTHON) -m venv $(VENV)

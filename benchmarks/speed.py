@@ -20,13 +20,13 @@ from workloads import seconds
 import neurosnn
 from neurosnn import Model, Network, Spikes, kernels
 from neurosnn.backends.runner import LayerResult
+from neurosnn.core.spec import TrainingSpec
 from neurosnn.learners import Job
+from neurosnn.learners.backward import PotentialTerms
 from neurosnn.learners.ltm import LongTermMemory
 from neurosnn.learners.objectives import Objective, Pull
-from neurosnn.learners.sweep import PotentialTerms
 from neurosnn.quantization.suitability import shaped_for
 from neurosnn.report import plots
-from neurosnn.spec import TrainingSpec
 
 SAMPLES = {"W1": 4096, "W2": 512, "W3": 4096}
 BEST, TORCH, TORCH_TRAINING = "Brian2 at its best", "snnTorch", "snnTorch training step"

@@ -8,7 +8,7 @@ import numpy as np
 
 import neurosnn
 from neurosnn import Layer, Model, Network, Neuron, Spikes
-from neurosnn.initialize import poisson_spikes
+from neurosnn.model.initialize import poisson_spikes
 from neurosnn.quantization.suitability import shaped_for
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from neurosnn.cli import hardware, learning, looking, running
+from neurosnn.cli import build, export, inspect, predict, reproduce, simulate
 from neurosnn.errors import NeurosnnError, notices
 
 
@@ -47,7 +47,7 @@ def main(ctx: click.Context) -> None:
     Example:
       neurosnn build iris --out demo
     """
-    from neurosnn import progress
+    from neurosnn.support import progress
 
     handler, token = logging.StreamHandler(sys.stderr), progress.enabled.set(True)
     notices.addHandler(handler)
@@ -57,7 +57,7 @@ def main(ctx: click.Context) -> None:
 
 
 for command in (
-    learning.build, learning.train, running.predict, running.simulate, hardware.quantize, running.emulate,
-    running.compare, hardware.export, learning.search, looking.inspect, looking.init, hardware.hw, learning.reproduce,
+    build.build, build.train, predict.predict, simulate.simulate, export.quantize, simulate.emulate,
+    predict.compare, export.export, build.search, inspect.inspect, inspect.init, export.hw, reproduce.reproduce,
 ):  # fmt: skip
     main.add_command(command)

@@ -5,60 +5,60 @@ from typing import TYPE_CHECKING, Any
 
 # Loaded on first use, so that the command line starts without NumPy, pandas or scikit-learn.
 _HOMES = {
-    "Layer": "network",
-    "Model": "model",
-    "Network": "network",
+    "Layer": "core.network",
+    "Model": "model.model",
+    "Network": "core.network",
     "NeurosnnError": "errors",
-    "Neuron": "neuron",
-    "Spec": "spec",
-    "SpikeTimes": "spikes",
-    "Spikes": "spikes",
+    "Neuron": "core.neuron",
+    "Spec": "core.spec",
+    "SpikeTimes": "core.spikes",
+    "Spikes": "core.spikes",
     "SpikingClassifier": "classifier",
-    "build": "building",
-    "compare": "comparison",
-    "emulate": "running",
-    "emulate_batches": "running",
+    "build": "workflows.build",
+    "compare": "evaluation.comparison",
+    "emulate": "model.inference",
+    "emulate_batches": "model.inference",
     "export_model": "export",
-    "load": "storage",
-    "load_profile": "profiles",
-    "network_from_spec": "initialize",
-    "predict": "running",
-    "quantize": "quantizing",
+    "load": "model.storage",
+    "load_profile": "hw_models.catalog",
+    "network_from_spec": "model.initialize",
+    "predict": "model.inference",
+    "quantize": "training.fit",
     "read_data": "data",
     "read_spikes": "data",
-    "save": "storage",
-    "simulate": "running",
-    "train": "training",
-    "train_spikes": "training",
+    "save": "model.storage",
+    "simulate": "model.inference",
+    "train": "training.fit",
+    "train_spikes": "training.fit",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from neurosnn.building import build as build
     from neurosnn.classifier import SpikingClassifier as SpikingClassifier
-    from neurosnn.comparison import compare as compare
+    from neurosnn.core.network import Layer as Layer
+    from neurosnn.core.network import Network as Network
+    from neurosnn.core.neuron import Neuron as Neuron
+    from neurosnn.core.spec import Spec as Spec
+    from neurosnn.core.spikes import Spikes as Spikes
+    from neurosnn.core.spikes import SpikeTimes as SpikeTimes
     from neurosnn.data import read_data as read_data
     from neurosnn.data import read_spikes as read_spikes
     from neurosnn.errors import NeurosnnError as NeurosnnError
+    from neurosnn.evaluation.comparison import compare as compare
     from neurosnn.export import export_model as export_model
-    from neurosnn.initialize import network_from_spec as network_from_spec
-    from neurosnn.model import Model as Model
-    from neurosnn.network import Layer as Layer
-    from neurosnn.network import Network as Network
-    from neurosnn.neuron import Neuron as Neuron
-    from neurosnn.profiles import load_profile as load_profile
-    from neurosnn.quantizing import quantize as quantize
-    from neurosnn.running import emulate as emulate
-    from neurosnn.running import emulate_batches as emulate_batches
-    from neurosnn.running import predict as predict
-    from neurosnn.running import simulate as simulate
-    from neurosnn.spec import Spec as Spec
-    from neurosnn.spikes import Spikes as Spikes
-    from neurosnn.spikes import SpikeTimes as SpikeTimes
-    from neurosnn.storage import load as load
-    from neurosnn.storage import save as save
-    from neurosnn.training import train as train
-    from neurosnn.training import train_spikes as train_spikes
+    from neurosnn.hw_models.catalog import load_profile as load_profile
+    from neurosnn.model.inference import emulate as emulate
+    from neurosnn.model.inference import emulate_batches as emulate_batches
+    from neurosnn.model.inference import predict as predict
+    from neurosnn.model.inference import simulate as simulate
+    from neurosnn.model.initialize import network_from_spec as network_from_spec
+    from neurosnn.model.model import Model as Model
+    from neurosnn.model.storage import load as load
+    from neurosnn.model.storage import save as save
+    from neurosnn.training.fit import quantize as quantize
+    from neurosnn.training.fit import train as train
+    from neurosnn.training.fit import train_spikes as train_spikes
+    from neurosnn.workflows.build import build as build
 
 
 def __getattr__(name: str) -> Any:

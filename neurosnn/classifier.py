@@ -14,15 +14,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from neurosnn import data
+from neurosnn.core.spec import Spec, as_spec
+from neurosnn.core.spikes import SpikeTimes
 from neurosnn.data import Dataset, Images, Samples, Sequences
+from neurosnn.encoding.readouts import softmax
 from neurosnn.errors import NeurosnnError
+from neurosnn.hw_models.catalog import DEFAULT_PROFILE, ProfileLike
 from neurosnn.learners import DEFAULT_LEARNER, LearnerLike
-from neurosnn.profiles import DEFAULT_PROFILE, ProfileLike
-from neurosnn.readouts import softmax
-from neurosnn.running import class_scores
-from neurosnn.spec import Spec, as_spec
-from neurosnn.spikes import SpikeTimes
-from neurosnn.training import train
+from neurosnn.model.inference import class_scores
+from neurosnn.training.fit import train
 
 
 class SpikingClassifier(ClassifierMixin, BaseEstimator):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from neurosnn.spikes import Spikes
+from neurosnn.core.spikes import Spikes
 
 SIGMA_MS = 2.0
 

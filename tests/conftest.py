@@ -7,6 +7,8 @@ os.environ["SCIPY_ARRAY_API"] = "1"
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from inputs import write_table
+from tools import NEUROSNN, shell
 
 from neurosnn import kernels
 from neurosnn.cli.main import main
@@ -47,3 +49,12 @@ def cli(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """A folder with a table whose names are hostile, and what `build` made of it."""
+    folder = tmp_path_factory.mktemp("built")
+    write_table(folder / "data.csv")
+    shell(NEUROSNN, "build", "data.csv", "--out", "out", "--epochs", 60, cwd=folder)
+    return folder

@@ -1,19 +1,16 @@
-"""Seeded random networks, profiles and spikes, and ways to run tools."""
+"""Seeded random networks, profiles and spikes, and small networks written out."""
 
-import shutil
-import subprocess
 from itertools import pairwise
 
 import numpy as np
-import pytest
 from hypothesis import strategies as st
 
 import neurosnn
 from neurosnn import Layer, Model, Network, Neuron, Spikes
-from neurosnn.fixed import FixedNetwork, RecursiveLayer, Table, TableLayer
-from neurosnn.initialize import calibrated
-from neurosnn.readouts import make_readout
-from neurosnn.spec import ReadoutSpec
+from neurosnn.core.fixed import FixedNetwork, RecursiveLayer, Table, TableLayer
+from neurosnn.core.spec import ReadoutSpec
+from neurosnn.encoding.readouts import make_readout
+from neurosnn.model.initialize import calibrated
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 
@@ -190,17 +187,21 @@ def model_of(fixed, readout=None):
     return Model(network=network, fixed=fixed, readout=readout)
 
 
-def require(*tools):
-    for tool in tools:
-        if shutil.which(tool) is None:
-            pytest.skip(f"{tool} is not installed")
+def one_layer(weights, steps=100, dt_ms=0.1, **layer):
+    return Network(dt_ms=dt_ms, steps=steps, inputs=len(weights), layers=[Layer(weights=weights, **layer)])
 
 
-def shell(*command, cwd=None, succeeds=True):
-    done = subprocess.run([str(part) for part in command], cwd=cwd, capture_output=True, text=True, timeout=600)
-    assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
-def make(folder, *arguments, succeeds=True):
-    return shell("make", "-s", *arguments, cwd=folder, succeeds=succeeds)
+def table_network(weights, kernel, threshold, steps=4, **profile):
+    layer = TableLayer(
+        neuron=Neuron(absolute_refractory_ms=0),
+        weights=weights,
+        kernel=Table(entries=kernel),
+        refractory=Table(entries=[0]),
+        refractory_gain=0,
+        threshold=threshold,
+        weight_step=1,
+        potential_unit=1,
+    )
+    return FixedNetwork(
+        profile=neurosnn.load_profile("lut8", **profile), dt_ms=1, steps=steps, inputs=len(weights), layers=[layer]
+    )

@@ -161,3 +161,12 @@ def assert_integer_run(fixed, inputs, run):
             assert events(run.layers[index], sample) == spikes
             assert run.potentials is None or run.potentials[index][sample].tolist() == potentials
     assert list(run.overflows_by_layer) == overflows
+
+
+def assert_kernel_sums(network, inputs, run):
+    for sample in range(len(inputs)):
+        spikes = events(inputs, sample)
+        for index, layer in enumerate(network.layers):
+            spikes, potentials = kernel_sum_layer(layer, spikes, network.steps, network.dt_ms)
+            assert events(run.layers[index], sample) == spikes
+            np.testing.assert_allclose(run.potentials[index][sample], potentials, atol=1e-7)

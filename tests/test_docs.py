@@ -10,10 +10,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from makers import require, shell
+from tools import require, shell
 
 import neurosnn
-from neurosnn import limits
+from neurosnn.support import limits
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -18,12 +18,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.backends.run import Run
+from neurosnn.backends.results import Run
 from neurosnn.backends.runner import LayerResult
+from neurosnn.core.network import Layer, Network
+from neurosnn.core.neuron import Neuron
+from neurosnn.core.spikes import Spikes, joined_ranges
 from neurosnn.errors import NeurosnnError
-from neurosnn.network import Layer, Network
-from neurosnn.neuron import Neuron
-from neurosnn.spikes import Spikes, joined_ranges
 
 # Closer than this, the closed form for two time constants loses more to cancellation than treating them as one.
 _EQUAL_RATES = 1e-8

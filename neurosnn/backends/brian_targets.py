@@ -5,13 +5,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from neurosnn import archive, progress
 from neurosnn.backends.brian import Brian2Model, import_brian2
-from neurosnn.backends.run import Run
+from neurosnn.backends.results import Run
 from neurosnn.backends.runner import LayerResult
+from neurosnn.core.network import Network
+from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
-from neurosnn.network import Network
-from neurosnn.spikes import Spikes
+from neurosnn.support import archive, progress
 
 _SYNAPSES_PER_CHUNK = 4_000_000
 # Each standalone chunk is compiled anew, so they are as large as about 2 GB allows.

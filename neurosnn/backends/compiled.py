@@ -4,17 +4,17 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from neurosnn import limits, progress
 from neurosnn.backends.floating import FloatRunner
-from neurosnn.backends.recursive import RecursiveRunner
-from neurosnn.backends.run import Run
+from neurosnn.backends.leaky.runner import RecursiveRunner
+from neurosnn.backends.results import Run
 from neurosnn.backends.runner import LayerResult, Runner
-from neurosnn.backends.table import TableRunner
+from neurosnn.backends.table.runner import TableRunner
+from neurosnn.core.fixed import FixedNetwork, RecursiveLayer, TableLayer
+from neurosnn.core.network import Network
+from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
-from neurosnn.fixed import FixedNetwork, RecursiveLayer, TableLayer
 from neurosnn.hw_models.profile import RecursiveProfile, TableProfile
-from neurosnn.network import Network
-from neurosnn.spikes import Spikes
+from neurosnn.support import limits, progress
 
 # About ten milliseconds: long enough to hide a chunk's set-up, short enough for its spikes to stay in cache.
 _NEURON_STEPS_PER_CHUNK = 30_000_000

@@ -4,8 +4,8 @@ import numpy as np
 
 from neurosnn import kernels
 from neurosnn.backends.runner import LayerResult, Runner
-from neurosnn.network import Network
-from neurosnn.spikes import Spikes
+from neurosnn.core.network import Network
+from neurosnn.core.spikes import Spikes
 
 
 class FloatRunner(Runner):

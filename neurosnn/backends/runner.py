@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn import kernels, limits
+from neurosnn import kernels
+from neurosnn.core.network import Layered
+from neurosnn.core.neuron import ON_SPIKE
+from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
-from neurosnn.network import Layered
-from neurosnn.neuron import ON_SPIKE
-from neurosnn.spikes import Spikes
+from neurosnn.support import limits
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """Reading users' data: tables, series, images and spikes. docs/data.md gives the rules."""
 
 from neurosnn.data.arrays import as_samples
-from neurosnn.data.columns import unusable_columns
 from neurosnn.data.dataset import Dataset, Images, Samples, Sequences
-from neurosnn.data.events import from_events, holds_events, sensor_size_of
 from neurosnn.data.named import NAMES
 from neurosnn.data.sources import as_dataset, holds_spikes, read_data, read_samples
-from neurosnn.data.spike_files import iter_spikes, read_spikes
-from neurosnn.data.spike_results import is_spike_result, write_spikes
+from neurosnn.data.spikes.events import from_events, holds_events, sensor_size_of
+from neurosnn.data.spikes.reading import iter_spikes, read_spikes
+from neurosnn.data.spikes.writing import is_spike_result, write_spikes
+from neurosnn.data.tables.columns import unusable_columns
 from neurosnn.data.text import fold
 
 __all__ = [

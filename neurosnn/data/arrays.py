@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurosnn.data import matching
-from neurosnn.data.cells import Cells, text_array
+from neurosnn.core.spikes import SpikeTimes
 from neurosnn.data.dataset import Images, Samples, Sequences
-from neurosnn.data.events import from_events, holds_events
-from neurosnn.data.tables import to_frame
+from neurosnn.data.spikes.events import from_events, holds_events
+from neurosnn.data.tables import matching
+from neurosnn.data.tables.cells import Cells, text_array
+from neurosnn.data.tables.frames import to_frame
 from neurosnn.data.text import name_position, position_name
 from neurosnn.errors import NeurosnnError
-from neurosnn.spikes import SpikeTimes
 
 _SMALLEST_IMAGE = 8
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurosnn.spikes import SpikeTimes
+from neurosnn.core.spikes import SpikeTimes
 
 
 @dataclass(frozen=True)

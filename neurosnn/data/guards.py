@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from neurosnn.errors import NeurosnnError
-from neurosnn.limits import require_at_most
+from neurosnn.support.limits import require_at_most
 
 TABLE_BYTES = 1 << 30
 TABLE_CELLS = 100_000_000

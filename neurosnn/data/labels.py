@@ -7,15 +7,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from neurosnn import limits
-from neurosnn.data.cells import text_array
 from neurosnn.data.dataset import Dataset
 from neurosnn.data.numerals import is_number
+from neurosnn.data.tables.cells import text_array
 from neurosnn.data.text import NA_WORDS, NO_VALUE, NUMBER_GAPS, listed, one_spelling, quoted
 from neurosnn.errors import NeurosnnError, notices
+from neurosnn.support import limits
 
 _LABEL_CHARACTERS = 200
 _CHOOSE = "name the column of classes with --label"
@@ -98,3 +99,10 @@ def only_labelled(data: Dataset) -> Dataset:
     keep = labelled_rows(data.labels)
     test = only_labelled(data.test) if data.test is not None and data.test.labels is not None else None
     return replace(data if keep.all() else data.take(np.flatnonzero(keep)), test=test)
+
+
+def sorted_classes(labels: NDArray[np.str_]) -> tuple[str, ...]:
+    """By value where all are numbers, so that 10 comes after 9."""
+    distinct = np.unique(labels)
+    numbers = pd.to_numeric(distinct, errors="coerce")
+    return tuple(distinct.tolist() if np.isnan(numbers).any() else distinct[np.argsort(numbers)].tolist())

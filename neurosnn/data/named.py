@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from neurosnn.data.cells import Cells, text_array
+from neurosnn.data.tables.cells import Cells, text_array
 
 _SCIKIT_LEARN = {
     "iris": "load_iris",

@@ -13,7 +13,7 @@ from neurosnn.data.dataset import Dataset, Images, Samples
 from neurosnn.data.labels import array_labels
 from neurosnn.data.text import listed
 from neurosnn.errors import NeurosnnError
-from neurosnn.limits import require_at_most
+from neurosnn.support.limits import require_at_most
 
 _KEYS = ("x", "y", "x_train", "y_train", "x_test", "y_test", "kind")
 

@@ -7,15 +7,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from neurosnn.data import guards, labels, long_series, spike_files, spike_rows, tables
+from neurosnn.data import guards, labels
 from neurosnn.data.arrays import as_samples
-from neurosnn.data.cells import Cells
 from neurosnn.data.dataset import Dataset
-from neurosnn.data.heidelberg import read_heidelberg
 from neurosnn.data.named import NAMES, named_cells
 from neurosnn.data.npz import read_npz
-from neurosnn.data.spike_rows import Layout
-from neurosnn.data.table_files import read_cells
+from neurosnn.data.series import long_form
+from neurosnn.data.spikes import reading as spike_files
+from neurosnn.data.spikes import rows as spike_rows
+from neurosnn.data.spikes.heidelberg import read_heidelberg
+from neurosnn.data.spikes.rows import Layout
+from neurosnn.data.tables import frames
+from neurosnn.data.tables.cells import Cells
+from neurosnn.data.tables.reading import read_cells
 from neurosnn.errors import NeurosnnError, nearest
 
 
@@ -28,15 +32,15 @@ def read_data(source: str | Path, label: str | int | None = None) -> Dataset:
                 raise NeurosnnError(f"label: {label!r} cannot be chosen, as this format has its own labels")
             data = content
         elif isinstance(content, Layout) or _has_spike_columns(content):
-            place = content.find("class") if label is None else tables.label_position(content.names, label)
+            place = content.find("class") if label is None else frames.label_position(content.names, label)
             data = _spikes(Path(source), content, place)
         else:
-            data = _training_table(tables.without_padding(content), label)
+            data = _training_table(frames.without_padding(content), label)
         data = labels.only_labelled(data)
         assert data.labels is not None
         labels.require_classes(data.labels, data.label_name)
         labels.note_lookalikes("labels", np.unique(data.labels).tolist())
-        return tables.only_usable(data)
+        return frames.only_usable(data)
 
 
 def as_dataset(data: Dataset | str | Path, label: str | int | None = None) -> Dataset:
@@ -74,13 +78,13 @@ def read_samples(
         if columns is not None:
             if isinstance(content, Layout):
                 raise _wrong_kind(columns)
-            return tables.model_table(content, columns, text_columns, label_name, left_out)
+            return frames.model_table(content, columns, text_columns, label_name, left_out)
         label = None if label_name is None else content.find(label_name)
         if isinstance(content, Layout) or _has_spike_columns(content):
             return _spikes(Path(source), content, content.find("class") if label is None else label)
         label = content.find("class") if label is None else label
-        if keys := long_series.find_keys(content, label):
-            return long_series.read_series(tables.without_padding(content), *keys, label)
+        if keys := long_form.find_keys(content, label):
+            return long_form.read_series(frames.without_padding(content), *keys, label)
         raise _wrong_kind(columns)
 
 
@@ -125,19 +129,19 @@ def _spikes(path: Path, content: Cells | Layout, label: int | None) -> Dataset:
 def _training_table(cells: Cells, label: str | int | None) -> Dataset:
     if len(cells.names) < 2:
         raise NeurosnnError("has only one column; separate cells by commas, semicolons, tabs or spaces")
-    tables.refuse_second_header(cells)
-    place = tables.label_position(cells.names, label)
-    if (keys := long_series.find_keys(cells, None if label is None else place)) is not None:
+    frames.refuse_second_header(cells)
+    place = frames.label_position(cells.names, label)
+    if (keys := long_form.find_keys(cells, None if label is None else place)) is not None:
         # The label of a long file often stands beside the case, before the channels.
         named = [at for name in ("class", "label") if (at := cells.find(name)) is not None]
         series_label = named[0] if label is None and named else place
-        if series_label not in keys and long_series.holds_series(cells, keys[0], series_label):
-            return long_series.read_series(cells, *keys, series_label)
+        if series_label not in keys and long_form.holds_series(cells, keys[0], series_label):
+            return long_form.read_series(cells, *keys, series_label)
     classes = labels.to_labels(cells.columns[place])
     keep = labels.labelled_rows(classes)
     # The label comes first: when it is the wrong column, faults in the others are beside the point.
     labels.require_classes(classes[keep], cells.names[place])
-    return Dataset(tables.features(cells.where(keep), place), classes[keep], cells.names[place])
+    return Dataset(frames.features(cells.where(keep), place), classes[keep], cells.names[place])
 
 
 def _wrong_kind(columns: Sequence[str] | None) -> NeurosnnError:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from neurosnn import files
 from neurosnn.errors import NeurosnnError, nearest, notices
 from neurosnn.experiments import baagyere, leak, lin_classes, lin_trains, memory, xor
 from neurosnn.experiments.protocol import Output, Protocol
-from neurosnn.spreadsheets import records_text
-from neurosnn.trials import Result
+from neurosnn.support import files
+from neurosnn.support.spreadsheets import records_text
+from neurosnn.support.trials import Result
 
 __all__ = ["EXPERIMENTS", "Protocol", "reproduce"]
 

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.assembly import sorted_classes
+from neurosnn.core.spec import Spec
 from neurosnn.data import Dataset
+from neurosnn.data.labels import sorted_classes
+from neurosnn.encoding.readouts import NO_ANSWER, UNIT_BITS, dealt_trains_ms
 from neurosnn.experiments.datasets import halves
 from neurosnn.experiments.protocol import Output, Protocol, bars, mean, method_options, spread
-from neurosnn.model import Model
-from neurosnn.model_data import class_numbers
-from neurosnn.readouts import NO_ANSWER, UNIT_BITS, dealt_trains_ms
+from neurosnn.model.inference import input_spikes, simulate
+from neurosnn.model.inputs import class_numbers
+from neurosnn.model.model import Model
 from neurosnn.report import plots
-from neurosnn.running import input_spikes, simulate
-from neurosnn.spec import Spec
-from neurosnn.training import train
-from neurosnn.trials import Result
+from neurosnn.support.trials import Result
+from neurosnn.training.fit import train
 
 BINARY, MULTICLASS = ("wdbc", "pima", "bupa", "ionosphere"), ("iris", "vehicle", "page_blocks")
 TRIALS = 40

@@ -8,19 +8,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from neurosnn.assembly import untrained_classifier
+from neurosnn.core.spec import Spec
+from neurosnn.core.spikes import SpikeTimes
 from neurosnn.data import Dataset
 from neurosnn.experiments import baagyere
 from neurosnn.experiments.datasets import halves
 from neurosnn.experiments.protocol import Output, Protocol, bars, mean, method_options
 from neurosnn.learners.least_squares import LeastSquares
-from neurosnn.model import Model
-from neurosnn.model_data import class_numbers
-from neurosnn.running import input_spikes
-from neurosnn.spec import Spec
-from neurosnn.spikes import SpikeTimes
-from neurosnn.training import train
-from neurosnn.trials import Result
+from neurosnn.model.inference import input_spikes
+from neurosnn.model.inputs import class_numbers
+from neurosnn.model.model import Model
+from neurosnn.support.trials import Result
+from neurosnn.training.fit import train
+from neurosnn.training.prepare import untrained_classifier
 
 _BIAS_NEURONS = 2
 _PAPER = {"iris": 98.47, "bupa": 98.77}

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from neurosnn.assembly import sorted_classes
+from neurosnn.core.spec import Spec
 from neurosnn.data import Dataset
+from neurosnn.data.labels import sorted_classes
 from neurosnn.experiments.datasets import halves
 from neurosnn.experiments.protocol import Output, Protocol, bars, mean, spread, watched_options
 from neurosnn.learners import Learner
 from neurosnn.learners.ltm import rate_trains_ms
+from neurosnn.model.inference import predict
 from neurosnn.report import plots
-from neurosnn.running import predict
-from neurosnn.spec import Spec
-from neurosnn.training import train
-from neurosnn.trials import Result
+from neurosnn.support.trials import Result
+from neurosnn.training.fit import train
 
 _TRIALS = 20
 _METHODS = ("ltm", "ltm-published", "multi-stip", "multi-resume")

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from neurosnn.core.spec import Spec
+from neurosnn.core.spikes import Spikes
 from neurosnn.experiments.protocol import Output, Protocol, bars, mean, method_options, spread, watched_options
-from neurosnn.initialize import poisson_spikes
 from neurosnn.learners import Learner
 from neurosnn.metrics import SIGMA_MS
+from neurosnn.model.initialize import poisson_spikes
 from neurosnn.report import plots
-from neurosnn.spec import Spec
-from neurosnn.spikes import Spikes
-from neurosnn.training import train_spikes
-from neurosnn.trials import Result
+from neurosnn.support.trials import Result
+from neurosnn.training.fit import train_spikes
 
 BASE = {"inputs": 50, "hidden": 130, "rate_hz": 30, "duration_ms": 100}
 EPOCHS, TRIALS, _DT_MS = 300, 50, 0.1

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from neurosnn.core.network import Layer, Network
+from neurosnn.core.neuron import Neuron, OnSpike
+from neurosnn.core.spikes import SpikeTimes
 from neurosnn.experiments import lin_trains
 from neurosnn.experiments.protocol import Output, Protocol, mean, spread
 from neurosnn.metrics import SIGMA_MS
-from neurosnn.network import Layer, Network
-from neurosnn.neuron import Neuron, OnSpike
+from neurosnn.model.inference import simulate
 from neurosnn.report import plots
-from neurosnn.running import simulate
-from neurosnn.spikes import SpikeTimes
 
 _KINDS: dict[OnSpike, str] = {"add": "long-term memory", "replace": "latest spike only"}
 _RATES_HZ = (30, 70, 110)

@@ -13,7 +13,7 @@ from neurosnn.errors import NeurosnnError
 from neurosnn.experiments.datasets import paper_data
 from neurosnn.learners import Learner, find_learner
 from neurosnn.report import plots
-from neurosnn.trials import Result, TrialRunner
+from neurosnn.support.trials import Result, TrialRunner
 
 _QUICK_TRIALS, _QUICK_EPOCH_SHARE = 2, 0.1
 

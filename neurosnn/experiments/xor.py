@@ -4,13 +4,13 @@ from itertools import product
 
 import numpy as np
 
+from neurosnn.core.spec import Spec
+from neurosnn.core.spikes import SpikeTimes
 from neurosnn.experiments.protocol import Output, Protocol, mean, method_options
+from neurosnn.model.inference import simulate
 from neurosnn.report import plots
-from neurosnn.running import simulate
-from neurosnn.spec import Spec
-from neurosnn.spikes import SpikeTimes
-from neurosnn.training import train_spikes
-from neurosnn.trials import Result
+from neurosnn.support.trials import Result
+from neurosnn.training.fit import train_spikes
 
 _TRIALS, _EPOCHS, _TOLERANCE_MS = 10, 300, 1.0
 _PATTERNS = list(product((0, 6), repeat=2))

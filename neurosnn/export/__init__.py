@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from neurosnn import files
 from neurosnn.errors import NeurosnnError, nearest
 from neurosnn.export.vectors import Vectors
 from neurosnn.hw_models.profile import Format
-from neurosnn.model import Model, as_model
-from neurosnn.running import Inputs
+from neurosnn.model.inference import Inputs
+from neurosnn.model.model import Model, as_model
+from neurosnn.support import files
 
 FORMATS = get_args(Format)
 """Each is a module of this package with a function `files(vectors, settings)`."""

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn import ranges
-from neurosnn.backends.recursive import step_rule
+from neurosnn.backends.leaky.runner import step_rule
+from neurosnn.core.fixed import FixedNetwork, RecursiveLayer
 from neurosnn.data import fold
+from neurosnn.encoding.features import NumberColumn
 from neurosnn.export import Settings
 from neurosnn.export.text import render
 from neurosnn.export.vectors import CHECKSUM_FACTOR, Vectors, checksum
-from neurosnn.features import NumberColumn
-from neurosnn.files import Files
-from neurosnn.fixed import FixedNetwork, RecursiveLayer
 from neurosnn.hw_models.formats import Signed
 from neurosnn.hw_models.profile import RecursiveProfile, TableProfile
+from neurosnn.quantization import ranges
+from neurosnn.support.files import Files
 
 
 def _signed(bits: int) -> str:

@@ -1,10 +1,10 @@
 """The check that a chip's file format is asked of a model quantized for that chip."""
 
+from neurosnn.core.fixed import FixedNetwork, RecursiveLayer
 from neurosnn.errors import NeurosnnError
-from neurosnn.fixed import FixedNetwork, RecursiveLayer
+from neurosnn.hw_models.catalog import load_profile
 from neurosnn.hw_models.profile import RecursiveProfile
-from neurosnn.model import Model
-from neurosnn.profiles import load_profile
+from neurosnn.model.model import Model
 
 # What a user's profile may change while its arithmetic stays that of the chip.
 _FREE_KEYS = {"name", "description", "weight_bits", "exports", "limits", "energy"}

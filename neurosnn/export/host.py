@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn import archive
-from neurosnn.backends.run import Run
+from neurosnn.backends.results import Run
+from neurosnn.core.network import WiredLayer
+from neurosnn.core.spikes import Spikes
 from neurosnn.export.text import TEMPLATES, json_file
 from neurosnn.export.vectors import Vectors
-from neurosnn.files import Files
-from neurosnn.network import WiredLayer
-from neurosnn.running import decisions
-from neurosnn.spikes import Spikes
+from neurosnn.model.inference import decisions
+from neurosnn.support import archive
+from neurosnn.support.files import Files
 
 
 def raster(spikes: Spikes, extra_channels: int = 0) -> NDArray[np.int16]:

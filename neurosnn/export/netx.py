@@ -10,7 +10,7 @@ from neurosnn.export import Settings
 from neurosnn.export.chips import chip_layers
 from neurosnn.export.host import by_channel, host_files
 from neurosnn.export.vectors import Vectors
-from neurosnn.files import Files
+from neurosnn.support.files import Files
 
 # The loader cuts longer delays, although Lava itself runs 63.
 _LONGEST_DELAY_STEPS = 62

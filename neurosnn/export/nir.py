@@ -5,14 +5,14 @@ import io
 import numpy as np
 
 from neurosnn.backends.compiled import run_compiled
+from neurosnn.core.network import Network
 from neurosnn.errors import NeurosnnError, optional_module
 from neurosnn.export import Settings
 from neurosnn.export.chips import require_plain_wiring
 from neurosnn.export.host import by_channel, host_files
 from neurosnn.export.vectors import Vectors
-from neurosnn.files import Files
-from neurosnn.network import Network
 from neurosnn.quantization import as_trained
+from neurosnn.support.files import Files
 
 _SNNTORCH_DT_MS = 0.1
 _OUT_OF_REACH = 1e9

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurosnn import ranges
 from neurosnn.backends.compiled import run_compiled
-from neurosnn.backends.run import Run
+from neurosnn.backends.results import Run
+from neurosnn.core.spikes import Spikes
 from neurosnn.data import Images, Samples, Sequences
-from neurosnn.encoders import TableEncoder
+from neurosnn.encoding.encoders import TableEncoder
+from neurosnn.encoding.features import Codes, Features, NumberColumn, TextColumn, folded_text
+from neurosnn.encoding.readouts import NO_ANSWER
 from neurosnn.errors import NeurosnnError
-from neurosnn.features import Codes, Features, NumberColumn, TextColumn, folded_text
-from neurosnn.initialize import probe_spikes
-from neurosnn.model import Model
-from neurosnn.model_data import samples_for
-from neurosnn.readouts import NO_ANSWER
-from neurosnn.running import Inputs, decisions, input_spikes
-from neurosnn.spikes import Spikes
+from neurosnn.model.inference import Inputs, decisions, input_spikes
+from neurosnn.model.initialize import probe_spikes
+from neurosnn.model.inputs import samples_for
+from neurosnn.model.model import Model
+from neurosnn.quantization import ranges
 
 _MOST_VECTORS = 16
 _MOST_POTENTIALS = 8_000_000

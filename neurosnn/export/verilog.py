@@ -6,18 +6,18 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn import ranges
-from neurosnn.encoders import TableEncoder
+from neurosnn.core.spec import ReadoutKind
+from neurosnn.encoding.encoders import TableEncoder
+from neurosnn.encoding.readouts import NO_ANSWER, Readout
 from neurosnn.errors import NeurosnnError
 from neurosnn.export import Settings
 from neurosnn.export.text import TEMPLATES, json_file, memory_file, render
 from neurosnn.export.vectors import CHECKSUM_FACTOR, Vectors, checksum
 from neurosnn.export.verilog_core import CoreLayout, lay_out
-from neurosnn.files import Files
 from neurosnn.hw_models.formats import Signed
 from neurosnn.hw_models.profile import TableProfile
-from neurosnn.readouts import NO_ANSWER, Readout
-from neurosnn.spec import ReadoutKind
+from neurosnn.quantization import ranges
+from neurosnn.support.files import Files
 
 Defines = dict[str, int | str]
 Memories = dict[str, tuple[Sequence[int], int]]

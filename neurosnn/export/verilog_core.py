@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn import ranges
-from neurosnn.fixed import TableLayer
-from neurosnn.model import Model
+from neurosnn.core.fixed import TableLayer
+from neurosnn.model.model import Model
+from neurosnn.quantization import ranges
 
 
 @dataclass

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn import archive
+from neurosnn.core.fixed import TableLayer
 from neurosnn.export import Settings
 from neurosnn.export.host import host_files
 from neurosnn.export.text import hex_words, memory_file
 from neurosnn.export.vectors import Vectors
-from neurosnn.files import Files
-from neurosnn.fixed import TableLayer
 from neurosnn.hw_models.profile import TableProfile
+from neurosnn.support import archive
+from neurosnn.support.files import Files
 
 
 def _memories(name: str, values: NDArray[np.integer], bits: int) -> dict[str, str | bytes]:

@@ -8,7 +8,7 @@ from neurosnn.export.chips import chip_layers
 from neurosnn.export.host import by_channel, host_files
 from neurosnn.export.text import json_file
 from neurosnn.export.vectors import Vectors
-from neurosnn.files import Files
+from neurosnn.support.files import Files
 
 
 def files(vectors: Vectors, settings: Settings) -> Files:

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from neurosnn.backends.compiled import forward, runners_for
 from neurosnn.backends.runner import LayerResult
+from neurosnn.core.fixed import FixedNetwork
+from neurosnn.core.network import Network
+from neurosnn.core.spec import Spec, TrainingSpec
+from neurosnn.core.spikes import Spikes
+from neurosnn.encoding.readouts import Readout
 from neurosnn.errors import NeurosnnError
-from neurosnn.fixed import FixedNetwork
-from neurosnn.initialize import calibrated
 from neurosnn.learners.defaults import DataSummary, classifier_spec
-from neurosnn.network import Network
-from neurosnn.readouts import Readout
-from neurosnn.spec import Spec, TrainingSpec
-from neurosnn.spikes import Spikes
+from neurosnn.model.initialize import calibrated
 
 __all__ = ["DataSummary", "Job", "Learner"]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from neurosnn.core.spec import Spec
 from neurosnn.hw_models.profile import Limits, Profile
-from neurosnn.spec import Spec
 
 _STATIC_STEPS = 100
 _SPIKE_DATA_STEPS = 200

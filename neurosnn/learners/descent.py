@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 
 from neurosnn.backends.compiled import forward
 from neurosnn.backends.runner import LayerResult
-from neurosnn.initialize import arrivals_per_tau
+from neurosnn.core.network import Network
+from neurosnn.core.neuron import Neuron
+from neurosnn.core.spikes import Spikes
+from neurosnn.learners.backward import PotentialTerms, Sweep
 from neurosnn.learners.base import Job, Learner
-from neurosnn.learners.modes import common_modes
+from neurosnn.learners.common_mode import common_modes
 from neurosnn.learners.objectives import Objective
 from neurosnn.learners.parameters import Gradient, Parameters
-from neurosnn.learners.sweep import PotentialTerms, Sweep
-from neurosnn.network import Network
-from neurosnn.neuron import Neuron
+from neurosnn.model.initialize import arrivals_per_tau
 from neurosnn.quantization import as_trained
-from neurosnn.spikes import Spikes
 
 # Neuron updates and synaptic events below which a thread's share of a batch is mostly Python overhead.
 _WORK_PER_SHARD = 2_000_000

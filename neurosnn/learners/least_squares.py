@@ -6,17 +6,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from neurosnn import grid
 from neurosnn.backends.compiled import forward
+from neurosnn.core import grid
+from neurosnn.core.network import Network
+from neurosnn.core.spec import Spec
+from neurosnn.core.spikes import Spikes
+from neurosnn.encoding.readouts import dealt_trains_ms
 from neurosnn.errors import NeurosnnError
-from neurosnn.initialize import obey_signs, uniform
+from neurosnn.learners.augmentation import disturbed
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import classifier_spec
-from neurosnn.learners.disturbance import disturbed
-from neurosnn.network import Network
-from neurosnn.readouts import dealt_trains_ms
-from neurosnn.spec import Spec
-from neurosnn.spikes import Spikes
+from neurosnn.model.initialize import obey_signs, uniform
 
 _HIDDEN, _EXCITATORY_SHARE = 120, 0.8
 _CLOCK_LEAD_MS = 2.0

@@ -5,17 +5,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from neurosnn.initialize import calibrated, uniform
+from neurosnn.core.network import Network
+from neurosnn.core.neuron import Neuron
+from neurosnn.core.spec import Spec
+from neurosnn.learners.augmentation import disturbed
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import classifier_spec
 from neurosnn.learners.descent import GradientLearner
-from neurosnn.learners.disturbance import disturbed
 from neurosnn.learners.objectives import CountLoss, FirstSpikeLoss, Objective, PeakLoss
 from neurosnn.learners.pairing import AlignedPairing, PublishedPairing
 from neurosnn.learners.teacher_forcing import TeacherForced
-from neurosnn.network import Network
-from neurosnn.neuron import Neuron
-from neurosnn.spec import Spec
+from neurosnn.model.initialize import calibrated, uniform
 
 _LOSSES: dict[str, Callable[[Job], Objective]] = {"peak": PeakLoss, "first-spike": FirstSpikeLoss, "count": CountLoss}
 _BATCH = 24

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn.backends.runner import LayerResult
+from neurosnn.encoding.readouts import softmax
+from neurosnn.learners.backward import PotentialTerms, Singles
 from neurosnn.learners.base import Job
-from neurosnn.learners.sweep import PotentialTerms, Singles
-from neurosnn.readouts import softmax
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from neurosnn import metrics
 from neurosnn.backends.runner import LayerResult
+from neurosnn.learners.backward import PotentialTerms
 from neurosnn.learners.objectives import Objective, Pull
-from neurosnn.learners.sweep import PotentialTerms
 
 Times = NDArray[np.float64]
 Nudges = tuple[Times, Times, Times]

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from neurosnn import kernels
 from neurosnn.backends.runner import Runner
+from neurosnn.learners.backward import Singles, Sweep
 from neurosnn.learners.base import Job
-from neurosnn.learners.sweep import Singles, Sweep
 
 # The share of its range that a delay moves in one update, at most.
 _DELAY_RATE = 0.01

@@ -6,11 +6,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from neurosnn.core.network import Layer
+from neurosnn.core.spec import Spec
+from neurosnn.core.spikes import Spikes, joined_ranges
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import first_spike_spec
-from neurosnn.network import Layer
-from neurosnn.spec import Spec
-from neurosnn.spikes import Spikes, joined_ranges
 
 
 class _CorrelationRule(Learner):

@@ -5,15 +5,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from neurosnn.initialize import calibrated
+from neurosnn.core.network import Network
+from neurosnn.core.neuron import Neuron
+from neurosnn.core.spec import Spec
 from neurosnn.learners.base import DataSummary, Job
 from neurosnn.learners.defaults import first_spike_spec
 from neurosnn.learners.descent import GradientLearner
 from neurosnn.learners.objectives import Objective
 from neurosnn.learners.pairing import FirstSpikePairing, OrderedPairing
-from neurosnn.network import Network
-from neurosnn.neuron import Neuron
-from neurosnn.spec import Spec
+from neurosnn.model.initialize import calibrated
 
 
 class SpikeProp(GradientLearner):

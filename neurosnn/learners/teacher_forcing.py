@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from neurosnn import metrics
 from neurosnn.backends.runner import LayerResult
+from neurosnn.core.spikes import Spikes
+from neurosnn.encoding.readouts import Readout
+from neurosnn.learners.backward import PotentialTerms
 from neurosnn.learners.base import Job
 from neurosnn.learners.objectives import Objective, Pull
-from neurosnn.learners.sweep import PotentialTerms
-from neurosnn.readouts import Readout
-from neurosnn.spikes import Spikes
 
 # In thresholds, the slope being per time constant.
 _MARGIN, _OVERSHOOT, _CEILING_SLOPE = 0.07, 0.005, 0.12

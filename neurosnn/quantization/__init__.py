@@ -1,12 +1,12 @@
 """From a float network to the integers of a hardware profile."""
 
-from neurosnn.fixed import FixedNetwork
+from neurosnn.core.fixed import FixedNetwork
+from neurosnn.core.network import Network
+from neurosnn.core.spikes import Spikes
 from neurosnn.hw_models.profile import Profile, TableProfile
-from neurosnn.network import Network
 from neurosnn.quantization.recursive import recursive_layers
 from neurosnn.quantization.suitability import require_fit
 from neurosnn.quantization.tables import table_layer
-from neurosnn.spikes import Spikes
 
 
 def to_fixed(network: Network, profile: Profile, inputs: Spikes | None = None) -> FixedNetwork:

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from neurosnn.backends.compiled import run_compiled
-from neurosnn.fixed import RecursiveLayer
+from neurosnn.core.fixed import RecursiveLayer
+from neurosnn.core.network import Layer, Network
+from neurosnn.core.spikes import Spikes
 from neurosnn.hw_models.profile import RecursiveProfile
-from neurosnn.network import Layer, Network
 from neurosnn.quantization.suitability import decay_setting
 from neurosnn.quantization.weights import rounded_fields, weight_step
-from neurosnn.spikes import Spikes
 
 _THRESHOLDS_OF_RANGE_WITHOUT_DATA = 8.0
 # Training on the integer engine goes on growing the potentials, and new data goes further than old.

@@ -2,11 +2,11 @@
 
 import math
 
+from neurosnn.core.network import Layered, Network
+from neurosnn.core.neuron import Neuron
 from neurosnn.errors import NeurosnnError
-from neurosnn.hw_models.fit import Capacity, capacities
+from neurosnn.hw_models.capacity import Capacity, capacities
 from neurosnn.hw_models.profile import Profile, RecursiveProfile
-from neurosnn.network import Layered, Network
-from neurosnn.neuron import Neuron
 
 _TIME_CONSTANT_TOLERANCE = 0.05
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.fixed import Table, TableLayer
+from neurosnn.core.fixed import Table, TableLayer
+from neurosnn.core.network import Layer
+from neurosnn.core.neuron import Neuron
 from neurosnn.hw_models.profile import TableProfile
-from neurosnn.network import Layer
-from neurosnn.neuron import Neuron
 from neurosnn.quantization.weights import rounded_fields, weight_step
 
 

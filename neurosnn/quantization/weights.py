@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from neurosnn.core.network import Layer
 from neurosnn.hw_models.formats import Signed
-from neurosnn.network import Layer
 
 _OUTLIER_FACTOR = 8.0
 _SEARCHED_WEIGHTS = 50_000

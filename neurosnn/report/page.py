@@ -9,17 +9,17 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from neurosnn import limits
 from neurosnn.backends.compiled import run_compiled
-from neurosnn.comparison import Comparison
-from neurosnn.describe import describe_model
 from neurosnn.errors import NeurosnnError
-from neurosnn.findings import findings_text
-from neurosnn.profiles import load_profile
+from neurosnn.evaluation.comparison import Comparison
+from neurosnn.evaluation.verdict import NAMES, agreement_lines
+from neurosnn.hw_models.catalog import load_profile
+from neurosnn.model.describe import describe_model
+from neurosnn.model.inference import chunks_of, decisions, emulate, simulate
 from neurosnn.quantization import to_fixed
+from neurosnn.quantization.diagnostics import findings_text
 from neurosnn.report import plots
-from neurosnn.report.verdict import NAMES, agreement_lines
-from neurosnn.running import chunks_of, decisions, emulate, simulate
+from neurosnn.support import limits
 
 _WIDTHS = (2, 3, 4, 6, 8, 16)
 

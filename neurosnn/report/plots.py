@@ -11,13 +11,13 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
-from neurosnn import files
-from neurosnn.backends.run import Run
+from neurosnn.backends.results import Run
+from neurosnn.core.fixed import TableLayer
+from neurosnn.encoding.readouts import NO_ANSWER
 from neurosnn.errors import NeurosnnError
-from neurosnn.findings import table_curves
-from neurosnn.fixed import TableLayer
-from neurosnn.model import History, Model
-from neurosnn.readouts import NO_ANSWER
+from neurosnn.model.model import History, Model
+from neurosnn.quantization.diagnostics import table_curves
+from neurosnn.support import files
 
 FLOAT, FIXED, FAINT = "#1f6fb2", "#d9600b", "#8a939c"
 _SIGNATURE = "neurosnn"

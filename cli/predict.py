@@ -1,0 +1,82 @@
+"""The commands that classify data with a model: predict and compare."""
+
+from pathlib import Path
+
+import click
+
+from neurosnn.cli import options
+
+
+@click.command()
+@click.argument("model", type=options.PATH)
+@click.argument("data")
+@options.threads
+def predict(model: Path, data: str, threads: int | None) -> None:
+    """Print each row's class, as CSV.
+
+    Columns are matched by name, and no label is needed. The class is empty where the network gives no answer.
+
+    \b
+    Example:
+      neurosnn predict build/model.snn new_rows.csv > classes.csv
+    """
+    from neurosnn.encoding.readouts import NO_ANSWER, softmax
+    from neurosnn.model import inference, storage
+    from neurosnn.model.inputs import read_for
+    from neurosnn.support.spreadsheets import csv_text
+
+    loaded = storage.load(model)
+    classes = loaded.require_readout().classes
+    answers, logits = inference.class_scores(loaded, read_for(loaded, data).samples, threads)
+    rows = [
+        ("", "") if answer == NO_ANSWER else (classes[answer], f"{shares[answer]:.4f}")
+        for answer, shares in zip(answers.tolist(), softmax(logits), strict=True)
+    ]
+    click.echo(csv_text([("class", "probability"), *rows]).encode(), nl=False)
+
+
+@click.command()
+@click.argument("net", type=options.PATH)
+@click.argument("data")
+@click.option("--out", type=options.PATH, metavar="DIR", help="Also write report.html and comparison.json here.")
+@click.option("--hw", metavar="PROFILE", help="Quantize for this profile first.  [default: the model's own, or lut8]")
+@options.weight_bits
+@click.option(
+    "--brian2-samples",
+    type=click.IntRange(0),
+    default=32,
+    metavar="N",
+    show_default=True,
+    help="How many samples Brian2 runs.",
+)
+@options.threads
+@options.as_json
+def compare(
+    net: Path,
+    data: str,
+    out: Path | None,
+    hw: str | None,
+    weight_bits: int | None,
+    brian2_samples: int,
+    threads: int | None,
+    as_json: bool,
+) -> None:
+    """Give each backend's accuracy, and the first spike that differs.
+
+    NET is a spec or a model. DATA is a spike file or, for a model with an encoder, data like its training data.
+
+    \b
+    Example:
+      neurosnn compare build/model.snn test.csv --out comparison
+    """
+    from neurosnn.evaluation.verdict import verdict_text
+    from neurosnn.model import storage
+    from neurosnn.model.inputs import read_for
+    from neurosnn.workflows.compare import compare_and_report
+
+    model = storage.load(net)
+    dataset = read_for(model, data)
+    summary = compare_and_report(model, dataset, out, hw, weight_bits, brian2_samples=brian2_samples, threads=threads)
+    options.show(summary, verdict_text(summary, fixed_spikes=True), as_json)
+    if out:
+        options.tell(f"wrote {out}: report.html, comparison.json")

@@ -1,1 +1,0 @@
-from neurosnn.kernels.portable import *  # noqa: F403

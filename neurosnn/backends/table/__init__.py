@@ -1,0 +1,1 @@
+"""The table engine, which sums lookup-table kernels exactly."""

@@ -1,0 +1,1 @@
+"""Series: samples that are a stretch of frames over several channels."""

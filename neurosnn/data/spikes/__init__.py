@@ -1,0 +1,1 @@
+"""Spikes and events: reading them as samples, and writing those of a run."""

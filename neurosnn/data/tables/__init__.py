@@ -1,0 +1,1 @@
+"""Tables: from a file's rows to cells, and from cells to columns of numbers or categories."""

@@ -1,0 +1,1 @@
+"""Measuring a model: accuracy, agreement between backends, baselines and cost."""

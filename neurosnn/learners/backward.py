@@ -1,0 +1,113 @@
+"""The long-term-memory gradient of one layer, by the backward sweep."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from neurosnn import kernels
+from neurosnn.backends.runner import WiredKernel
+from neurosnn.core.network import Network
+from neurosnn.core.spikes import Spikes
+from neurosnn.errors import NeurosnnError
+
+Singles = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class PotentialTerms:
+    """∂E/∂u at chosen steps of chosen neurons: how a loss on potentials enters the sweep."""
+
+    where: Spikes
+    gradient: Singles
+
+    @classmethod
+    def at(
+        cls, like: Spikes, sample: ArrayLike, step: ArrayLike, neuron: ArrayLike, gradient: ArrayLike
+    ) -> "PotentialTerms":
+        """On the grid and batch of `like`, from entries in any order."""
+        shape = (max(len(like), 1), like.steps, like.size)
+        # This also refuses any entry outside the batch.
+        key = np.ravel_multi_index((np.asarray(sample), np.asarray(step), np.asarray(neuron)), shape).ravel()
+        order = key.argsort(kind="stable")
+        samples, steps, neurons = np.unravel_index(key[order], shape)
+        arrays = (
+            samples.searchsorted(np.arange(len(like) + 1)),
+            steps.astype(np.int32),
+            neurons.astype(np.int32),
+        )
+        where = Spikes._unchecked(arrays, like.size, like.steps, like.dt_ms)
+        return cls(where, np.asarray(gradient, np.float32).ravel()[order])
+
+
+class Sweep(WiredKernel):
+    """Threads may share a sweep, each with its own gradient arrays."""
+
+    def __init__(self, network: Network, index: int, slope_floor_per_ms: float) -> None:
+        """The floor on u′ is in thresholds per ms. Without one, a grazing crossing has an unbounded gradient."""
+        super().__init__(network, index)
+        neuron = self.layer.neuron
+        if neuron.on_spike == "clear":
+            raise NeurosnnError(f'layers {self.number}: on_spike: the gradient does not cover "clear"; use "reset"')
+        if neuron.on_spike == "reset":
+            # Taking the threshold off the potential, which then leaks, is a refractory kernel of the membrane's τ.
+            neuron = neuron.replace(refractory_gain=1.0, tau_refractory_ms=1 / max(neuron.leak_rate, 1e-9))
+        self.weights: Singles = kernels.padded(self.layer.weights, np.float32)
+        self._powers = neuron.propagator(np.arange(self.steps + 2) * self.dt_ms).astype(np.float32)
+        self._rates = (
+            neuron.leak_rate,
+            neuron.synapse_rate,
+            1 / neuron.tau_refractory_ms,
+            neuron.gain,
+            neuron.drop,
+            slope_floor_per_ms * neuron.threshold,
+        )
+
+    def run(
+        self,
+        inputs: Spikes,
+        outputs: Spikes,
+        spike_gradient: Singles | None,
+        terms: PotentialTerms | None,
+        weight_gradient: Singles,
+        delay_gradient: Singles | None = None,
+        *,
+        to_inputs: bool = True,
+    ) -> Singles | None:
+        """Add ∂E/∂w, and ∂E/∂delay per ms, to the arrays given. Returns ∂E/∂t per ms by input spike."""
+        self.check(inputs)
+        if spike_gradient is None:
+            spike_gradient = np.zeros(outputs.total, np.float32)
+        for spikes, gradient in [(outputs, spike_gradient)] + ([(terms.where, terms.gradient)] if terms else []):
+            if (len(spikes), spikes.size, spikes.steps, len(gradient)) != (
+                len(inputs),
+                self.size,
+                self.steps,
+                spikes.total,
+            ):
+                raise NeurosnnError(f"gradient: {len(gradient)} values for {spikes!r} do not suit layer {self.number}")
+        if weight_gradient.shape != self.weights.shape or (
+            delay_gradient is not None and len(delay_gradient) != self.layer.rows
+        ):
+            raise NeurosnnError(f"gradient: the arrays to add to do not suit layer {self.number}")
+        nothing = np.zeros(len(inputs) + 1, np.int64), outputs.step[:0], outputs.step[:0]
+        input_gradient = np.zeros(inputs.total, np.float32) if to_inputs else None
+        self.kernels.BackwardSweep(
+            self.wiring,
+            inputs.arrays,
+            self.weights,
+            self.size,
+            self._powers,
+            self._rates,
+            self.on_spike,
+            self.refractory_steps,
+        ).run(
+            outputs.arrays,
+            spike_gradient,
+            terms.where.arrays if terms else nothing,
+            terms.gradient if terms else spike_gradient[:0],
+            weight_gradient,
+            input_gradient,
+            delay_gradient,
+        )
+        return input_gradient

@@ -1,0 +1,88 @@
+"""What a data set or a model is, as plain data for `inspect` and summary.json."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neurosnn.core.spec import Spec, read_spec
+from neurosnn.data import Dataset, Images, Sequences, holds_spikes, read_data, read_samples
+from neurosnn.data.labels import sorted_classes
+from neurosnn.encoding.features import kind_of
+from neurosnn.hw_models.catalog import load_profile
+from neurosnn.hw_models.profile import TableProfile
+from neurosnn.hw_models.wording import describe_profile
+from neurosnn.model import storage
+from neurosnn.model.model import Model
+from neurosnn.support.records import read_toml
+
+
+def describe_data(data: Dataset) -> dict[str, Any]:
+    samples, details = data.samples, {}
+    if isinstance(samples, pd.DataFrame):
+        features = list(samples.columns)
+        text = [name for name in features if not pd.api.types.is_numeric_dtype(samples[name])]
+        details = {"categorical": text, "missing_cells": int(samples.isna().sum().sum())}
+    elif isinstance(samples, Sequences):
+        features, details = list(samples.channels), {"frames": samples.values.shape[1]}
+    elif isinstance(samples, Images):
+        features = [f"pixel {index + 1}" for index in range(samples.values[0].size)]
+        details = {"shape": samples.values.shape[1:]}
+    else:
+        features = [f"neuron {index}" for index in range(samples.neuron.max(initial=-1) + 1)]
+        details = {"spikes": len(samples.neuron), "last_spike_ms": float(samples.time_ms.max(initial=0))}
+    classes = () if data.labels is None else sorted_classes(data.labels)
+    return {
+        "kind": kind_of(samples),
+        "rows": len(data),
+        "test_rows": len(data.test) if data.test is not None else None,
+        "features": features,
+        **details,
+        "left_out": dict(data.left_out),
+        "label": data.label_name,
+        "classes": list(classes),
+        "rows_per_class": [int(np.count_nonzero(data.labels == name)) for name in classes],
+    }
+
+
+def describe_model(model: Model) -> dict[str, Any]:
+    network, fixed, history = model.network, model.fixed, model.history
+    return {
+        "kind": "model",
+        "sizes": list(network.sizes),
+        "dt_ms": network.dt_ms,
+        "steps": network.steps,
+        "duration_ms": network.duration_ms,
+        "layers": [vars(layer.shape) | layer.neuron.model_dump(exclude_none=True) for layer in network.layers],
+        "weights": network.weight_count,
+        "profile": fixed and fixed.profile.name,
+        "weight_bits": fixed and fixed.profile.weight_bits,
+        "weight_bytes": fixed and fixed.weight_bytes,
+        "takes": model.features.kind if model.features else "spikes",
+        "features": model.features and model.features.names,
+        "left_out": model.left_out,
+        "label": model.label_name,
+        "readout": model.readout and model.readout.kind,
+        "classes": model.readout and list(model.readout.classes),
+        "training": history
+        and history.model_dump(exclude={"score"}) | {"epochs": len(history.score), "score": history.kept_score},
+    }
+
+
+def describe_path(source: str, label: str | None = None) -> dict[str, Any]:
+    """Whatever `source` is: a model, a spec, a profile, labelled data or a spike file."""
+    path = Path(source)
+    if path.suffix.casefold() == ".toml":
+        keys = read_toml(path).keys()
+        if keys & {"base", *TableProfile.model_fields} and not keys & Spec.model_fields.keys():
+            return describe_profile(load_profile(path))
+        if keys and not keys >= {"dt_ms", "duration_ms", "inputs", "layers"}:
+            return {
+                "kind": "settings",
+                **read_spec(path).model_dump(exclude_unset=True, exclude={"layers": {"__all__": {"weights"}}}),
+            }
+    if path.suffix.casefold() in (".toml", ".snn") or (path.is_file() and storage.is_model_file(path)):
+        return describe_model(storage.load(path))
+    unlabelled = label is None and holds_spikes(source)
+    return describe_data(read_samples(source) if unlabelled else read_data(source, label))

@@ -1,0 +1,104 @@
+"""`Model`: a float network with all that belongs to it, from the user's columns to a class."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from neurosnn.core.fixed import FixedNetwork
+from neurosnn.core.network import Network
+from neurosnn.core.spec import TrainingSpec
+from neurosnn.encoding.encoders import Encoder
+from neurosnn.encoding.features import Features
+from neurosnn.encoding.readouts import Readout
+from neurosnn.errors import NeurosnnError
+from neurosnn.support.records import Floats, Record
+
+
+class History(Record):
+    """How a model was trained. `score` is by epoch: accuracy on the training rows, or mean C on spike trains."""
+
+    learner: str
+    recipe: str
+    seed: int
+    settings: TrainingSpec
+    score_name: str
+    score: Floats
+    float_epochs: int
+    """The epochs after these ran forward on the integer engine."""
+    kept_epoch: int
+    finished: bool
+
+    @property
+    def kept_score(self) -> float:
+        return float(self.score[self.kept_epoch - 1])
+
+    @model_validator(mode="after")
+    def _kept_exists(self) -> Self:
+        if not 1 <= self.kept_epoch <= len(self.score):
+            raise NeurosnnError(f"kept_epoch: {self.kept_epoch} is outside 1 to {len(self.score)}")
+        return self
+
+
+class Model(Record):
+    network: Network
+    fixed: FixedNetwork | None = None
+    features: Features | None = None
+    encoder: Annotated[Encoder, Field(discriminator="kind")] | None = None
+    readout: Readout | None = None
+    label_name: str | None = None
+    left_out: dict[str, str] = Field(default_factory=dict)
+    """The training file's unused columns, each with the reason."""
+    sensor_size: tuple[PositiveInt, ...] | None = None
+    """Of the event camera or cochlea that the model was trained on."""
+    history: History | None = None
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        network, encoder, features, readout = self.network, self.encoder, self.features, self.readout
+        if self.fixed is not None and any(
+            getattr(self.fixed, name) != getattr(network, name) for name in ("dt_ms", "steps", "sizes")
+        ):
+            raise NeurosnnError("fixed: its grid or sizes are not those of the float network")
+        if (encoder is None) != (features is None):
+            raise NeurosnnError("encoder and features: one is no use without the other")
+        if encoder is not None and features is not None:
+            if (encoder.features, encoder.frames) != (len(features.binary), features.frames):
+                raise NeurosnnError("encoder: it was made for other features")
+            if encoder.channels != network.inputs:
+                raise NeurosnnError(f"inputs: {network.inputs}, but the encoder makes {encoder.channels} channels")
+            if encoder.frames * encoder.steps_per_frame > network.steps:
+                raise NeurosnnError(f"encoder: it runs past the network's {network.steps} steps")
+        if readout is not None:
+            if readout.outputs != network.sizes[-1]:
+                raise NeurosnnError(
+                    f"size: the last layer has {network.sizes[-1]} neurons, and a {readout.kind} readout of "
+                    f"{len(readout.classes)} classes needs {readout.outputs}"
+                )
+            if readout.match is not None and readout.match.shape[1] != network.steps:
+                raise NeurosnnError(f"readout: it was not made for {network.steps} steps")
+            if readout.kind != "peak" and not network.layers[-1].neuron.spiking:
+                raise NeurosnnError(f"spiking: a {readout.kind} readout needs a last layer that spikes")
+        return self
+
+    @property
+    def needs_peaks(self) -> bool:
+        return not self.network.layers[-1].neuron.spiking or (self.readout is not None and self.readout.kind == "peak")
+
+    def require_fixed(self) -> FixedNetwork:
+        if self.fixed is None:
+            raise NeurosnnError("model: it has only float weights; quantize it first (neurosnn quantize)")
+        return self.fixed
+
+    def require_readout(self) -> Readout:
+        if self.readout is None:
+            raise NeurosnnError("model: it has no readout, so it gives spikes and not classes; use simulate or emulate")
+        return self.readout
+
+
+def as_model(net: Model | Network) -> Model:
+    if not isinstance(net, Model | Network):
+        raise NeurosnnError(
+            f"model: a Model or a Network is needed, not {type(net).__name__}; neurosnn.load opens a file, "
+            "and a fitted classifier has its own in model_"
+        )
+    return net if isinstance(net, Model) else Model(network=net)

@@ -1,0 +1,50 @@
+"""The model file, and opening either a model or a spec."""
+
+from pathlib import Path
+
+from neurosnn.core.network import Network
+from neurosnn.core.spec import read_spec
+from neurosnn.errors import NeurosnnError
+from neurosnn.model.initialize import network_from_spec
+from neurosnn.model.model import Model, as_model
+from neurosnn.support import archive, files
+from neurosnn.support.records import parse
+
+FORMAT_VERSION = 1
+
+
+def is_model_file(path: Path) -> bool:
+    return archive.holds("model", path)
+
+
+def _is_spec_file(path: Path) -> bool:
+    """By content, except that a name ending in .snn is never a spec."""
+    with path.open("rb") as stream:
+        return stream.read(2) != b"PK" and path.suffix.casefold() != ".snn"
+
+
+def model_bytes(model: Model) -> bytes:
+    return archive.pack("model", FORMAT_VERSION, model.model_dump())
+
+
+def save(model: Model | Network, path: str | Path) -> None:
+    """Atomic. It replaces an earlier model, and no other kind of file."""
+    with files.atomic_file(Path(path), is_model_file) as stream:
+        stream.write(model_bytes(as_model(model)))
+
+
+def load(path: str | Path) -> Model:
+    """A saved model, or a spec. Layers for which a spec gives no weights get seeded ones that make them fire."""
+    path = Path(path)
+    if path.is_dir():
+        inside = f"; its model is {path / 'model.snn'}" if (path / "model.snn").exists() else ""
+        raise NeurosnnError(f"{path}: is a folder, not a model or a spec{inside}")
+    if path.suffix.casefold() in (".csv", ".tsv", ".data", ".arff", ".xlsx", ".npz", ".h5") and not is_model_file(path):
+        raise NeurosnnError(f"{path}: looks like data, not a model or a spec; those come first, and the data second")
+    if not _is_spec_file(path):
+        return parse(Model, archive.unpack("model", FORMAT_VERSION, path), path)
+    spec = read_spec(path)
+    try:
+        return Model(network=network_from_spec(spec))
+    except NeurosnnError as error:
+        raise NeurosnnError(f"{path}: {error}") from None

@@ -1,0 +1,184 @@
+"""From training rows and a spec to an untrained classifier: features, encoder, network and readout."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from neurosnn.backends.compiled import thread_count
+from neurosnn.core.network import Network
+from neurosnn.core.spec import Spec, TrainingSpec
+from neurosnn.core.spikes import SpikeTimes
+from neurosnn.data import Dataset, Samples
+from neurosnn.data.labels import sorted_classes
+from neurosnn.encoding.encoders import make_encoder
+from neurosnn.encoding.features import Features, fit_features
+from neurosnn.encoding.readouts import make_readout
+from neurosnn.errors import NeurosnnError, nearest, notices
+from neurosnn.hw_models.profile import Profile
+from neurosnn.learners import DataSummary, Job, Learner
+from neurosnn.learners.augmentation import redrawing
+from neurosnn.model.inference import input_spikes
+from neurosnn.model.inputs import class_numbers
+from neurosnn.model.model import Model
+from neurosnn.quantization.suitability import neuron_differences, require_fit, shaped_for
+from neurosnn.support import limits
+
+
+def network_for(spec: Spec, given: Spec, profile: Profile | None) -> Network:
+    """The spec's network with the profile's neuron, checked against the profile's limits before any work."""
+    network = spec.network()
+    if profile is None:
+        return network
+    shaped = shaped_for(network, profile)
+    asked = {key for part in (given.neuron, *given.layers) for key in part.given()}
+    for number, (before, after) in enumerate(zip(network.layers, shaped.layers, strict=True), 1):
+        for key, old, new in neuron_differences(before.neuron, after.neuron, network.dt_ms):
+            if key in asked:
+                notices.warning("layer %d: %s is %s on %s, not the spec's %s", number, key, new, profile.name, old)
+    require_fit(shaped, profile)
+    longest = profile.limits.delay_steps
+    if longest is not None and (needed := round(spec.training.learned_delay_ms / network.dt_ms)) > longest:
+        raise NeurosnnError(f"learned_delay_ms: {needed} steps needed, {longest} available on {profile.name}")
+    return shaped
+
+
+def _within_budget(features: Features, samples: Samples, labels: NDArray[np.str_], budget: int | None) -> Features:
+    """A chip with fewer inputs than the table has features gets the columns that separate the classes best."""
+    if budget is None or features.kind != "table" or len(features.binary) <= budget:
+        return features
+    values = features.codes(samples).values[:, 0].astype(np.float64)
+    means = pd.DataFrame(values).groupby(labels).transform("mean").to_numpy()
+    explained = means.var(axis=0) / np.maximum(values.var(axis=0), 1e-9)
+    widths = np.array([len(column.binary) for column in features.columns])
+    merit = np.maximum.reduceat(explained, widths.cumsum() - widths)
+    chosen: list[int] = []
+    for index in np.argsort(-merit, kind="stable").tolist():
+        if widths[chosen].sum() + widths[index] <= budget:
+            chosen.append(index)
+    if not chosen:
+        return features
+    dropped = [name for index, name in enumerate(features.names) if index not in chosen]
+    notices.warning(
+        "the chip has %d inputs for features; left out as the least telling: %s", budget, ", ".join(dropped)
+    )
+    return features.replace(columns=[features.columns[index] for index in sorted(chosen)])
+
+
+def _summary(data: Dataset, features: Features | None, classes: int, profile: Profile | None) -> DataSummary:
+    if features is not None:
+        flags = int(features.binary.sum())
+        return DataSummary(
+            features.kind,
+            len(data),
+            classes,
+            len(features.binary) - flags,
+            flags,
+            features.frames,
+            profile=profile,
+        )
+    spikes = data.samples
+    assert isinstance(spikes, SpikeTimes)
+    if not len(spikes.neuron):
+        raise NeurosnnError("data: it holds no spikes")
+    inputs, last_ms = data.input_neurons, float(spikes.time_ms.max())
+    return DataSummary("spikes", len(data), classes, inputs, last_spike_ms=last_ms, profile=profile)
+
+
+def untrained_classifier(
+    data: Dataset, learner: type[Learner], given: Spec, profile: Profile | None, seed: int
+) -> tuple[Model, Spec]:
+    """The model, with zeros for weights that the spec does not give, and the spec with every default filled in."""
+    if data.labels is None:
+        raise NeurosnnError("data: it has no labels to learn")
+    classes = sorted_classes(data.labels)
+    if len(classes) < 2:
+        raise NeurosnnError(f"labels: the training rows hold {len(classes)} class, and at least 2 are needed")
+    limits.require_at_most("classes", len(classes), limits.CLASSES)
+    samples = data.samples
+    features = None if isinstance(samples, SpikeTimes) else fit_features(samples, given.encoder.scaling)
+    if features is not None:
+        budget = _summary(data, features, len(classes), profile).channel_budget
+        features = _within_budget(features, samples, data.labels, budget)
+    summary = _summary(data, features, len(classes), profile)
+    spec = given.over(learner.classifier_spec(summary, given, np.random.default_rng([seed, 2])))
+    dt_ms, steps = spec.grid()
+    encoder = None
+    if features is not None and not isinstance(samples, SpikeTimes):
+        if spec.encoder.scaling != given.encoder.scaling:
+            rescaled = {column.name: column for column in fit_features(samples, spec.encoder.scaling).columns}
+            features = features.replace(columns=[rescaled[name] for name in features.names])
+        encoder = make_encoder(spec.encoder, features, dt_ms, steps, seed)
+    readout = make_readout(spec.readout, classes, dt_ms, steps, seed)
+    inputs = summary.numbers if encoder is None else encoder.channels
+    last = spec.layers[-1]
+    clashes = [f"inputs is {given.inputs}, but the encoder makes {inputs}"] * bool(
+        encoder and given.inputs not in (None, inputs)
+    )
+    clashes += [f"the last size is {last.size}, but the readout needs {readout.outputs}"] * (
+        last.size not in (None, readout.outputs)
+    )
+    if clashes:
+        raise NeurosnnError(
+            f"spec: {' and '.join(clashes)} for this data; a classifier's spec may leave these out "
+            "(neurosnn init --kind classifier writes one)"
+        )
+    spec = spec.replace(
+        inputs=given.inputs or inputs,
+        layers=[*spec.layers[:-1], last.replace(size=last.size or readout.outputs)],
+    )
+    model = Model(
+        network=network_for(spec, given, profile),
+        features=features,
+        encoder=encoder,
+        readout=readout,
+        label_name=data.label_name,
+        left_out=dict(data.left_out),
+    )
+    return model, spec
+
+
+def _sample_weight(
+    settings: TrainingSpec, labels: NDArray[np.intp], classes: tuple[str, ...]
+) -> NDArray[np.float64] | None:
+    if settings.class_weight is None:
+        return None
+    if settings.class_weight == "balanced":
+        by_class = 1 / np.bincount(labels, minlength=len(classes)).clip(1)
+    else:
+        by_class = np.ones(len(classes))
+        for name, weight in settings.class_weight.items():
+            if (number := class_numbers(np.array([name]), classes)[0]) == len(classes):
+                raise NeurosnnError(f"class_weight: no class is called {name!r}; {nearest(name, classes)}")
+            by_class[number] = weight
+    if not by_class[labels].any():
+        raise NeurosnnError("class_weight: every training row has a weight of zero")
+    return by_class[labels] / by_class[labels].mean()
+
+
+def classification_job(model: Model, data: Dataset, settings: TrainingSpec, threads: int | None) -> Job:
+    readout = model.require_readout()
+    if data.labels is None:
+        raise NeurosnnError(f"data: it has no labels; the model's are in a column called {model.label_name!r}")
+    labels = class_numbers(data.labels, readout.classes)
+    if len(unknown := data.labels[labels == len(readout.classes)]):
+        raise NeurosnnError(
+            f"labels: {str(unknown[0])!r} is not a class of the model; {nearest(unknown[0], readout.classes)}"
+        )
+    redraw = None
+    if model.features is None or model.encoder is None:
+        inputs = input_spikes(model, data.samples)
+    else:
+        codes = model.features.codes(data.samples)
+        inputs = model.encoder.encode(codes, model.network.steps, model.network.dt_ms)
+        redraw = redrawing(model.encoder, model.network, codes, labels, settings.noise) if settings.noise else None
+    weights = _sample_weight(settings, labels, readout.classes)
+    return Job(
+        model.network,
+        inputs,
+        settings,
+        labels,
+        readout,
+        weights,
+        redraw=redraw,
+        threads=thread_count(threads),
+    )

@@ -1,0 +1,51 @@
+"""The `compare` command's job: a verdict and a report for a model that exists."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from neurosnn.data import Dataset
+from neurosnn.errors import NeurosnnError, notices
+from neurosnn.evaluation.baselines import cross_validated_answers
+from neurosnn.evaluation.comparison import compare
+from neurosnn.evaluation.verdict import verdict
+from neurosnn.hw_models.catalog import DEFAULT_PROFILE, ProfileLike
+from neurosnn.model.model import Model
+from neurosnn.report.page import report_html
+from neurosnn.support import files
+from neurosnn.training.fit import quantize
+
+
+def compare_and_report(
+    model: Model,
+    data: Dataset,
+    out: Path | None,
+    hw: ProfileLike | None,
+    weight_bits: int | None,
+    **options: Any,
+) -> dict[str, Any]:
+    """A float model is quantized first, where it can be."""
+    names = "comparison.json", "report.html"
+    if out:
+        files.check_folder(out, names)
+    if hw or weight_bits or not model.fixed:
+        try:
+            model = quantize(model, hw or (model.fixed.profile if model.fixed else DEFAULT_PROFILE), weight_bits)
+        except NeurosnnError as error:
+            if hw or weight_bits:
+                raise
+            notices.warning("comparing in float only, as %s", error)
+    comparison = compare(model, data, **options)
+    summary = verdict(comparison, {} if comparison.labels is None else cross_validated_answers(model, data))
+    if out:
+        files.write_folder(
+            out,
+            dict(
+                zip(
+                    names,
+                    (json.dumps(summary, indent=1) + "\n", report_html(comparison, summary)),
+                    strict=True,
+                )
+            ),
+        )
+    return summary

@@ -1,0 +1,204 @@
+"""Searching for the smallest network that works."""
+
+import json
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from neurosnn.core.spec import LayerSpec, Spec
+from neurosnn.data import Dataset
+from neurosnn.data.splits import hold_out
+from neurosnn.errors import NeurosnnError
+from neurosnn.evaluation.comparison import compare
+from neurosnn.hw_models.catalog import load_profile, profile_from_keys
+from neurosnn.hw_models.profile import Profile, TableProfile
+from neurosnn.model import storage
+from neurosnn.report import plots
+from neurosnn.support import files
+from neurosnn.support.spreadsheets import records_text
+from neurosnn.support.trials import Result, TrialRunner
+from neurosnn.training.fit import Options, train
+from neurosnn.training.prepare import untrained_classifier
+from neurosnn.workflows.build import training_and_test
+
+_RESULTS = ("model.snn", "summary.json", "pareto.csv", "pareto.png")
+_FOLDS, _ROWS_FOR_ONE_FOLD = 4, 1000
+# Without a required accuracy, a smaller network may be this much worse than the best.
+_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Space:
+    hidden: tuple[int, ...] = (8, 16, 32, 64)
+    weight_bits: tuple[int, ...] = (2, 4, 8)
+    table_entries: tuple[int, ...] = (32, 1024)
+    step_factors: tuple[float, ...] = (1, 2)
+    """Multiples of the default time step."""
+
+
+def _candidate(
+    spec: Spec, profile: Profile, hidden: int, weight_bits: int, table_entries: int | None, dt_ms: float
+) -> tuple[Spec, Profile]:
+    *inner, last = spec.layers or (LayerSpec(), LayerSpec())
+    layers = [*(layer.replace(size=hidden) for layer in inner), last]
+    return spec.replace(dt_ms=dt_ms, layers=layers), load_profile(
+        profile, weight_bits=weight_bits, table_entries=table_entries
+    )
+
+
+def _validate(
+    point: dict[str, Any],
+    fold: int,
+    seed: int,
+    spec: dict[str, Any],
+    profile: dict[str, Any],
+    data: Dataset,
+    options: dict[str, Any],
+) -> Result:
+    training, validation = hold_out(data, seed, _FOLDS, fold)
+    own_spec, own_profile = _candidate(Spec(**spec), profile_from_keys(profile, "hw"), **point)
+    model = train(training, **options, spec=own_spec, hw=own_profile, seed=seed, threads=1)
+    summary = compare(model, validation, brian2_samples=0, threads=1).summary()
+    return {
+        "accuracy": summary["accuracy"]["fixed"],
+        **{key: summary["cost"][key] for key in ("table_bytes", "synaptic_events")},
+    }
+
+
+def _points(
+    data: Dataset, options: Options, space: Space, max_bytes: int | None
+) -> list[tuple[dict[str, Any], Result]]:
+    """The candidates that fit the profile and the byte limit, each with its size. Nothing is trained for this."""
+    learner, spec, profile = options.resolve()
+    if profile is None:
+        raise NeurosnnError("learner: it has no hardware profile, so there is no size to search over")
+    dt_ms = untrained_classifier(data, learner, spec, profile, options.seed)[0].network.dt_ms
+    lengths = space.table_entries if isinstance(profile, TableProfile) else (None,)
+    points, refusal = [], None
+    for hidden, bits, factor in product(space.hidden, space.weight_bits, space.step_factors):
+        point = {"hidden": hidden, "weight_bits": bits, "dt_ms": round(dt_ms * factor, 9)}
+        try:
+            own_spec, own_profile = _candidate(spec, profile, **point, table_entries=None)  # type: ignore[arg-type]
+            network = untrained_classifier(data, learner, own_spec, own_profile, options.seed)[0].network
+        except NeurosnnError as error:
+            refusal = error
+            continue
+        size = {
+            "weight_bytes": sum(-(-layer.weights.size * bits // 8) for layer in network.layers),
+            "steps": network.steps,
+        }
+        points += [(point | {"table_entries": entries}, size) for entries in lengths]
+    if not points:
+        raise refusal or NeurosnnError("search: one of the lists to search over is empty")
+    smallest = min(size["weight_bytes"] for _, size in points)
+    if max_bytes is not None and smallest > max_bytes:
+        raise NeurosnnError(
+            f"max_bytes: {max_bytes}, but the smallest candidate has {smallest} bytes of weights; lower --hidden"
+        )
+    return [(point, size) for point, size in points if max_bytes is None or size["weight_bytes"] <= max_bytes]
+
+
+def _burden(row: Result) -> tuple[float, ...]:
+    return row["weight_bytes"], row["table_bytes"], row["steps"], -row["validation_accuracy"]
+
+
+def _choose(rows: list[Result], max_bytes: int | None, min_accuracy: float | None) -> Result | None:
+    """Under a byte limit alone, the most accurate. Otherwise the smallest that is accurate enough."""
+    best = max(row["validation_accuracy"] for row in rows)
+    needed = min_accuracy if min_accuracy is not None else best - _TOLERANCE * (max_bytes is None)
+    return min((row for row in rows if row["validation_accuracy"] >= needed - 1e-12), key=_burden, default=None)
+
+
+def _plot(rows: list[Result], chosen: Result | None) -> bytes:
+    plot, [[axes]] = plots.figure(height=3.6, width=6)
+    for bits in sorted({row["weight_bits"] for row in rows}):
+        own = [(row["weight_bytes"], row["validation_accuracy"]) for row in rows if row["weight_bits"] == bits]
+        axes.plot(*zip(*own, strict=True), "o", markersize=4, alpha=0.7, label=f"{bits} bits")
+    frontier = np.maximum.accumulate([row["validation_accuracy"] for row in rows])
+    axes.step([row["weight_bytes"] for row in rows], frontier, where="post", color=plots.FAINT, zorder=0)
+    if chosen:
+        axes.plot(
+            chosen["weight_bytes"],
+            chosen["validation_accuracy"],
+            "o",
+            markersize=11,
+            fillstyle="none",
+            color="black",
+            label="chosen",
+        )
+    axes.set(xscale="log", xlabel="bytes of weights", ylabel="validation accuracy")
+    axes.legend(frameon=False)
+    return plots.image_bytes(plot)
+
+
+def search(
+    data: Dataset,
+    out: str | Path,
+    *,
+    space: Space | None = None,
+    max_bytes: int | None = None,
+    min_accuracy: float | None = None,
+    test: Dataset | str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **keywords: Any,
+) -> Result:
+    """Select on validation rows, train the chosen candidate on all training rows, and only then test it.
+
+    The test rows are those that `build` holds out for the same seed. `keywords` are those of `train`.
+    """
+    out, options = Path(out), Options(**keywords)
+    files.check_folder(out, _RESULTS)
+    training, test = training_and_test(data, test, options.seed)
+    points = _points(training, options, space or Space(), max_bytes)
+    _, spec, profile = options.resolve()
+    assert profile is not None
+    folds = range(_FOLDS if len(training) < _ROWS_FOR_ONE_FOLD else 1)
+    learning = {"learner": options.learner, "recipe": options.recipe}
+    trials = iter(
+        TrialRunner(out / "trials", jobs, scheduler).run(
+            _validate,
+            [{"point": point, "fold": fold, "seed": options.seed} for point, _ in points for fold in folds],
+            "searching",
+            spec=spec.model_dump(exclude_unset=True),
+            profile=profile.model_dump(),
+            data=training,
+            options=learning,
+        )
+    )
+    rows = []
+    for point, size in points:
+        own = [next(trials) for _ in folds]
+        means = {key: float(np.mean([trial[key] for trial in own])) for key in own[0]}
+        rows.append(point | size | {"validation_accuracy": means.pop("accuracy")} | means)
+    rows.sort(key=_burden)
+    for row in rows:
+        row["pareto"] = not any(
+            _burden(other) != _burden(row) and all(map(np.less_equal, _burden(other), _burden(row))) for other in rows
+        )
+    chosen = _choose(rows, max_bytes, min_accuracy)
+    contents: dict[str, str | bytes] = {"pareto.csv": records_text(rows), "pareto.png": _plot(rows, chosen)}
+    if chosen is None:
+        files.write_folder(out, contents, replace_all=True)
+        best = max(row["validation_accuracy"] for row in rows)
+        raise NeurosnnError(
+            f"min_accuracy: {min_accuracy:.1%}, but the best candidate reached {best:.1%}; see {out / 'pareto.csv'}"
+        )
+    own_spec, own_profile = _candidate(spec, profile, **{key: chosen[key] for key in points[0][0]})
+    model = train(training, **learning, spec=own_spec, hw=own_profile, seed=options.seed)
+    accuracy = compare(model, test, brian2_samples=0).summary()["accuracy"]
+    summary = {
+        "chosen": chosen,
+        "accuracy": accuracy,
+        "test_rows": len(test),
+        "pareto": [row for row in rows if row["pareto"]],
+    }
+    contents |= {
+        "model.snn": storage.model_bytes(model),
+        "summary.json": json.dumps(summary, indent=1) + "\n",
+    }
+    files.write_folder(out, contents, replace_all=True)
+    return summary

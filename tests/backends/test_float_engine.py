@@ -1,0 +1,70 @@
+"""The float engine and Brian2, against a plain sum of kernels."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from makers import random_network, random_neuron, random_spikes, rngs, spikes_of
+from reference import assert_kernel_sums
+
+import neurosnn
+from neurosnn import Layer, Network, Neuron, simulate
+
+EVERY_RESET = ("add", "add", "replace", "reset", "clear", "stop")
+
+EVERY_KERNEL = ("alpha", "alpha", "double-exponential", "non-leaky")
+
+
+def any_network(rng, layers):
+    neurons = [random_neuron(rng, EVERY_RESET, EVERY_KERNEL) for _ in range(layers)]
+    if rng.random() < 0.3:
+        neurons[0] = neurons[0].replace(
+            on_spike="add", absolute_refractory_ms=0, max_spikes_per_step=5, refractory_gain=0.1
+        )
+    return random_network(rng, neurons)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_three_ways_agree(seed):
+    rng = np.random.default_rng(seed)
+    network = any_network(rng, 3 - seed % 3)
+    inputs = random_spikes(rng, network, 3)
+    for backend in ("float", "brian2"):
+        run = simulate(network, inputs, backend, potentials=True)
+        assert all(layer.total for layer in run.layers)
+        assert_kernel_sums(network, inputs, run)
+
+
+@settings(max_examples=25)
+@given(rngs)
+def test_float_engine_is_the_kernel_sum(instruction_set, rng):
+    network = any_network(rng, 2)
+    inputs = random_spikes(rng, network)
+    assert_kernel_sums(network, inputs, simulate(network, inputs, "float", potentials=True))
+
+
+def test_layers_wider_than_a_block(instruction_set):
+    rng = np.random.default_rng(0)
+    network = random_network(rng, [Neuron(), Neuron()], [5, 300, 2], steps=30)
+    inputs = random_spikes(rng, network, 1)
+    assert_kernel_sums(network, inputs, simulate(network, inputs, "float", potentials=True))
+
+
+def test_instruction_sets_give_the_same_float_bits(monkeypatch):
+    rng = np.random.default_rng(1)
+    network = random_network(rng, [Neuron(), Neuron()], [9, 70, 5])
+    inputs, traces = random_spikes(rng, network, each=300), set()
+    for name in neurosnn.kernels.portable.instruction_sets():
+        monkeypatch.setenv("NEUROSNN_SIMD", name)
+        traces.add(simulate(network, inputs, "float", potentials=True).potentials[0].tobytes())
+    assert len(traces) == 1
+
+
+@pytest.mark.parametrize("backend", ["float", "brian2"])
+@pytest.mark.parametrize("gap", [0, 1e-13, 1e-9, 1e-6])
+def test_nearly_equal_time_constants(backend, gap):
+    neuron = Neuron(kernel="double-exponential", tau_ms=3, tau_synapse_ms=3 * (1 + gap), spiking=False)
+    network = Network(dt_ms=0.5, steps=40, inputs=1, layers=[Layer(neuron=neuron, weights=[[1.0]])])
+    run = simulate(network, spikes_of(network, [(0, 0)]), backend, potentials=True)
+    time_ms = np.arange(40) * 0.5
+    np.testing.assert_allclose(run.potentials[0][0, :, 0], time_ms / 3 * np.exp(1 - time_ms / 3), atol=2e-6)
+    np.testing.assert_allclose(run.peaks, 1, atol=2e-6)

@@ -1,0 +1,333 @@
+"""The C and the Verilog, compiled and run against the emulator's test vectors."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import reference
+from hypothesis import given, settings
+from inputs import FIXTURES
+from makers import (
+    arbitrary_recursive_network,
+    arbitrary_table_network,
+    model_of,
+    quantized_table_network,
+    random_spikes,
+    rngs,
+    spikes_of,
+    table_network,
+)
+from tools import import_host, make, require, shell
+
+import neurosnn
+from neurosnn import (
+    Neuron,
+    NeurosnnError,
+    Spec,
+    emulate,
+    export_model,
+)
+from neurosnn.data import Dataset, Images, Sequences
+
+SANITIZED = "CFLAGS=-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
+
+NASTY = ["*/ int x; /*", '"', "back\\slash\\", "é??/", "`define X\n%s", "snn_reset {{ 7 }}"]
+
+FIRMWARE = FIXTURES / "cortex_m3"
+
+READOUTS = ["peak", "first-spike", "count", "template", "correlation"]
+
+
+def assert_exports_pass(fixed, inputs, folder):
+    require("iverilog")
+    for format in ("c", "verilog"):
+        export_model(model_of(fixed), format, folder / format, samples=inputs)
+        assert "PASS" in make(folder / format, "check")
+
+
+@pytest.mark.parametrize("overflow", ["saturate", "wrap"])
+def test_past_both_limits_with_the_widest_product(tmp_path, overflow):
+    fixed = table_network(
+        [[-32768, 32767]], [0, -32768, 32767], 5, weight_bits=16, table_bits=16, state_bits=30, overflow=overflow
+    )
+    inputs = spikes_of(fixed, [(0, 0)] * 3)
+    run = emulate(fixed, inputs, potentials=True)
+    reference.assert_integer_run(fixed, inputs, run)
+    assert run.overflows == 4
+    assert_exports_pass(fixed, inputs, tmp_path)
+
+
+def test_one_rule_at_the_threshold(tmp_path):
+    fixed = table_network([[99, 100, 101, -101]], [0, 1], 100)
+    inputs = spikes_of(fixed, [(0, 0)])
+    assert reference.events(emulate(fixed, inputs).output) == [(1, 1), (1, 2)]
+    assert_exports_pass(fixed, inputs, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def iris():
+    return neurosnn.train(neurosnn.read_data("iris"), epochs=20)
+
+
+def messy_table():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            NASTY[0]: np.where(rng.random(60) < 0.2, np.nan, rng.normal(size=60)),
+            NASTY[2]: np.exp(3 * rng.normal(size=60)),
+            NASTY[3]: rng.choice(NASTY, 60).astype(object),
+            "Colour": rng.choice(["Red", "green"], 60).astype(object),
+        }
+    )
+    return Dataset(frame, np.array(NASTY * 10))
+
+
+def series():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(20, 12, 2)).cumsum(axis=1)
+    values[::3, 8:] = np.nan
+    return Dataset(Sequences(values, ("x", "y")), np.array(["a", "b"] * 10))
+
+
+def images():
+    return Dataset(Images(np.random.default_rng(0).integers(256, size=(20, 3, 3))), np.array(["a", "b"] * 10))
+
+
+def small(data, **spec):
+    return neurosnn.train(data, spec=Spec(layers=[{"size": 10}, {}], **spec), epochs=2)
+
+
+ENCODED = {
+    "mixed": lambda: small(messy_table()),
+    "fields": lambda: small(messy_table(), encoder={"kind": "fields", "scaling": "range"}),
+    "linear-rate": lambda: small(messy_table(), encoder={"kind": "linear-rate", "rate_hz": (100, 900)}),
+    "latency": lambda: small(images()),
+    "delta-level": lambda: small(series(), encoder={"kind": "delta-level"}),
+    "delta": lambda: small(series(), dt_ms=1, encoder={"kind": "delta", "frame_ms": 3}),
+}
+
+
+def readout_model(kind):
+    rng = np.random.default_rng(1)
+    fixed = quantized_table_network(
+        rng, neurons=[Neuron(), Neuron(tau_refractory_ms=5)], sizes=[5, 9, 1 if kind == "template" else 3]
+    )
+    return model_of(fixed, kind), random_spikes(rng, fixed, 16)
+
+
+def assert_host_agrees(model, folder, samples=None):
+    export_model(model, "weights", folder, samples=samples)
+    host, vectors = import_host(folder), np.load(folder / "vectors.npz")
+    last = f"layer{len(model.network.layers)}"
+    for index, answer in enumerate(vectors["classes"]):
+        if "rows" in vectors:
+            assert host.encode(vectors["rows"][index, : vectors["frames"][index]]) == vectors["inputs"][index].tolist()
+        given = host.classify(vectors[f"{last}_spikes"][index], vectors[f"{last}_potentials"][index])
+        assert given == (model.readout.classes[answer] if answer >= 0 else None)
+    return vectors["classes"]
+
+
+@settings(max_examples=15)
+@given(rngs)
+@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network])
+def test_c_on_random_networks(tmp_path_factory, maker, rng):
+    fixed, folder = maker(rng), tmp_path_factory.mktemp("c")
+    export_model(model_of(fixed), "c", folder, samples=random_spikes(rng, fixed, 3))
+    assert "PASS" in make(folder, "check", "CFLAGS=-O0 -fsanitize=undefined -fsanitize-undefined-trap-on-error")
+
+
+@settings(max_examples=12)
+@given(rngs)
+@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network])
+def test_verilog_on_random_networks(tmp_path_factory, maker, rng):
+    require("iverilog", "verilator")
+    fixed, folder = maker(rng), tmp_path_factory.mktemp("verilog")
+    export_model(
+        model_of(fixed),
+        "verilog",
+        folder,
+        samples=random_spikes(rng, fixed, 2, 12),
+        lanes=int(rng.choice([1, 3, 4, 8])),
+    )
+    assert "PASS" in assert_within_worst_case(folder)
+    assert make(folder, "lint") == ""
+
+
+def assert_within_worst_case(folder, simulator="icarus"):
+    printed = make(folder, "check", f"SIM={simulator}")
+    cycles = int(re.search(r"vector 0: (\d+) cycles", printed)[1])
+    assert cycles <= json.loads((folder / "core.json").read_text())["worst_case_cycles"]
+    return printed
+
+
+@pytest.mark.parametrize("code", ENCODED)
+def test_every_encoder_in_c_and_on_the_host(tmp_path, code):
+    model = ENCODED[code]()
+    export_model(model, "c", tmp_path / "c")
+    assert "PASS" in make(tmp_path / "c", "check", SANITIZED)
+    assert "PASS" in make(tmp_path / "c", "check", "CFLAGS=-O2 -ffast-math")
+    assert_host_agrees(model, tmp_path / "host")
+
+
+@pytest.mark.parametrize("code", ENCODED)
+def test_every_encoder_in_verilog(tmp_path, code):
+    require("iverilog", "verilator")
+    samples = series().take(np.arange(3)).samples if "delta" in code else None
+    export_model(ENCODED[code](), "verilog", tmp_path, samples=samples)
+    assert "PASS" in make(tmp_path, "check", "SIM=icarus", "VECTORS=3")
+    assert make(tmp_path, "lint") == ""
+
+
+@pytest.mark.parametrize("kind", READOUTS)
+def test_every_readout_in_c_and_on_the_host(tmp_path, kind):
+    model, spikes = readout_model(kind)
+    export_model(model, "c", tmp_path / "c", samples=spikes)
+    assert "PASS" in make(tmp_path / "c", "check", SANITIZED)
+    assert len(set(assert_host_agrees(model, tmp_path / "host", spikes))) > 1
+
+
+@pytest.mark.parametrize("kind", READOUTS)
+def test_every_readout_in_verilog(tmp_path, kind):
+    require("iverilog", "verilator")
+    model, spikes = readout_model(kind)
+    export_model(model, "verilog", tmp_path, samples=spikes[:8])
+    assert "PASS" in assert_within_worst_case(tmp_path)
+    assert make(tmp_path, "lint") == ""
+
+
+@pytest.mark.parametrize("name", ["iris", "wdbc", "series"])
+def test_trained_models_under_verilator(tmp_path, name):
+    require("verilator", "g++")
+    data = series() if name == "series" else neurosnn.read_data(name)
+    export_model(neurosnn.train(data, epochs=4), "verilog", tmp_path, samples=data.samples)
+    assert "PASS: 16 vectors" in assert_within_worst_case(tmp_path, "verilator")
+
+
+def test_one_changed_weight_fails_the_c_check(tmp_path, iris):
+    export_model(iris, "c", tmp_path)
+    path = tmp_path / "snn_weights.h"
+    path.write_text(
+        re.sub(r"(\{\s*)(-?\d+)", lambda found: f"{found[1]}{int(found[2]) ^ 1}", path.read_text(), count=1)
+    )
+    assert "FAIL" in make(tmp_path, "check", succeeds=False)
+
+
+def test_one_changed_weight_fails_the_verilog_check(tmp_path, iris):
+    require("iverilog")
+    export_model(iris, "verilog", tmp_path)
+    first, *rest = (tmp_path / "weights.mem").read_text().split()
+    (tmp_path / "weights.mem").write_text("\n".join([f"{int(first, 16) ^ 1:016x}", *rest]))
+    assert "FAIL" in make(tmp_path, "check", "SIM=icarus", "VECTORS=1", succeeds=False)
+
+
+def test_a_weight_that_no_vector_reaches_still_counts(tmp_path):
+    require("iverilog")
+    layer = neurosnn.Layer(weights=[[2.0], [1.0]])
+    model = neurosnn.quantize(neurosnn.Network(dt_ms=1, steps=10, inputs=2, layers=[layer]))
+    for format, name, old, new in (
+        ("c", "snn_weights.h", "127, 64", "127, 65"),
+        ("verilog", "weights.mem", "40", "41"),
+    ):
+        export_model(model, format, tmp_path / format, samples=neurosnn.SpikeTimes([0], [0], [0]))
+        path = tmp_path / format / name
+        path.write_text(path.read_text().replace(old, new))
+        assert "a weight differs" in make(tmp_path / format, "check", succeeds=False)
+
+
+def test_names_stay_text_and_two_models_link_together(tmp_path, iris):
+    messy = ENCODED["mixed"]()
+    export_model(messy, "c", tmp_path, prefix="messy")
+    export_model(iris, "c", tmp_path, prefix="iris")
+    (tmp_path / "main.c").write_text(
+        """
+        #include <stdio.h>
+        #include "messy.h"
+        #include "iris.h"
+        int main(void) {
+            static iris_state state;
+            const double row[IRIS_COLUMNS] = {5.1, 3.5, 1.4, 0.2};
+            const int colour = messy_column(" COLOUR ");
+            for (int index = 0; index < MESSY_CLASSES; index++) printf("%s|", messy_class_name(index));
+            printf("%s|%d %d %g %g", iris_class_name(iris_classify(&state, row, 1)), colour, messy_column("none"),
+                   messy_category(colour, "RED "), messy_category(colour, "blue"));
+            return iris_push(&state, 0) != -1 || iris_step(&state) || iris_spikes(&state, 9, 0);
+        }
+        """
+    )
+    shell(
+        "cc",
+        "-std=c99",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-pedantic",
+        "main.c",
+        "messy.c",
+        "iris.c",
+        cwd=tmp_path,
+    )
+    assert shell(tmp_path / "a.out").split("|") == [*messy.readout.classes, "setosa", "3 -1 1 nan"]
+    assert sorted(messy.readout.classes) == sorted(NASTY)
+
+
+@pytest.mark.parametrize("prefix", ["", "9a", "a b", "a*/", "check"])
+def test_a_prefix_must_be_an_identifier(tmp_path, iris, prefix):
+    with pytest.raises(NeurosnnError, match="prefix"):
+        export_model(iris, "c", tmp_path, prefix=prefix)
+
+
+@pytest.mark.parametrize("defines", [[], ["-DSNN_NO_FLOAT"]])
+def test_cortex_m3(tmp_path, iris, defines):
+    require("arm-none-eabi-gcc", "qemu-system-arm")
+    export_model(iris, "c", tmp_path)
+    compiler = [
+        "arm-none-eabi-gcc",
+        "-mcpu=cortex-m3",
+        "-mthumb",
+        "-Os",
+        "-std=c99",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        *defines,
+    ]
+    linking = ["-nostartfiles", "-T", FIRMWARE / "board.ld", FIRMWARE / "start.c", "--specs=nano.specs"]
+    shell(*compiler, *linking, "--specs=rdimon.specs", "snn.c", "check.c", "-o", "check.elf", cwd=tmp_path)
+    board = [
+        "-M",
+        "mps2-an385",
+        "-nographic",
+        "-monitor",
+        "none",
+        "-serial",
+        "none",
+        "-nic",
+        "none",
+        "-semihosting",
+    ]
+    assert "PASS" in shell("qemu-system-arm", *board, "-kernel", "check.elf", cwd=tmp_path)
+
+    (tmp_path / "state.c").write_text('#include "snn.h"\nsnn_state state;\n')
+    shell(
+        *compiler,
+        "-nostartfiles",
+        "--specs=nano.specs",
+        "-Wl,-e,snn_step",
+        "snn.c",
+        "state.c",
+        "-o",
+        "model.elf",
+        cwd=tmp_path,
+    )
+    text, data, bss = map(int, shell("arm-none-eabi-size", "model.elf", cwd=tmp_path).splitlines()[1].split()[:3])
+    assert text + data < 16 << 10
+    assert data + bss < 7 << 10
+    assert ("__aeabi_d" in shell("arm-none-eabi-nm", "model.elf", cwd=tmp_path)) == (not defines)
+
+
+def test_the_default_iris_build_fits_an_ice40_up5k(tmp_path):
+    require("yosys", "nextpnr-ice40")
+    neurosnn.build("iris", tmp_path)
+    assert "PASS at 12.00 MHz" in make(tmp_path / "verilog", "synth")

@@ -1,0 +1,25 @@
+"""Files and data that tests in several folders start from."""
+
+from pathlib import Path
+
+import numpy as np
+
+import neurosnn
+from neurosnn.data.splits import hold_out
+
+FIXTURES = Path(__file__).parent / "fixtures"
+SPEC = "dt_ms = 0.1\nduration_ms = 10\ninputs = 2\n[[layers]]\nsize = 3\n"
+HOSTILE = ["<script>alert(1)</script>", "=1+1", "$\\oops{$"]
+IRIS = neurosnn.read_data("iris")
+TRAINING, TEST = hold_out(IRIS, 0, folds=3)
+
+
+def write_table(path, classes=HOSTILE):
+    iris = neurosnn.read_data("iris")
+    frame = iris.samples.rename(columns={iris.samples.columns[0]: "<b>x</b>"}).assign(kind=np.repeat(classes, 50))
+    frame.to_csv(path, index=False)
+    return frame
+
+
+def accuracy(model, data):
+    return np.mean(np.array(neurosnn.predict(model, data.samples)) == data.labels)

@@ -1,0 +1,184 @@
+"""Every learner, on classes and on spike trains."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from inputs import IRIS, TEST, TRAINING, accuracy
+from makers import spikes_of
+from tools import make
+
+import neurosnn
+from neurosnn import (
+    Layer,
+    Network,
+    Neuron,
+    NeurosnnError,
+    Spec,
+    SpikeTimes,
+    quantize,
+    simulate,
+    train,
+    train_spikes,
+)
+from neurosnn.core.spec import TrainingSpec
+from neurosnn.data import Dataset, Sequences
+from neurosnn.data.splits import hold_out
+from neurosnn.experiments import lin_trains, xor
+from neurosnn.learners import Job, Learner, learner_names
+from neurosnn.learners.least_squares import LeastSquares, PublishedLeastSquares
+from neurosnn.learners.pairing import PublishedPairing
+from neurosnn.metrics import correlations
+from neurosnn.model.initialize import poisson_spikes
+
+EPOCHS = {"ltm": 40, "least-squares": 20, "multi-resume": 25, "multi-stip": 25}
+
+
+@pytest.mark.parametrize("learner", learner_names())
+def test_each_learner_classifies_runs_in_brian2_and_exports(tmp_path, learner):
+    model = train(TRAINING, learner=learner, epochs=EPOCHS.get(learner, 40))
+    assert accuracy(model, TEST) > (0.7 if learner == "multi-resume" else 0.8)
+    assert neurosnn.compare(model, TEST, brian2_samples=4).agreement["brian2"].identical == 4
+    neurosnn.export_model(model, "c", tmp_path, samples=TEST.samples)
+    assert "PASS" in make(tmp_path, "check")
+
+
+@pytest.mark.parametrize(
+    ("learner", "recipe"),
+    [*((name, "repaired") for name in learner_names()), ("ltm", "published"), ("least-squares", "published")],
+)
+def test_shuffled_labels_give_chance(learner, recipe):
+    """150 test rows of three equal classes: 0.47 is three and a half standard deviations above a third."""
+    rng = np.random.default_rng(0)
+    training, test = (replace(IRIS, labels=rng.permutation(IRIS.labels)) for _ in range(2))
+    assert accuracy(train(training, learner=learner, recipe=recipe, epochs=5), test) < 0.47
+
+
+def test_published_least_squares_runs_and_is_refused_by_quantize():
+    model = train(TRAINING, learner="least-squares", recipe="published", epochs=2)
+    assert model.fixed is None
+    assert neurosnn.compare(model, TEST, brian2_samples=3).agreement["brian2"].identical == 3
+    with pytest.raises(NeurosnnError, match="non-leaky"):
+        quantize(model)
+
+
+def test_the_published_update_solves_equation_7():
+    times, weights = np.array([1, 2, 4]), np.array([0.2, 0.3, 0.4])
+    layer = Layer(neuron=Neuron(kernel="non-leaky", tau_ms=1, on_spike="clear"), weights=weights[:, None])
+    network = Network(dt_ms=1, steps=8, inputs=3, layers=[layer])
+    desired = SpikeTimes([0], [0], [5]).on_grid(1, 8, 1)
+    learner = PublishedLeastSquares(
+        Job(
+            network,
+            spikes_of(network, list(zip(times, range(3), strict=True))),
+            TrainingSpec(learning_rate=1),
+            targets=desired,
+        )
+    )
+    learner.run_epoch(0, np.random.default_rng(0))
+    z = np.exp(5 - times)
+    solved = np.linalg.pinv(np.tile(z[:, None], 3) - np.eye(3)) @ (weights - z * (weights.sum() - 1))
+    np.testing.assert_allclose(learner.weights[0][:, 0] - weights, solved)
+
+
+def test_the_repaired_update_is_the_minimum_norm_step():
+    network = Network(dt_ms=1, steps=12, inputs=2, layers=[Layer(weights=[[0.1], [0.2]])])
+    desired = SpikeTimes([0], [0], [6]).on_grid(1, 12, 1)
+    learner = LeastSquares(
+        Job(network, spikes_of(network, [(1, 0), (4, 1)]), TrainingSpec(learning_rate=1), targets=desired)
+    )
+    learner.run_epoch(0, np.random.default_rng(0))
+    phi = np.array([5, 2]) / 3 * np.exp(1 - np.array([5, 2]) / 3)
+    np.testing.assert_allclose(learner.weights[0][:, 0], [0.1, 0.2] + (1.1 - phi @ [0.1, 0.2]) * phi / (1 + phi @ phi))
+
+
+def test_least_squares_keeps_excitatory_and_inhibitory_neurons_and_the_5_ms_limit():
+    model = train(TRAINING, learner="least-squares", epochs=3)
+    outgoing = model.network.layers[1].weights
+    assert outgoing[:96].min() == 0 == outgoing[96:120].max()
+    hidden = simulate(model, TEST.samples, "float").layers[0]
+    assert min(np.diff(hidden.train_ms(0, j)).min(initial=99) for j in range(120)) >= 5
+
+
+def test_the_published_pairing_is_equation_4():
+    pair = PublishedPairing.pair
+    assert pair(None, np.array([1.0, 5.0, 9.0]), np.array([2.0]))[0].tolist() == [-1, 3, 7]
+    assert pair(None, np.array([1.0, 5.0]), np.array([2.0, 6.0, 8.0]))[0].tolist() == [-1, -4]
+
+
+@pytest.mark.parametrize(
+    ("learner", "least"), [("ltm", 0.99), ("multi-resume", 0.9), ("multi-stip", 0.9), ("least-squares", 0.7)]
+)
+def test_the_papers_task_and_the_best_epoch_is_kept(learner, least):
+    scores = []
+    for seed in range(100, 104):
+        given, desired, spec = lin_trains.task(seed, **lin_trains.BASE)
+        model = train_spikes(given, desired, spec=spec, learner=learner, seed=seed)
+        scores.append(correlations(simulate(model, given, "float").output, desired).mean())
+        assert scores[-1] == pytest.approx(model.history.score.max())
+    assert np.mean(scores) > least
+
+
+@pytest.mark.parametrize("hw", [None, "lut8", "loihi"])
+def test_many_patterns_and_several_outputs(hw):
+    rng = np.random.default_rng(0)
+    given = poisson_spikes(4, 40, 200, 0.25, 60, rng)
+    desired = SpikeTimes(np.repeat(range(4), 2), [0, 1] * 4, rng.uniform(10, 45, 8))
+    spec = Spec(dt_ms=0.25, duration_ms=50, inputs=40, layers=[{"size": 100}, {"size": 2}])
+    model = train_spikes(given, desired, spec=spec, hw=hw)
+    output = (neurosnn.emulate(model, given) if hw else simulate(model, given, "float")).output
+    assert correlations(output, desired.on_grid(2, 200, 0.25)).mean() == pytest.approx(model.history.kept_score)
+    assert model.history.kept_score > 0.9
+
+
+@pytest.mark.parametrize("learner", ["spikeprop", "booij", "multi-spikeprop"])
+def test_xor(learner):
+    assert sum(xor.xor(learner, 300, seed)["learned"] for seed in range(100, 104)) >= 3
+
+
+@pytest.mark.parametrize("kind", ["first-spike", "count", "template", "correlation"])
+def test_ltm_with_each_readout(kind):
+    assert accuracy(train(TRAINING, spec=Spec(readout={"kind": kind}), epochs=40), TEST) > 0.75
+
+
+@pytest.mark.parametrize("kind", ["fields", "latency", "poisson"])
+def test_ltm_with_each_encoder(kind):
+    assert accuracy(train(TRAINING, spec=Spec(encoder={"kind": kind, "rate_hz": (0, 2000)}), epochs=40), TEST) > 0.8
+
+
+def test_a_deeper_network():
+    assert accuracy(train(TRAINING, spec=Spec(layers=[{"size": 24}, {"size": 24}, {}]), epochs=60), TEST) > 0.85
+
+
+def test_series_of_unequal_length_and_spike_data():
+    rng = np.random.default_rng(0)
+    labels, time = np.array(["slow", "quick"] * 30), np.arange(40)
+    values = np.sin(time * np.where(labels == "slow", 0.2, 0.7)[:, None] + rng.uniform(0, 6, (60, 1)))
+    values[time >= rng.integers(25, 41, (60, 1))] = np.nan
+    order = SpikeTimes(
+        np.repeat(range(60), 2), np.ravel([[0, 1], [1, 0]] * 30), np.tile([10, 25], 60) + rng.uniform(0, 5, 120)
+    )
+    for samples in (Sequences(values[:, :, None], ("x",)), order):
+        training, test = hold_out(Dataset(samples, labels), 0)
+        assert accuracy(train(training, epochs=60), test) > 0.9
+
+
+class Perceptron(Learner):
+    def run_epoch(self, epoch, rng):
+        hidden, output = self.forward(self.job.inputs, peaks=True)
+        error = np.eye(3)[self.job.labels] - np.eye(3)[output.peaks.argmax(axis=1)]
+        self.weights[1][:-1] += 0.002 * hidden.spikes.counts().T @ error
+
+
+def test_a_users_own_learner(cli):
+    cli("train", "iris", "--out", "m.snn", "--learner", "test_rules:Perceptron", "--epochs", 60)
+    assert accuracy(neurosnn.load("m.snn"), IRIS) > 0.7
+    cli("train", "iris", "--out", "m.snn", "--learner", "spikeporp", fails="did you mean 'spikeprop'")
+    cli("train", "iris", "--out", "m.snn", "--learner", "booij", "--recipe", "published", fails="no 'published' recipe")
+
+
+def test_training_revives_zero_weights():
+    iris = neurosnn.read_data("iris")
+    layers = [{"weights": np.zeros((16, 32))}, {"weights": np.zeros((32, 3))}]
+    model = neurosnn.train(iris, spec=Spec(layers=layers), epochs=100)
+    assert np.mean(np.array(neurosnn.predict(model, iris.samples)) == iris.labels) > 0.9

@@ -1,0 +1,60 @@
+"""The loop around a learner, and training on after quantizing."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from inputs import TEST, TRAINING, accuracy
+
+import neurosnn
+from neurosnn import (
+    NeurosnnError,
+    Spec,
+    quantize,
+    train,
+)
+from neurosnn.data import Dataset
+from neurosnn.experiments.protocol import watched
+from neurosnn.learners import find_learner
+from neurosnn.training.fit import Interrupted
+
+
+def test_quantize_with_data_beats_rounding_afterwards():
+    data = neurosnn.read_data("digits").take(np.arange(600))
+    model = train(data, hw=None, epochs=15)
+    assert (
+        accuracy(quantize(model, weight_bits=2, data=data), data)
+        > accuracy(quantize(model, weight_bits=2), data) + 0.01
+    )
+
+
+def test_threads_change_no_bit():
+    data = neurosnn.read_data("digits").take(np.arange(200))
+    options = {"spec": Spec(training={"batch_size": 100}), "epochs": 3}
+    assert train(data, threads=1, **options) == train(data, threads=3, **options) != train(data, seed=1, **options)
+
+
+@pytest.mark.parametrize(("name", "stop_after"), [("ltm", 3), ("ltm", 9), ("ltm", 11), ("least-squares", 4)])
+def test_ctrl_c_keeps_the_best_model_and_resuming_changes_no_bit(tmp_path, name, stop_after):
+    looks = []
+
+    def interrupt(learner):
+        looks.append(None)
+        if len(looks) == stop_after + 2:
+            raise KeyboardInterrupt
+
+    options = {"learner": watched(find_learner(name), interrupt), "epochs": 12, "checkpoint": tmp_path / "state"}
+    with pytest.raises(Interrupted) as stop:
+        train(TRAINING, **options)
+    assert not stop.value.model.history.finished
+    assert accuracy(stop.value.model, TEST) > 0.5
+    with pytest.raises(NeurosnnError, match="other data or options"):
+        train(TEST, resume=True, **options)
+    assert train(TRAINING, resume=True, **options) == train(TRAINING, **options)
+    assert not (tmp_path / "state").exists()
+
+
+def test_training_that_cannot_start_says_why():
+    data = Dataset(pd.DataFrame({"x": [0.0, 1.0, 2.0, 3.0]}), np.array(list("abab")))
+    spec = Spec(layers=[{"weights": np.full((4, 2), -9.0)}, {"weights": np.zeros((2, 2))}])
+    with pytest.raises(NeurosnnError, match="layer 1 never fires"):
+        neurosnn.train(data, spec=spec, epochs=3)
