@@ -11,7 +11,7 @@ from workloads import seconds
 
 import neurosnn
 from neurosnn import Model, Network, Spikes
-from neurosnn.backends.brian import import_brian2
+from neurosnn.backends.brian_setup import import_brian2
 from neurosnn.export.host import raster
 
 

@@ -23,8 +23,9 @@ from neurosnn.backends.runner import LayerResult
 from neurosnn.core.spec import TrainingSpec
 from neurosnn.learners import Job
 from neurosnn.learners.backward import PotentialTerms
+from neurosnn.learners.losses import Loss, LossGradient
 from neurosnn.learners.ltm import LongTermMemory
-from neurosnn.learners.objectives import Objective, Pull
+from neurosnn.learners.tasks import SpikeTrains
 from neurosnn.quantization.suitability import shaped_for
 from neurosnn.report import plots
 
@@ -34,15 +35,15 @@ AGAINST = {"training step": TORCH_TRAINING, "xylo-imu": "xylosim"}
 OURS = ("lut8", "loihi", "float engine", "user table", "training step", "xylo-imu")
 
 
-class SquaredPeak(Objective):
+class SquaredPeak(Loss):
     """The loss that the snnTorch peer uses."""
 
     needs_peaks: ClassVar[bool] = True
 
-    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> Pull:
+    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> LossGradient:
         sample, neuron = np.indices(output.peaks.shape)
         terms = PotentialTerms.at(output.spikes, sample, output.peak_steps, neuron, 2 * output.peaks)
-        return Pull(np.zeros(output.spikes.total, np.float32), terms)
+        return LossGradient(np.zeros(output.spikes.total, np.float32), terms)
 
 
 def training_seconds(
@@ -50,8 +51,8 @@ def training_seconds(
 ) -> float:
     """An epoch of forward, backward and Adam in batches of 128, at a rate that leaves the workload as it is."""
     settings = TrainingSpec(batch_size=128, learning_rate=1e-9)
-    learner = LongTermMemory(Job(net, spikes, settings, epochs=1000, threads=threads))
-    learner.objective = SquaredPeak(learner.job)
+    learner = LongTermMemory(Job(net, spikes, settings, SpikeTrains(spikes.emptied()), epochs=1000, threads=threads))
+    learner.loss = SquaredPeak(net)
     learner.run_epoch(0, np.random.default_rng(0))
     return seconds(lambda: learner.run_epoch(999, np.random.default_rng(0)), clock=clock)
 

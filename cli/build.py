@@ -86,18 +86,22 @@ def train(
     from neurosnn.model.inputs import read_test
     from neurosnn.support import files
     from neurosnn.training import fit
+    from neurosnn.training.loop import remove_checkpoint
 
     files.check_file(out, storage.is_model_file)
-    keywords, tested = options.given(keywords) | {"checkpoint": out.with_name(f"{out.name}.checkpoint")}, None
+    keywords = options.given(keywords) | {"checkpoint": out.with_name(f"{out.name}.checkpoint")}
+    tested = None
     try:
         if targets is None:
             dataset = _read(data, label)
             tested = dataset.test if test is None else read_test(dataset, test)
-            model = fit.train(dataset, **keywords)
+            model = fit.fit_classifier(dataset, fit.Options(**keywords))
         elif test or label:
             raise NeurosnnError("--test and --label are for classes, and --targets is for spike trains")
         else:
-            model = fit.train_spikes(read_spikes(data), read_spikes(targets), **keywords)
+            model = fit.fit_spike_trains(
+                read_spikes(data), read_spikes(targets), fit.Options(**{"hw": None} | keywords)
+            )
     except fit.Interrupted as stop:
         # A finished model of an earlier run is worth more than this one.
         history = storage.load(out).history if out.exists() and out.stat().st_size else None
@@ -106,6 +110,7 @@ def train(
         storage.save(stop.model, stop.saved_as)
         raise
     storage.save(model, out)
+    remove_checkpoint(keywords["checkpoint"])
     result = describe_model(model)
     lines = model_lines(result)
     if tested is not None:
@@ -159,7 +164,7 @@ def search(data: str, label: str | None, min_accuracy: float | None, as_json: bo
     share = min_accuracy / 100 if min_accuracy and min_accuracy > 1 else min_accuracy
     summary = searching.search(_read(data, label), space=space, min_accuracy=share, **options.given(keywords))
     rows = [
-        {"": "→" * (row == summary["chosen"])} | {key: value for key, value in row.items() if key != "pareto"}
+        {"": "→" if row == summary["chosen"] else ""} | {key: value for key, value in row.items() if key != "pareto"}
         for row in summary["pareto"]
     ]
     tested = f"the chosen model scores {summary['accuracy']['fixed']:.1%} on {summary['test_rows']} test rows"

@@ -32,19 +32,17 @@ def quantize(
       neurosnn quantize net.toml --out net.snn --hw lut16
       neurosnn quantize iris.snn --out iris2.snn --weight-bits 2 --data iris
     """
-    from neurosnn.hw_models.catalog import DEFAULT_PROFILE
     from neurosnn.model import storage
     from neurosnn.model.inference import input_spikes
     from neurosnn.model.inputs import read_for
     from neurosnn.quantization.diagnostics import findings, findings_text
     from neurosnn.support import files
-    from neurosnn.training import fit
+    from neurosnn.training import requantize
 
     files.check_file(out, storage.is_model_file)
     model = storage.load(net)
     dataset = None if data is None else read_for(model, data, training_split=True)
-    profile = hw or (model.fixed.profile if model.fixed else DEFAULT_PROFILE)
-    model = fit.quantize(model, profile, weight_bits, data=dataset, seed=seed)
+    model = requantize.quantize(model, hw or requantize.usual_profile(model), weight_bits, data=dataset, seed=seed)
     found = findings(model, None if dataset is None else input_spikes(model, dataset.samples))
     storage.save(model, out)
     options.show(found, findings_text(found), as_json)
@@ -97,8 +95,7 @@ def hw(name: str | None, as_json: bool) -> None:
     Example:
       neurosnn hw xylo-imu
     """
-    from neurosnn.hw_models.catalog import load_profile, profile_names
-    from neurosnn.hw_models.wording import describe_profile
+    from neurosnn.hw_models.catalog import describe_profile, load_profile, profile_names
 
     if name is None:
         listed = {name: load_profile(name).description for name in profile_names()}

@@ -48,6 +48,9 @@ hw = click.option(
     "--hw", metavar="PROFILE", help="A profile that `neurosnn hw` lists, or a TOML file.  [default: lut8]"
 )
 weight_bits = click.option("--weight-bits", type=int, metavar="N", help="2 to 16.  [default: the profile's]")
+duration = click.option(
+    "--duration-ms", type=float, metavar="X", help="The length of each run.  [default: the network's]"
+)
 plot = click.option(
     "--plot",
     type=PATH,

@@ -29,7 +29,9 @@ def data_lines(data: Mapping[str, Any]) -> list[str]:
     if data["classes"]:
         classes = [f"{name} ({rows})" for name, rows in zip(data["classes"], data["rows_per_class"], strict=True)]
         lines.append(f"label: {data['label']}; {len(classes)} classes: {_names(classes)}")
-    return lines + [f"its own test split: {data['test_rows']} rows"] * bool(data["test_rows"])
+    if data["test_rows"]:
+        lines.append(f"its own test split: {data['test_rows']} rows")
+    return lines
 
 
 def model_lines(model: Mapping[str, Any]) -> list[str]:

@@ -21,9 +21,11 @@ def _run_to_file(
     out: Path,
     plot: Path | None,
     as_json: bool,
+    duration_ms: float | None,
     name: str,
     run: Callable[..., "Run"],
 ) -> None:
+    from neurosnn.core import grid
     from neurosnn.data import is_spike_result, write_spikes
     from neurosnn.model.inference import read_batches
     from neurosnn.support import files, progress
@@ -35,15 +37,16 @@ def _run_to_file(
         from neurosnn.report import plots
 
         plots.check_path(plot)
+    steps = model.network.steps if duration_ms is None else grid.steps_in(duration_ms, model.network.dt_ms)
     totals: dict[str, Any] = {"samples": 0, "spikes": [0] * len(model.network.layers), "overflows": 0}
     first = []
 
     def layers() -> Iterator[tuple["Spikes", ...]]:
         with progress.bar(name, None, "sample") as bar:
-            for batch in read_batches(model, source):
-                result = run(batch)
+            for batch in read_batches(model, source, steps):
+                result = run(batch, steps=steps)
                 if plot and not totals["samples"]:
-                    first.append(run(batch[[0]], potentials=True))
+                    first.append(run(batch[[0]], steps=steps, potentials=True))
                 totals["samples"] += len(result)
                 totals["overflows"] += result.overflows
                 totals["spikes"] = [
@@ -57,7 +60,8 @@ def _run_to_file(
         plots.save(plots.activity({name: first[0]}), plot)
     counts = ", ".join(f"{count} in layer {number}" for number, count in enumerate(totals["spikes"], 1))
     if not model.network.layers[-1].neuron.spiking:
-        options.tell("the last layer does not spike" + ": `neurosnn predict` reads its classes" * bool(model.readout))
+        advice = ": `neurosnn predict` reads its classes" if model.readout else ""
+        options.tell(f"the last layer does not spike{advice}")
     overflows = f"; {totals['overflows']} overflows" if name == "emulate" else ""
     options.show(totals, [f"{totals['samples']} samples; spikes: {counts}{overflows}"], as_json)
 
@@ -70,11 +74,19 @@ def _run_to_file(
     "--backend", type=click.Choice(["brian2", "brian2-cython", "brian2-standalone", "float"]), default="brian2",
     show_default=True, help="Brian2's compiled targets start slowly and suit large batches. float is the fastest.",
 )  # fmt: skip
+@options.duration
 @options.plot
 @options.threads
 @options.as_json
 def simulate(
-    net: Path, spikes: str, out: Path, backend: str, plot: Path | None, threads: int | None, as_json: bool
+    net: Path,
+    spikes: str,
+    out: Path,
+    backend: str,
+    plot: Path | None,
+    threads: int | None,
+    as_json: bool,
+    duration_ms: float | None,
 ) -> None:
     """Run the float network, in Brian2 or on the float engine.
 
@@ -95,6 +107,7 @@ def simulate(
         out,
         plot,
         as_json,
+        duration_ms,
         backend,
         partial(inference.simulate, model, backend=backend, threads=threads),
     )
@@ -104,10 +117,19 @@ def simulate(
 @click.argument("model", type=options.PATH)
 @click.argument("spikes")
 @options.out("FILE", "A CSV file for the spikes of every layer.")
+@options.duration
 @options.plot
 @options.threads
 @options.as_json
-def emulate(model: Path, spikes: str, out: Path, plot: Path | None, threads: int | None, as_json: bool) -> None:
+def emulate(
+    model: Path,
+    spikes: str,
+    out: Path,
+    plot: Path | None,
+    threads: int | None,
+    as_json: bool,
+    duration_ms: float | None,
+) -> None:
     """Run a quantized model on its profile's integer engine.
 
     SPIKES is a spike file of any length or, for a model with an encoder, data like its training data.
@@ -122,4 +144,6 @@ def emulate(model: Path, spikes: str, out: Path, plot: Path | None, threads: int
 
     loaded = storage.load(model)
     loaded.require_fixed()
-    _run_to_file(loaded, spikes, out, plot, as_json, "emulate", partial(inference.emulate, loaded, threads=threads))
+    _run_to_file(
+        loaded, spikes, out, plot, as_json, duration_ms, "emulate", partial(inference.emulate, loaded, threads=threads)
+    )

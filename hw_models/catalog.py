@@ -5,7 +5,7 @@ from typing import Any
 
 from neurosnn import hw_models
 from neurosnn.errors import NeurosnnError, nearest
-from neurosnn.hw_models.profile import Profile, RecursiveProfile, TableProfile
+from neurosnn.hw_models.profile import PROFILE_CLASSES, Profile
 from neurosnn.support.records import parse, read_toml
 
 DEFAULT_PROFILE = "lut8"
@@ -24,14 +24,20 @@ def _builtin(name: str, field: str) -> Path:
 
 
 def _keys(path: Path) -> dict[str, Any]:
-    """A profile's keys over those of its `base`. One that names neither base nor engine builds on the default."""
-    if not (own := read_toml(path)):
+    """A profile's keys over those of its `base`. Without a base, one for the default's engine builds on the default."""
+    written = read_toml(path)
+    if not written:
         raise NeurosnnError(f"{path}: is empty")
-    base = own.pop("base", None if own.get("engine") == "recursive" or path.parent == _FOLDER else DEFAULT_PROFILE)
-    inherited = {} if base is None else _keys(_builtin(str(base), f"{path}: base")) | {"description": ""}
-    if isinstance(own.get("limits"), dict):
-        own["limits"] = inherited.get("limits", {}) | own["limits"]
-    return {"exports": ("weights", "c")} | inherited | {"name": path.stem} | own
+    inherited: dict[str, Any] = {}
+    if "base" in written:
+        inherited = _keys(_builtin(str(written.pop("base")), f"{path}: base"))
+    elif path.parent != _FOLDER:
+        default = _keys(_builtin(DEFAULT_PROFILE, "hw"))
+        if written.get("engine", default["engine"]) == default["engine"]:
+            inherited = default
+    if isinstance(written.get("limits"), dict):
+        written["limits"] = inherited.get("limits", {}) | written["limits"]
+    return {"exports": ("weights", "c")} | inherited | {"name": path.stem, "description": ""} | written
 
 
 def load_profile(hw: ProfileLike = DEFAULT_PROFILE, **changes: Any) -> Profile:
@@ -46,8 +52,16 @@ def load_profile(hw: ProfileLike = DEFAULT_PROFILE, **changes: Any) -> Profile:
 
 
 def profile_from_keys(keys: dict[str, Any], source: object) -> Profile:
-    if keys.get("engine") == "recursive":
-        return parse(RecursiveProfile, keys, source)
-    if keys.get("engine") != "table":
-        raise NeurosnnError(f"{source}: engine: should be 'table' or 'recursive', not {keys.get('engine')!r}")
-    return parse(TableProfile, keys, source)
+    engine = keys.get("engine")
+    if not isinstance(engine, str) or engine.lower() not in PROFILE_CLASSES:
+        raise NeurosnnError(f"{source}: engine: should be {' or '.join(map(repr, PROFILE_CLASSES))}, not {engine!r}")
+    return parse(PROFILE_CLASSES[engine.lower()], keys, source)
+
+
+def profile_keys() -> set[str]:
+    """Every key that a profile's file may have."""
+    return {"base"}.union(*(kind.model_fields for kind in PROFILE_CLASSES.values()))
+
+
+def describe_profile(profile: Profile) -> dict[str, Any]:
+    return {"kind": "profile", "arithmetic": profile.arithmetic(), **profile.model_dump(exclude_none=True)}

@@ -2,17 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from neurosnn.hw_models.formats import Signed
+from neurosnn.support.records import Record
 
 Format = Literal["weights", "c", "verilog", "xylo", "netx", "nir"]
 Overflow = Literal["saturate", "wrap"]
@@ -20,11 +13,7 @@ Overflow = Literal["saturate", "wrap"]
 _Register = Annotated[int, Field(ge=-(1 << 27), le=1 << 27)]
 
 
-class _Data(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-
-
-class Limits(_Data):
+class Limits(Record):
     """Capacities. None is no limit."""
 
     inputs: PositiveInt | None = None
@@ -43,20 +32,20 @@ class Limits(_Data):
     least_hidden_layers: NonNegativeInt = 0
 
 
-class Energy(_Data):
+class Energy(Record):
     synaptic_event_pj: NonNegativeFloat
     neuron_update_pj: NonNegativeFloat
     source: str
 
 
-class _Profile(_Data):
+class _Profile(Record):
     name: str
     description: str = ""
     weight_bits: int = Field(ge=2, le=16)
     max_weight_bits: int = Field(16, ge=2, le=16)
     exports: tuple[Format, ...]
     """What `build` writes for this profile."""
-    limits: Limits = Limits()
+    limits: Limits = Field(default_factory=Limits)
     energy: Energy | None = None
 
     @property
@@ -91,6 +80,15 @@ class TableProfile(_Profile):
     def state_format(self) -> Signed:
         return Signed(self.state_bits)
 
+    def arithmetic(self) -> list[str]:
+        """In words."""
+        return [
+            "u[n] = narrow(Σ W·E[n − m − d] + g·Σ R[n − r]), summed exactly",
+            f"W has {self.weight_format}",
+            f"E and R have up to {self.table_entries} entries of {self.table_bits} bits",
+            f"narrow: {self.overflow} to {self.state_bits} bits; a neuron fires when u ≥ threshold",
+        ]
+
     @model_validator(mode="after")
     def _tables_fit(self) -> Self:
         for name in ("kernel_table", "refractory_table"):
@@ -106,7 +104,7 @@ class TableProfile(_Profile):
         return self
 
 
-class RecursiveProfile(_Profile):
+class LeakyProfile(_Profile):
     """An integer current and an integer potential that leak each step."""
 
     engine: Literal["recursive"]
@@ -131,6 +129,16 @@ class RecursiveProfile(_Profile):
     later_layer_latency_steps: Literal[0, 1] = 1
 
     @property
+    def on_spike(self) -> Literal["add", "reset"]:
+        """`reset` in the neuron's own words. Subtracting and adapting both add a refractory kernel."""
+        return "reset" if self.reset == "zero" else "add"
+
+    @property
+    def adapts(self) -> bool:
+        """Whether the refractory kernel has a register and a time constant of its own."""
+        return self.reset == "adapt"
+
+    @property
     def highest_threshold(self) -> int:
         return self.potential_range[1] >> self.threshold_shift << self.threshold_shift
 
@@ -145,6 +153,35 @@ class RecursiveProfile(_Profile):
     def pole(self, setting: int) -> float:
         """The share of a state that one step keeps, apart from rounding."""
         return 1 - (2.0**-setting if self.decay == "shift" else setting / (1 << self.decay_bits))
+
+    def arithmetic(self) -> list[str]:
+        """In words."""
+        decay = "x − (x >> k), or one toward 0 where that takes nothing"
+        if self.decay == "multiply":
+            decay = f"x·({1 << self.decay_bits} − d) / {1 << self.decay_bits}, rounded {self.rounding}"
+        store_current = f"{self.current_overflow}{list(self.current_range)}"
+        current = f"i = {store_current}(decay(i) + Σ (W << shift))"
+        if self.current_order == "add-then-decay":
+            current = f"for each spike i = {store_current}(i + (W << shift)); then i = decay(i)"
+        potential = f"v = {self.potential_overflow}{list(self.potential_range)}(decay(v) + i)"
+        if self.clamp_increment:
+            potential += ", with the change fitted first"
+        resets = {
+            "subtract": "v −= threshold",
+            "zero": "v = 0",
+            "adapt": "a decaying excess on the threshold rises by it",
+        }
+        return [
+            f"decay(x) = {decay}",
+            f"W has {self.weight_format}; shift is {self.weight_shift_range[0]} to {self.weight_shift_range[1]}",
+            current,
+            potential,
+            f"fire when v {self.comparison} threshold, and then {resets[self.reset]}",
+            f"spikes per step: {self.input_spikes_per_step} per input, {self.hidden_spikes_per_step} per hidden "
+            f"neuron, {self.output_spikes_per_step} per output",
+            f"latency: {self.first_layer_latency_steps} step(s) into the first layer, "
+            f"{self.later_layer_latency_steps} into each later one",
+        ]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -163,4 +200,6 @@ class RecursiveProfile(_Profile):
         return self
 
 
-Profile = TableProfile | RecursiveProfile
+Profile = TableProfile | LeakyProfile
+PROFILE_CLASSES: dict[str, type[Profile]] = {"table": TableProfile, "recursive": LeakyProfile}
+"""By the value of a profile's `engine` key, where the leaky engine is called "recursive"."""

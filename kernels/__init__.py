@@ -2,39 +2,54 @@
 
 import functools
 import importlib
+import importlib.util
 import os
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-SpikeArrays = tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]]
-"""(offsets by sample, step, neuron)."""
-
-try:
-    portable = importlib.import_module("neurosnn.kernels.portable")
-except ImportError as error:
-    raise ImportError(
-        "neurosnn's compiled kernels are missing. Python started inside a checkout finds the unbuilt source "
-        "before the installed package: change to another folder, or build in place with `pip install -e .`"
-    ) from error
+from neurosnn.errors import NeurosnnError
+from neurosnn.kernels.interface import Build
 
 # The widest vector holds 32 int16 values, and a row is read in whole vectors.
 _ROW_MULTIPLE = 32
 _CACHE_LINE = 64
 
 
+def _load(instruction_set: str) -> Build:
+    return cast(Build, importlib.import_module(f"{__name__}.{instruction_set}"))
+
+
+try:
+    _portable = _load("portable")
+except ImportError as error:
+    raise ImportError(
+        "neurosnn's compiled kernels are missing. Python started inside a checkout finds the unbuilt source "
+        "before the installed package: change to another folder, or build in place with `pip install -e .`"
+    ) from error
+
+
+def instruction_sets() -> list[str]:
+    """The builds that are installed and that this processor runs, fastest first."""
+    return [
+        name
+        for name, supported in _portable.processor_supports().items()
+        if supported and importlib.util.find_spec(f"{__name__}.{name}")
+    ]
+
+
 @functools.cache
-def _build(wanted: str | None) -> Any:
-    available = portable.instruction_sets()
+def _chosen(wanted: str) -> Build:
+    available = instruction_sets()
     if wanted and wanted not in available:
-        raise ValueError(f"NEUROSNN_SIMD: {wanted!r} is not one of this processor's: {', '.join(available)}")
-    return importlib.import_module(f"neurosnn.kernels.{wanted or available[0]}")
+        raise NeurosnnError(f"NEUROSNN_SIMD: {wanted!r} is not available here; choose from {', '.join(available)}")
+    return _load(wanted or available[0])
 
 
-def active() -> Any:
+def active() -> Build:
     """The fastest build that this processor runs, or the one that NEUROSNN_SIMD names."""
-    return _build(os.environ.get("NEUROSNN_SIMD"))
+    return _chosen(os.environ.get("NEUROSNN_SIMD", "").strip().lower())
 
 
 def padded(matrix: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:

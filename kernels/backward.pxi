@@ -3,18 +3,13 @@
 # It takes spike lists and weights and recomputes the slopes itself, so any engine can do the forward pass.
 # Vectors are touched only where something arrives; the time between is bridged from tables of powers.
 
-cdef enum:
-    # Rows of `powers`, each by elapsed steps.
-    DECAY
-    SYNAPSE_DECAY
-    KERNEL
-    REFRACTORY_DECAY
-
 
 @cython.final
 cdef class BackwardSweep(Scratch):
     cdef Schedule schedule
-    cdef const float[:, ::1] weights, powers
+    cdef const float[:, ::1] weights
+    # What each number of elapsed steps does to the neuron's states.
+    cdef const float[::1] decay, synapse_decay, coupling, refractory_decay
     cdef float[:, ::1] weight_gradient
     cdef const int64_t[::1] offsets, term_offsets
     cdef const int32_t[::1] step, neuron, term_step, term_neuron
@@ -33,12 +28,18 @@ cdef class BackwardSweep(Scratch):
     cdef float* carried
     cdef int32_t* visited
 
-    def __init__(self, Wiring wiring, tuple inputs, weights, int size, powers, rates, int on_spike, int refractory_steps):
-        self.schedule = Schedule(wiring, inputs)
-        self.weights, self.powers = weights, powers
-        self.leak_rate, self.synapse_rate, self.refractory_rate, self.gain, self.drop, self.slope_floor = rates
+    def __init__(
+        self, *, Schedule schedule, weights, int size, str on_spike, int refractory_steps,
+        decay, synapse_decay, coupling, refractory_decay,
+        float leak_rate, float synapse_rate, float refractory_rate, float gain, float drop, float slope_floor,
+    ):
+        self.schedule, self.weights = schedule, weights
+        self.decay, self.synapse_decay = decay, synapse_decay
+        self.coupling, self.refractory_decay = coupling, refractory_decay
+        self.leak_rate, self.synapse_rate, self.refractory_rate = leak_rate, synapse_rate, refractory_rate
+        self.gain, self.drop, self.slope_floor = gain, drop, slope_floor
         self.width = vectors_for(size, 16) * 16
-        self.on_spike, self.refractory_steps = on_spike, refractory_steps
+        self.on_spike, self.refractory_steps = ON_SPIKE[on_spike], refractory_steps
         cdef float* by_neuron = <float*>self.allocate(6 * self.width * sizeof(float))
         self.first_trace, self.second_trace = by_neuron, by_neuron + self.width
         self.slope_trace, self.recovery = by_neuron + 2 * self.width, by_neuron + 3 * self.width
@@ -46,7 +47,7 @@ cdef class BackwardSweep(Scratch):
         self.visited = <int32_t*>self.allocate(self.width * sizeof(int32_t))
 
     def run(
-        self, tuple outputs, spike_gradient, tuple terms, term_gradient,
+        self, *, tuple outputs, spike_gradient, tuple terms, term_gradient,
         weight_gradient, float[::1] input_gradient, float[::1] delay_gradient,
     ):
         """Add to ∂E/∂w and, where they are not None, to ∂E/∂t by input spike and by row.
@@ -75,10 +76,12 @@ cdef class BackwardSweep(Scratch):
                 self.spread(sample, NULL if inputs == NULL else inputs + start, delays)
             restore_subnormals(mode)
 
-    cdef inline void advance(self, float* fed, float* feeding, int fed_row, int feeding_row, int steps) noexcept nogil:
+    cdef inline void advance(
+        self, float* fed, float* feeding, const float* fed_decays, const float* feeding_decays, int steps
+    ) noexcept nogil:
         """Move a pair of traces on by `steps`: one decays, and feeds the other through the kernel."""
-        cdef vf fed_decay = vf_all(self.powers[fed_row, steps]), kernel = vf_all(self.powers[KERNEL, steps])
-        cdef vf feeding_decay = vf_all(self.powers[feeding_row, steps])
+        cdef vf fed_decay = vf_all(fed_decays[steps]), kernel = vf_all(self.coupling[steps])
+        cdef vf feeding_decay = vf_all(feeding_decays[steps])
         cdef int i
         for i in range(self.width // LANES32):
             (<vf*>fed)[i] = (<vf*>fed)[i] * fed_decay + (<vf*>feeding)[i] * kernel
@@ -100,17 +103,17 @@ cdef class BackwardSweep(Scratch):
             step, j = self.step[spike], self.neuron[spike]
             while self.schedule.step[slot] <= step:
                 # The kernel starts, at zero, one step before its row first acts: `now` counts from there.
-                self.advance(v, x, DECAY, SYNAPSE_DECAY, self.schedule.step[slot] - now)
+                self.advance(v, x, &self.decay[0], &self.synapse_decay[0], self.schedule.step[slot] - now)
                 now = self.schedule.step[slot]
                 for entry in range(self.schedule.start[slot], self.schedule.start[slot + 1]):
                     row = <const vf*>&self.weights[self.schedule.row[entry], 0]
                     for i in range(vectors):
                         (<vf*>x)[i] = (<vf*>x)[i] + row[i]
                 slot += 1
-            potential = v[j] * self.powers[DECAY, step + 1 - now] + x[j] * self.powers[KERNEL, step + 1 - now]
-            current = x[j] * self.powers[SYNAPSE_DECAY, step + 1 - now]
+            potential = v[j] * self.decay[step + 1 - now] + x[j] * self.coupling[step + 1 - now]
+            current = x[j] * self.synapse_decay[step + 1 - now]
             gap = step - self.visited[j]
-            r = self.recovery[j] * self.powers[REFRACTORY_DECAY, gap]
+            r = self.recovery[j] * self.refractory_decay[gap]
             # Several spikes of one neuron in one step are one event, with the slope of the first.
             if gap:
                 slope = self.gain * current - self.leak_rate * potential - self.refractory_rate * r
@@ -128,7 +131,7 @@ cdef class BackwardSweep(Scratch):
         """Make recovery[j] the sum of λ·exp(−Δ/τ_R) over neuron j's events strictly after `step`."""
         cdef int gap = self.visited[j] - step
         if gap:
-            self.recovery[j] = (self.recovery[j] + self.pending[j]) * self.powers[REFRACTORY_DECAY, gap]
+            self.recovery[j] = (self.recovery[j] + self.pending[j]) * self.refractory_decay[gap]
             self.pending[j] = 0
             self.visited[j] = step
 
@@ -139,7 +142,7 @@ cdef class BackwardSweep(Scratch):
         cdef float total
         for j in range(self.width):
             self.recovery[j] = self.pending[j] = self.carried[j] = 0
-            self.visited[j] = self.schedule.wiring.steps
+            self.visited[j] = self.schedule.steps
         for spike in range(self.offsets[sample + 1] - 1, start - 1, -1):
             while term >= self.term_offsets[sample] and self.term_step[term] > self.step[spike]:
                 self.go_back(self.term_neuron[term], self.term_step[term])
@@ -156,8 +159,8 @@ cdef class BackwardSweep(Scratch):
             self.pending[j] += self.adjoint[spike - start]
 
     cdef inline void inject(self, int j, int steps, float adjoint) noexcept nogil:
-        self.first_trace[j] += adjoint * self.powers[KERNEL, steps]
-        self.second_trace[j] += adjoint * self.powers[DECAY, steps]
+        self.first_trace[j] += adjoint * self.coupling[steps]
+        self.second_trace[j] += adjoint * self.decay[steps]
 
     cdef void spread(self, Py_ssize_t sample, float* inputs, float* delays) noexcept nogil:
         """Run Σλ·ε and Σλ·exp(−Δ/τ) backward over the arrivals; Σλ·ε′ is a mix of the two."""
@@ -169,14 +172,15 @@ cdef class BackwardSweep(Scratch):
         cdef Py_ssize_t term = self.term_offsets[sample + 1] - 1
         cdef int i, slot, entry, row, step, vectors = self.width // LANES32
         cdef bint started = False, with_times = inputs != NULL or delays != NULL
-        cdef float pull
+        cdef float time_gradient
         memset(self.first_trace, 0, self.width * sizeof(float))
         memset(self.second_trace, 0, self.width * sizeof(float))
         for slot in range(self.schedule.slots - 1, -1, -1):
             step = self.schedule.step[slot]
             if started:
                 self.advance(
-                    self.first_trace, self.second_trace, SYNAPSE_DECAY, DECAY, self.schedule.step[slot + 1] - step
+                    self.first_trace, self.second_trace, &self.synapse_decay[0], &self.decay[0],
+                    self.schedule.step[slot + 1] - step
                 )
             while spike >= start and self.step[spike] >= step:
                 self.inject(self.neuron[spike], self.step[spike] + 1 - step, self.adjoint[spike - start])
@@ -197,8 +201,8 @@ cdef class BackwardSweep(Scratch):
                 for i in range(vectors):
                     gradient[i] = gradient[i] + kernel_sum[i]
                 if with_times:
-                    pull = dot16(&self.weights[row, 0], self.slope_trace, self.width)
+                    time_gradient = dot16(&self.weights[row, 0], self.slope_trace, self.width)
                     if inputs != NULL and self.schedule.cause[entry] >= 0:
-                        inputs[self.schedule.cause[entry]] += pull
+                        inputs[self.schedule.cause[entry]] += time_gradient
                     if delays != NULL:
-                        delays[row] += pull
+                        delays[row] += time_gradient

@@ -136,7 +136,7 @@ cdef Py_ssize_t longest_sample(const int64_t[::1] offsets) noexcept nogil:
     return longest
 
 
-def sort_spikes(const int64_t[::1] offsets, const int32_t[::1] step, const int32_t[::1] neuron, int size, int steps):
+def sort_spikes(*, const int64_t[::1] offsets, const int32_t[::1] step, const int32_t[::1] neuron, int size, int steps):
     """Sort each sample by step and then by neuron, dropping spikes outside the run."""
     cdef SpikeBuffer out = SpikeBuffer(offsets.shape[0] - 1, steps)
     cdef Py_ssize_t sample, entry, start, count, longest = longest_sample(offsets)
@@ -156,7 +156,7 @@ def sort_spikes(const int64_t[::1] offsets, const int32_t[::1] step, const int32
     return out.arrays()
 
 
-def cap_spikes(const int64_t[::1] offsets, const int32_t[::1] step, const int32_t[::1] neuron, int most):
+def cap_spikes(*, const int64_t[::1] offsets, const int32_t[::1] step, const int32_t[::1] neuron, int most):
     """Keep the first `most` spikes of each neuron in each step."""
     cdef int64_t[::1] kept_offsets = np.zeros(offsets.shape[0], np.int64)
     cdef int32_t[::1] kept_step = np.empty(step.shape[0], np.int32), kept_neuron = np.empty(step.shape[0], np.int32)
@@ -171,7 +171,7 @@ def cap_spikes(const int64_t[::1] offsets, const int32_t[::1] step, const int32_
     return kept_offsets.base, kept_step.base[:kept], kept_neuron.base[:kept]
 
 
-def take_samples(const int64_t[::1] starts, const int64_t[::1] offsets, const int32_t[::1] values):
+def take_samples(*, const int64_t[::1] starts, const int64_t[::1] offsets, const int32_t[::1] values):
     """Sample s of the result, from `offsets[s]`, is the values from `starts[s]`."""
     cdef int32_t[::1] taken = np.empty(offsets[starts.shape[0]], np.int32)
     cdef Py_ssize_t sample, count

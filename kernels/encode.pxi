@@ -2,7 +2,7 @@
 
 
 def encode(
-    const int16_t[:, :, ::1] codes, const int32_t[::1] lengths, int steps, int steps_per_frame,
+    *, const int16_t[:, :, ::1] codes, const int32_t[::1] lengths, int steps, int steps_per_frame,
     const int32_t[::1] feature, const int32_t[::1] table, const int32_t[:, :, ::1] tables, int bin_shift,
     const int32_t[::1] delta_feature, const int32_t[::1] delta_size,
 ):

@@ -21,17 +21,24 @@ cdef inline void add_float_rows(
 
 @cython.final
 cdef class FloatRun(LayerRun):
-    """Each step: x += arriving weights; v = decay·v + coupling·x; x and r decay; fire while v + r ≥ θ."""
+    """Each step: x += arriving weights; v = decay·v + coupling·x; x and r decay; fire while v + r ≥ θ.
+
+    Its three registers are v, x and r.
+    """
 
     cdef const double[:, ::1] weights
     cdef double decay, synapse_decay, coupling, refractory_decay, threshold, drop
     cdef int most_spikes
     cdef double* state
 
-    def __init__(self, common, weights, propagator, double threshold, double drop, int most_spikes):
-        super().__init__(*common)
+    def __init__(
+        self, *, weights, double decay, double synapse_decay, double coupling, double refractory_decay,
+        double threshold, double drop, int most_spikes, **common,
+    ):
+        super().__init__(**common)
         self.weights = weights
-        self.decay, self.synapse_decay, self.coupling, self.refractory_decay = propagator
+        self.decay, self.synapse_decay = decay, synapse_decay
+        self.coupling, self.refractory_decay = coupling, refractory_decay
         self.threshold = threshold if self.spiking else np.inf
         self.drop, self.most_spikes = drop, most_spikes
         # Narrower blocks keep a wide layer's weights in a second-level cache of a megabyte.
@@ -56,6 +63,9 @@ cdef class FloatRun(LayerRun):
         cdef uint64_t bits, any_bits
         for i in range(4 * vectors_for(vectors, 4)):
             v[i] = x[i] = r[i] = vd_all(0)
+        if self.registers != NULL:
+            for i in range(3):
+                memcpy(self.state + i * BLOCK, self.registers + i * self.size, count * sizeof(double))
         for step in range(self.steps):
             if step == due[slot]:
                 add_float_rows(
@@ -81,6 +91,9 @@ cdef class FloatRun(LayerRun):
             if any_bits:
                 for i in range(self.list_flagged(flags, words)):
                     self.spike(step, first, self.flagged[i])
+        if self.registers != NULL:
+            for i in range(3):
+                memcpy(self.registers + i * self.size, self.state + i * BLOCK, count * sizeof(double))
         if self.peaks != NULL:
             for i in range(count):
                 self.peaks[i] = self.state[3 * BLOCK + i]

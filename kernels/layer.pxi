@@ -8,13 +8,15 @@ cdef enum:
     WORDS = 4
     NEVER = 2147483647
 
-# What a spike does to its own neuron, in the order of neurosnn.neuron.ON_SPIKE.
+# What a spike does to the neuron that fired it. Python passes the name.
 cdef enum:
     ADD
     REPLACE
     RESET
     CLEAR
     STOP
+
+cdef dict ON_SPIKE = {"add": ADD, "replace": REPLACE, "reset": RESET, "clear": CLEAR, "stop": STOP}
 
 
 cdef class LayerRun(Scratch):
@@ -37,13 +39,15 @@ cdef class LayerRun(Scratch):
     cdef double* potentials
     cdef double* peaks
     cdef int32_t* peak_steps
+    # The (register, size) values that the block's first neuron starts from and leaves. NULL for a run from rest.
+    cdef double* registers
 
-    def __init__(self, Wiring wiring, tuple spikes, int size, bint spiking, int on_spike, int refractory_steps):
-        self.schedule = Schedule(wiring, spikes)
-        self.out = SpikeBuffer(self.schedule.offsets.shape[0] - 1, wiring.steps)
-        self.size, self.steps, self.spiking = size, wiring.steps, spiking
+    def __init__(self, *, Schedule schedule, int size, bint spiking, str on_spike, int refractory_steps):
+        self.schedule = schedule
+        self.out = SpikeBuffer(schedule.offsets.shape[0] - 1, schedule.steps)
+        self.size, self.steps, self.spiking = size, schedule.steps, spiking
         self.block_size = BLOCK
-        self.on_spike, self.refractory_steps = on_spike, refractory_steps
+        self.on_spike, self.refractory_steps = ON_SPIKE[on_spike], refractory_steps
 
     cdef void run_block(self, int first, int count) noexcept nogil:
         pass
@@ -60,11 +64,34 @@ cdef class LayerRun(Scratch):
             count += list_bits(flags[word], word * WORD, self.flagged + count)
         return count
 
-    def run(self, double[:, :, ::1] potentials, double[:, ::1] peaks, int32_t[:, ::1] peak_steps):
-        """Returns the spikes and the number of overflows, and fills the arrays that are not None."""
+    @cython.final
+    cdef void load_ready(self, const int32_t* blocked_steps, int count) noexcept nogil:
+        cdef int lane
+        for lane in range(BLOCK):
+            self.ready[lane] = 0 if self.spiking else NEVER
+        if blocked_steps != NULL and self.spiking:
+            memcpy(self.ready, blocked_steps, count * sizeof(int32_t))
+
+    @cython.final
+    cdef void store_ready(self, int32_t* blocked_steps, int count) noexcept nogil:
+        cdef int lane
+        for lane in range(count):
+            blocked_steps[lane] = NEVER if self.ready[lane] == NEVER else max(self.ready[lane] - self.steps, 0)
+
+    def run(
+        self, *, double[:, :, ::1] potentials, double[:, ::1] peaks, int32_t[:, ::1] peak_steps,
+        double[:, :, ::1] registers, int32_t[:, ::1] blocked_steps,
+    ):
+        """Returns the spikes and the number of overflows, and fills the arrays that are not None.
+
+        `registers`, by (sample, register, neuron), and `blocked_steps`, the steps for which each neuron may not yet
+        fire, are read at the start and written at the end.
+        """
         cdef Py_ssize_t sample
-        cdef int block, first, lane
+        cdef int block, first, count
         cdef bint with_potentials = potentials is not None, with_peaks = peaks is not None
+        cdef bint with_state = blocked_steps is not None
+        cdef bint with_registers = registers is not None and registers.shape[1] > 0
         cdef unsigned mode
         with nogil:
             mode = flush_subnormals()
@@ -73,12 +100,15 @@ cdef class LayerRun(Scratch):
                 self.schedule.fill(sample)
                 for block in range(vectors_for(self.size, self.block_size)):
                     first = block * self.block_size
+                    count = min(self.block_size, self.size - first)
                     self.potentials = &potentials[sample, 0, first] if with_potentials else NULL
                     self.peaks = &peaks[sample, first] if with_peaks else NULL
                     self.peak_steps = &peak_steps[sample, first] if with_peaks else NULL
-                    for lane in range(BLOCK):
-                        self.ready[lane] = 0 if self.spiking else NEVER
-                    self.run_block(first, min(self.block_size, self.size - first))
+                    self.registers = &registers[sample, 0, first] if with_registers else NULL
+                    self.load_ready(&blocked_steps[sample, first] if with_state else NULL, count)
+                    self.run_block(first, count)
+                    if with_state:
+                        self.store_ready(&blocked_steps[sample, first], count)
                 self.out.end_sample()
                 if self.out.full:
                     break

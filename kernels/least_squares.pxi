@@ -11,16 +11,17 @@ cdef class LeastSquaresStep(Scratch):
     # By step, for the output in hand: 1 at a desired spike, and -1 at an unwanted event.
     cdef signed char* events
 
-    def __init__(self, tuple output, tuple hidden, sources, signs, tuple desired):
-        """`output` and `hidden` are (wiring, input spikes, weights, size). `sources` and `signs` are by output row."""
-        wiring, spikes, self.weights, self.size = output
-        self.output = Schedule(wiring, spikes)
-        self.output.fill(0)
+    def __init__(
+        self, *, Schedule output, weights, int size, sources, signs, tuple desired,
+        Schedule hidden=None, hidden_weights=None, int hidden_size=0,
+    ):
+        """The schedules hold each layer's input. `sources` and `signs` are by row of the last layer."""
+        self.output, self.weights, self.size = output, weights, size
+        self.hidden, self.hidden_weights, self.hidden_size = hidden, hidden_weights, hidden_size
+        output.fill(0)
         if hidden is not None:
-            wiring, spikes, self.hidden_weights, self.hidden_size = hidden
-            self.hidden = Schedule(wiring, spikes)
-            self.hidden.fill(0)
-        self.sources, self.signs, self.steps = sources, signs, self.output.wiring.steps
+            hidden.fill(0)
+        self.sources, self.signs, self.steps = sources, signs, output.steps
         _, self.desired_step, self.desired_neuron = desired
         self.events = <signed char*>self.allocate(self.steps)
 
@@ -66,14 +67,14 @@ cdef class RepairedStep(LeastSquaresStep):
     cdef char* recent
 
     def run(
-        self, kernel, hidden_kernel, hidden_potentials, propagator, double threshold, double drop,
+        self, *, kernel, hidden_kernel, hidden_potentials,
+        double decay, double synapse_decay, double coupling, double refractory_decay, double threshold, double drop,
         double margin, int spacing_steps, int lead_steps, double rate, double hidden_rate,
     ):
         """Kernels are by elapsed steps. Unwanted peaks are at least `spacing_steps` from any desired spike."""
-        cdef double decay, synapse_decay, coupling, refractory_decay, v, x, r, before, now, error, total
+        cdef double v, x, r, before, now, error, total
         cdef int j, step, slot, entry, previous
         cdef Py_ssize_t row, rows = self.weights.shape[0]
-        decay, synapse_decay, coupling, refractory_decay = propagator
         self.kernel, self.hidden_kernel, self.hidden_potentials = kernel, hidden_kernel, hidden_potentials
         self.phi, self.recent = <double*>self.allocate(rows * sizeof(double)), <char*>self.allocate(rows)
         self.recovery = <double*>self.allocate(self.steps * sizeof(double))
@@ -176,7 +177,9 @@ cdef void published_update(
 
 @cython.final
 cdef class PublishedStep(LeastSquaresStep):
-    def run(self, tuple actual, const double[::1] fading, const double[::1] hidden_fading, int hit_steps, double rate):
+    def run(
+        self, *, tuple actual, const double[::1] fading, const double[::1] hidden_fading, int hit_steps, double rate
+    ):
         """`fading` is exp(−t/τ) by elapsed steps. A spike within `hit_steps` of a desired one is a hit."""
         cdef const int32_t[::1] actual_step = actual[1], actual_neuron = actual[2]
         cdef int32_t* latest = <int32_t*>self.allocate((self.hidden_size + 1) * sizeof(int32_t))

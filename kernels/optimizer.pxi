@@ -2,7 +2,7 @@
 
 
 def adam_step(
-    double[:, ::1] weights, float[:, ::1] gradient, float[:, ::1] mean, float[:, ::1] square,
+    *, double[:, ::1] weights, float[:, ::1] gradient, float[:, ::1] mean, float[:, ::1] square,
     const double[::1] lowest, const double[::1] highest,
     float rate, float keep, float beta1, float beta2, float epsilon,
 ):
@@ -30,25 +30,25 @@ def adam_step(
 
 
 def round_weights(
-    const double[:, ::1] weights, double weight_step, int lowest, int highest,
+    *, const double[:, ::1] weights, double weight_step, int lowest, int highest,
     int16_t[:, ::1] integers, float[:, ::1] rounded,
 ):
     """integers = weights/weight_step, rounded and clipped; rounded = the same as real weights."""
     cdef Py_ssize_t entry
-    cdef const double* w = &weights[0, 0]
-    cdef int16_t* whole = &integers[0, 0]
-    cdef float* real = &rounded[0, 0]
+    cdef const double* weight = &weights[0, 0]
+    cdef int16_t* integer_weight = &integers[0, 0]
+    cdef float* rounded_weight = &rounded[0, 0]
     cdef double level, low = lowest, high = highest, scale = 1 / weight_step
     with nogil:
         for entry in range(weights.shape[0] * weights.shape[1]):
-            level = rint(w[entry] * scale)
+            level = rint(weight[entry] * scale)
             level = level if level > low else low
             level = level if level < high else high
-            whole[entry] = <int16_t><int32_t>level
-            real[entry] = <float>(level * weight_step)
+            integer_weight[entry] = <int16_t><int32_t>level
+            rounded_weight[entry] = <float>(level * weight_step)
 
 
-def damp_modes(float[:, ::1] gradient, const float[:, ::1] modes, float share):
+def damp_modes(*, float[:, ::1] gradient, const float[:, ::1] modes, float share):
     """Take `share` of the gradient's part along each of the orthonormal `modes`, which are by (mode, row)."""
     cdef float[::1] along = np.empty(gradient.shape[1], np.float32)
     cdef float* part = &along[0]

@@ -45,6 +45,6 @@ cdef inline int vectors_for(int count, int lanes) noexcept nogil:
     return (count + lanes - 1) // lanes
 
 
-def instruction_sets():
-    """The builds that this processor can run, fastest first."""
-    return ["avx512"] * has_avx512() + ["avx2"] * has_avx2() + ["portable"]
+def processor_supports():
+    """Whether this processor runs each build, fastest first."""
+    return {"avx512": has_avx512(), "avx2": has_avx2(), "portable": True}

@@ -1,4 +1,4 @@
-# What the two lookup-table engines share. Both give the sum of docs/arithmetic.md exactly.
+# What the two forms of the table engine share. Both give the sum of docs/arithmetic.md exactly.
 
 
 cdef class TableRun(IntegerRun):
@@ -11,15 +11,17 @@ cdef class TableRun(IntegerRun):
     cdef int32_t* history
     cdef Py_ssize_t ring, history_stride
 
-    def __init__(self, common, arithmetic, bint keeps_every_slot):
-        cdef int state_bits, largest_weight
-        super().__init__(*common)
-        weights, largest_weight, self.taps, self.refractory, self.threshold, state_bits, self.wraps = arithmetic
+    def __init__(
+        self, *, weights, int largest_weight, taps, recovery, threshold, int state_bits, bint wraps,
+        bint keeps_every_slot, **common,
+    ):
+        super().__init__(**common)
+        self.taps, self.refractory, self.threshold, self.wraps = taps, recovery, threshold, wraps
         self.highest = (<int64_t>1 << (state_bits - 1)) - 1
         self.lowest = -self.highest - 1
         self.set_weights(weights, largest_weight)
         self.ring = CHUNK
-        while self.ring < min(self.steps if keeps_every_slot else self.taps.shape[0] + CHUNK, self.schedule.most_slots):
+        while self.ring < self.schedule.most_slots and (keeps_every_slot or self.ring < self.taps.shape[0] + CHUNK):
             self.ring *= 2
         self.history_stride = self.ring + CHUNK
         self.history = <int32_t*>self.allocate(

@@ -20,11 +20,16 @@ cdef class DirectTableRun(TableRun):
     cdef int32_t* high_taps
     cdef Py_ssize_t trace_stride
     cdef int largest_paired_sum
+    # In a run that goes on from an earlier one: the negative steps at which each (sample, neuron) has fired.
+    cdef const int64_t[::1] past_offsets
+    cdef const int32_t[::1] past_steps
+    cdef bint has_past
 
-    def __init__(self, common, arithmetic):
+    def __init__(self, *, past_offsets=None, past_steps=None, **arithmetic):
         cdef Py_ssize_t k, padded
         cdef int64_t area = 1
-        super().__init__(common, arithmetic, True)
+        super().__init__(keeps_every_slot=True, **arithmetic)
+        self.past_offsets, self.past_steps, self.has_past = past_offsets, past_steps, past_offsets is not None
         padded = self.taps.shape[0] + 2 * PAIR_TILE
         self.pairs = <int32_t*>self.allocate(self.history_stride * GROUP * sizeof(int32_t))
         self.trace_stride = (vectors_for(self.steps, PAIR_TILE) + 1) * PAIR_TILE
@@ -126,7 +131,7 @@ cdef class DirectTableRun(TableRun):
         cdef vd u
         cdef uint64_t bits
         cdef int64_t potential
-        cdef int step = 0, latest = -1
+        cdef int step = 0, latest = self.add_past_recovery(trace, first + lane) if self.has_past else NEVER
         while step < self.steps:
             u = (<vd*>(trace + step))[0]
             bits = vd_at_least(u, high) | vd_at_least(low, u)
@@ -140,18 +145,28 @@ cdef class DirectTableRun(TableRun):
             trace[step] = potential
             if potential >= self.threshold and step >= self.ready[lane]:
                 self.fire(step, first, lane)
-                if self.on_spike == REPLACE and latest >= 0:
+                if self.on_spike == REPLACE and latest != NEVER:
                     self.add_recovery(trace, latest, step, -1)
                 self.add_recovery(trace, step, step, 1)
                 latest = step
             step += 1
 
+    cdef int add_past_recovery(self, double* trace, int neuron) noexcept nogil:
+        """Returns the step of the neuron's latest spike before this run, or NEVER."""
+        cdef Py_ssize_t train = self.sample * self.size + neuron
+        cdef Py_ssize_t spike, start = self.past_offsets[train], end = self.past_offsets[train + 1]
+        if start == end:
+            return NEVER
+        for spike in range(end - 1 if self.on_spike == REPLACE else start, end):
+            self.add_recovery(trace, self.past_steps[spike], -1, 1)
+        return self.past_steps[end - 1]
+
     cdef inline void add_recovery(self, double* trace, int spike, int now, double sign) noexcept nogil:
+        """The recovery from a spike at the step `spike`, to the steps after `now`."""
         cdef const double* recovery = self.recovery
         cdef Py_ssize_t k
-        trace += spike + 1
         for k in range(now - spike, min(self.refractory.shape[0], self.steps - spike - 1)):
-            trace[k] += sign * recovery[k]
+            trace[spike + 1 + k] += sign * recovery[k]
 
     cdef void record(self, const double* trace, int lane) noexcept nogil:
         cdef Py_ssize_t step, best = 0

@@ -2,7 +2,7 @@
 #
 # A float32 recursion estimates every potential, beside two decaying states that bound the estimate's error.
 # The exact sum is taken only where the threshold or an overflow limit lies within the bound, so the result
-# is that of the direct engine. neurosnn.backends.screen derives the bound.
+# is that of the direct engine. neurosnn.backends.table.screen derives the bound.
 
 
 cdef inline int64_t dot_product(const int32_t* left, const int32_t* right, Py_ssize_t count) noexcept nogil:
@@ -39,14 +39,18 @@ cdef class ScreenedTableRun(TableRun):
     cdef Column earlier
     cdef int32_t* reversed_taps
 
-    def __init__(self, common, arithmetic, screen):
+    def __init__(
+        self, *, decay, synapse_decay, coupling, refractory_decay, drop, input_error_decay, input_error,
+        spike_error_decay, spike_error, surely_quiet, surely_firing, safe_low, safe_high, **arithmetic,
+    ):
         cdef Py_ssize_t k
-        super().__init__(common, arithmetic, False)
-        (
-            self.decay, self.decays[CURRENT], self.coupling, self.decays[RECOVERY], self.drop,
-            self.decays[INPUT_ERROR], self.input_error, self.decays[SPIKE_ERROR], self.spike_error,
-            self.surely_quiet, self.surely_firing, self.safe_low, self.safe_high,
-        ) = screen
+        super().__init__(keeps_every_slot=False, **arithmetic)
+        self.decay, self.coupling, self.drop = decay, coupling, drop
+        self.decays[CURRENT], self.decays[RECOVERY] = synapse_decay, refractory_decay
+        self.decays[INPUT_ERROR], self.input_error = input_error_decay, input_error
+        self.decays[SPIKE_ERROR], self.spike_error = spike_error_decay, spike_error
+        self.surely_quiet, self.surely_firing = surely_quiet, surely_firing
+        self.safe_low, self.safe_high = safe_low, safe_high
         self.reversed_taps = <int32_t*>self.allocate(self.taps.shape[0] * sizeof(int32_t))
         for k in range(self.taps.shape[0]):
             self.reversed_taps[k] = self.taps[self.taps.shape[0] - 1 - k]
@@ -126,10 +130,10 @@ cdef class ScreenedTableRun(TableRun):
             self.scales[kind] = 1
 
     cdef inline void decide(self, int step, int slots, int first, int lane) noexcept nogil:
-        cdef float* own = self.state + lane
-        cdef float u = own[FADING_STATES * BLOCK] + own[RECOVERY * BLOCK] * self.scales[RECOVERY]
+        cdef float* states = self.state + lane
+        cdef float u = states[FADING_STATES * BLOCK] + states[RECOVERY * BLOCK] * self.scales[RECOVERY]
         cdef float margin = (
-            own[INPUT_ERROR * BLOCK] * self.scales[INPUT_ERROR] + own[SPIKE_ERROR * BLOCK] * self.scales[SPIKE_ERROR]
+            states[INPUT_ERROR * BLOCK] * self.scales[INPUT_ERROR] + states[SPIKE_ERROR * BLOCK] * self.scales[SPIKE_ERROR]
         )
         cdef bint safe = self.safe_low < u - margin and u + margin < self.safe_high
         cdef bint ready = step >= self.ready[lane]
@@ -146,9 +150,9 @@ cdef class ScreenedTableRun(TableRun):
         self.earlier.values[entry] = -1 if self.on_spike == REPLACE else self.latest[lane]
         self.latest[lane] = entry
         if self.on_spike == REPLACE:
-            own[RECOVERY * BLOCK] = 0
-        own[RECOVERY * BLOCK] -= self.drop / self.scales[RECOVERY]
-        own[SPIKE_ERROR * BLOCK] += self.spike_error / self.scales[SPIKE_ERROR]
+            states[RECOVERY * BLOCK] = 0
+        states[RECOVERY * BLOCK] -= self.drop / self.scales[RECOVERY]
+        states[SPIKE_ERROR * BLOCK] += self.spike_error / self.scales[SPIKE_ERROR]
 
     cdef int64_t exact_sum(self, int step, int slots, int lane) noexcept nogil:
         cdef const int32_t* due = self.schedule.step

@@ -10,6 +10,7 @@ _HOMES = {
     "Network": "core.network",
     "NeurosnnError": "errors",
     "Neuron": "core.neuron",
+    "State": "backends.state",
     "Spec": "core.spec",
     "SpikeTimes": "core.spikes",
     "Spikes": "core.spikes",
@@ -23,7 +24,7 @@ _HOMES = {
     "load_profile": "hw_models.catalog",
     "network_from_spec": "model.initialize",
     "predict": "model.inference",
-    "quantize": "training.fit",
+    "quantize": "training.requantize",
     "read_data": "data",
     "read_spikes": "data",
     "save": "model.storage",
@@ -34,6 +35,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from neurosnn.backends.state import State as State
     from neurosnn.classifier import SpikingClassifier as SpikingClassifier
     from neurosnn.core.network import Layer as Layer
     from neurosnn.core.network import Network as Network
@@ -55,9 +57,9 @@ if TYPE_CHECKING:
     from neurosnn.model.model import Model as Model
     from neurosnn.model.storage import load as load
     from neurosnn.model.storage import save as save
-    from neurosnn.training.fit import quantize as quantize
     from neurosnn.training.fit import train as train
     from neurosnn.training.fit import train_spikes as train_spikes
+    from neurosnn.training.requantize import quantize as quantize
     from neurosnn.workflows.build import build as build
 
 

@@ -19,7 +19,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=kernels.portable.instruction_sets())
+@pytest.fixture(params=kernels.instruction_sets())
 def instruction_set(request, monkeypatch):
     monkeypatch.setenv("NEUROSNN_SIMD", request.param)
     assert kernels.active().__name__.endswith(request.param)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import neurosnn
 from neurosnn import Layer, Model, Network, Neuron, Spikes
-from neurosnn.core.fixed import FixedNetwork, RecursiveLayer, Table, TableLayer
+from neurosnn.core.fixed import FixedNetwork, LeakyLayer, Table, TableLayer
 from neurosnn.core.spec import ReadoutSpec
 from neurosnn.encoding.readouts import make_readout
 from neurosnn.model.initialize import calibrated
@@ -68,6 +68,18 @@ def random_network(rng, neurons=None, sizes=None, steps=60, dt_ms=0.5, plain=Fal
     return calibrated(network, random_spikes(rng, network, 4), rng, [False] * len(layers), 4)
 
 
+def any_float_network(rng, layers=2):
+    """With every reset and kernel, also those that no integer engine runs."""
+    resets = "add", "add", "replace", "reset", "clear", "stop"
+    kernels = "alpha", "alpha", "double-exponential", "non-leaky"
+    neurons = [random_neuron(rng, resets, kernels) for _ in range(layers)]
+    if rng.random() < 0.3:
+        neurons[0] = neurons[0].replace(
+            on_spike="add", absolute_refractory_ms=0, max_spikes_per_step=5, refractory_gain=0.1
+        )
+    return random_network(rng, neurons)
+
+
 def _extreme_integers(rng, bits, shape):
     limit = 2 ** (bits - 1)
     return np.where(
@@ -125,7 +137,7 @@ def quantized_table_network(rng, **shape):
     return neurosnn.quantize(random_network(rng, **shape), profile).fixed
 
 
-def arbitrary_recursive_network(rng, profile=None, sizes=None, steps=40, plain=False):
+def arbitrary_leaky_network(rng, profile=None, sizes=None, steps=40, plain=False):
     """On a given chip, or on one with random rules. Large shifts make many of them saturate."""
     if profile is None:
         reset, bits = pick(rng, "subtract", "zero", "adapt"), int(rng.integers(10, 20))
@@ -156,7 +168,7 @@ def arbitrary_recursive_network(rng, profile=None, sizes=None, steps=40, plain=F
         grain = 2**profile.threshold_shift
         threshold = min(int(2 ** rng.uniform(0, 6)) << (shift + profile.weight_bits - 2), profile.highest_threshold)
         layers.append(
-            RecursiveLayer(
+            LeakyLayer(
                 neuron=Neuron(
                     input_latency_steps=profile.later_layer_latency_steps
                     if index
@@ -184,7 +196,7 @@ def model_of(fixed, readout=None):
     if readout is not None:
         classes = tuple("abcdefghijklmnop"[: 3 if readout == "template" else fixed.sizes[-1]])
         readout = make_readout(ReadoutSpec(kind=readout), classes, fixed.dt_ms, fixed.steps, 0)
-    return Model(network=network, fixed=fixed, readout=readout)
+    return Model(network=network, fixed=fixed.replace(), readout=readout)
 
 
 def one_layer(weights, steps=100, dt_ms=0.1, **layer):

@@ -105,7 +105,7 @@ def decay(x, setting, profile):
     return (product + (one // 2 if profile.rounding == "nearest" else 0)) // one
 
 
-def recursive_layer(fixed, index, spikes):
+def leaky_layer(fixed, index, spikes):
     layer, profile, overflows = fixed.layers[index], fixed.profile, 0
     if index == 0:
         taken = [spike for at, spike in enumerate(spikes) if spikes[:at].count(spike) < profile.input_spikes_per_step]
@@ -151,7 +151,7 @@ def recursive_layer(fixed, index, spikes):
 
 def assert_integer_run(fixed, inputs, run):
     """Every spike, potential (where recorded) and overflow of `run`, against Python's integers."""
-    step_layer = table_layer if fixed.profile.engine == "table" else recursive_layer
+    step_layer = table_layer if fixed.profile.engine == "table" else leaky_layer
     overflows = [0] * len(fixed.layers)
     for sample in range(len(inputs)):
         spikes = events(inputs, sample)

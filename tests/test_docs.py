@@ -43,18 +43,22 @@ def test_links(page):
 
 
 def test_the_stated_limits_are_the_real_ones():
-    page = (ROOT / "docs" / "limits.md").read_text()
-    for name in (
-        "STEPS",
-        "LAYERS",
-        "NEURONS",
-        "WEIGHTS",
-        "CLASSES",
-        "SAMPLES",
-        "SPIKES_IN_MEMORY",
-        "RECORDED_POTENTIALS",
-    ):
-        assert f"| {getattr(limits, name):,}" in page
+    rows = dict(re.findall(r"^\| (.+?) \| (.+?) \|$", (ROOT / "docs" / "limits.md").read_text(), re.MULTILINE))
+    real = {
+        "Steps in a run": limits.STEPS,
+        "Layers": limits.LAYERS,
+        "Neurons in a layer, or inputs": limits.NEURONS,
+        "Neurons × steps": limits.NEURON_STEPS,
+        "Weights in a network": limits.WEIGHTS,
+        "Classes": limits.CLASSES,
+        "Samples in one batch": limits.SAMPLES,
+        "Spikes arriving at a layer in one sample": limits.ARRIVALS_PER_SAMPLE,
+        "Spikes held in memory": limits.SPIKES_IN_MEMORY,
+        "Recorded potentials (samples × steps × neurons)": limits.RECORDED_POTENTIALS,
+        "A spec or profile": limits.TOML_BYTES >> 20,
+        "A model file, unpacked": limits.MODEL_BYTES >> 30,
+    }
+    assert {what: int(re.match(r"[\d,]+", rows[what])[0].replace(",", "")) for what in real} == real
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.toml")), ids=lambda path: path.name)

@@ -4,25 +4,18 @@ It shares no arithmetic with the compiled engines, so it checks them. A batch ru
 the network, because Brian2's cost per step hardly depends on the number of neurons.
 """
 
-import functools
-import logging
-import signal
-import sys
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from neurosnn.backends.brian_setup import import_brian2, our_settings
 from neurosnn.backends.results import Run
 from neurosnn.backends.runner import LayerResult
 from neurosnn.core.network import Layer, Network
 from neurosnn.core.neuron import Neuron
-from neurosnn.core.spikes import Spikes, joined_ranges
+from neurosnn.core.spikes import Spikes, SpikeTimes, joined_ranges
 from neurosnn.errors import NeurosnnError
 
 # Closer than this, the closed form for two time constants loses more to cancellation than treating them as one.
@@ -36,32 +29,6 @@ _RESETS = {
     "clear": "v = 0\nx = 0",
     "stop": "r -= drop\ndone = True",
 }
-
-
-@functools.cache
-def import_brian2() -> Any:
-    """Import Brian2, and undo what its import does to the whole process."""
-    hook, handler = sys.excepthook, signal.getsignal(signal.SIGINT)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        import brian2
-    sys.excepthook = hook
-    logging.captureWarnings(False)
-    if handler is not None and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, handler)
-    return brian2
-
-
-@contextmanager
-def _codegen_target(target: str) -> Iterator[None]:
-    prefs = import_brian2().prefs
-    before, prefs.codegen.target = prefs.codegen.target, target
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", category=DeprecationWarning)
-            yield
-    finally:
-        prefs.codegen.target = before
 
 
 def _equations(neuron: Neuron) -> str:
@@ -93,17 +60,21 @@ class Brian2Model:
     Neuron j of sample s is unit s·size + j of its layer's group.
     """
 
-    def __init__(self, source: Network, inputs: Spikes, *, potentials: bool = False, peaks: bool = False) -> None:
-        with _codegen_target("numpy"):
-            self._build(source, inputs, potentials, peaks)
+    _device = "runtime"
+
+    def __init__(
+        self, source: Network, inputs: Spikes | SpikeTimes, *, potentials: bool = False, peaks: bool = False
+    ) -> None:
+        if not isinstance(source, Network):
+            raise NeurosnnError(f"network: a Network is needed, not {type(source).__name__}; a model's is .network")
+        if not isinstance(inputs, Spikes | SpikeTimes):
+            raise NeurosnnError(f"spikes: Spikes or SpikeTimes are needed, not {type(inputs).__name__}")
+        if not len(inputs):
+            raise NeurosnnError("spikes: they hold no samples")
+        with our_settings(self._device, "numpy"):
+            self._build(source, inputs.on_grid(source.inputs, source.steps, source.dt_ms), potentials, peaks)
 
     def _build(self, source: Network, inputs: Spikes, potentials: bool, peaks: bool) -> None:
-        if (inputs.size, inputs.steps, inputs.dt_ms) != (
-            source.inputs,
-            source.steps,
-            source.dt_ms,
-        ) or not len(inputs):
-            raise NeurosnnError(f"spikes: {inputs!r} is empty or not on this network's grid")
         self._brian = import_brian2()
         self._source, self._inputs, self._peaks = source, inputs, peaks
         # Fixed names keep the generated code the same from run to run, so compiled targets reuse it.
@@ -122,7 +93,9 @@ class Brian2Model:
             self._connect(f"layer{number}_synapses", sender, group, layer, sources)
             if layer.is_bias.any():
                 every = np.arange(len(inputs))
-                bias = self._generator(f"layer{number}_bias", every, 0 * every + behind, 0 * every + sources)
+                bias = self._generator(
+                    f"layer{number}_bias", every, np.full_like(every, behind), np.full_like(every, sources)
+                )
                 self._connect(f"layer{number}_bias_synapses", bias, group, layer, sources)
             behind += 1 - layer.neuron.input_latency_steps
             sender = self._sender(number, layer, group) if layer.neuron.spiking else None
@@ -188,7 +161,7 @@ class Brian2Model:
             group.run_regularly(counting, when="before_thresholds", name=f"layer{number}_count")
             relay = self._brian.NeuronGroup(
                 len(unit), "count : integer (linked)\nworth : integer (constant)", namespace={},
-                threshold="count // worth % 2 == 1", clock=self.clock, name=f"layer{number}_relay",
+                threshold="count // worth % 2 == 1", reset="", clock=self.clock, name=f"layer{number}_relay",
             )  # fmt: skip
             relay.count = self._brian.linked_var(group, "count", index=unit)
             relay.worth = 1 << bit
@@ -237,14 +210,14 @@ class Brian2Model:
         return Run.join(self._inputs, [self.layer_results(target)], integer=False)
 
     def layer_results(self, target: str) -> list[LayerResult]:
-        with _codegen_target(target):
+        with our_settings(self._device, target):
             try:
                 self.network.run(self._steps * self.clock.dt, namespace={})
             except self._brian.BrianObjectException as error:
                 raise error.__cause__ if isinstance(error.__cause__, MemoryError) else error from None
-        if self.network.t < (self._steps - 0.5) * self.clock.dt:
-            raise KeyboardInterrupt
-        return [self._read(index) for index in range(len(self.groups))]
+            if self.network.t < (self._steps - 0.5) * self.clock.dt:
+                raise KeyboardInterrupt
+            return [self._read(index) for index in range(len(self.groups))]
 
     def _read(self, index: int) -> LayerResult:
         sender, monitor, trace, behind = self._recorded[index]
@@ -252,7 +225,7 @@ class Brian2Model:
         columns: Any = [], [], []
         if sender is not None:
             unit, step = monitor.i[:], np.rint(monitor.t_[:] / self.clock.dt_).astype(np.int64) - behind
-            count = sender.count[unit] * (step < steps)
+            count = np.where(step < steps, sender.count[unit], 0)
             columns = (np.repeat(column, count) for column in (sender.sample[unit], step, sender.source[unit]))
         spikes = Spikes(*columns, samples=samples, size=size, steps=steps, dt_ms=self._source.dt_ms)
         potentials = peaks = None

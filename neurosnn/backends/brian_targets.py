@@ -5,7 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from neurosnn.backends.brian import Brian2Model, import_brian2
+from neurosnn.backends.brian import Brian2Model
+from neurosnn.backends.brian_setup import import_brian2
 from neurosnn.backends.results import Run
 from neurosnn.backends.runner import LayerResult
 from neurosnn.core.network import Network
@@ -16,6 +17,10 @@ from neurosnn.support import archive, progress
 _SYNAPSES_PER_CHUNK = 4_000_000
 # Each standalone chunk is compiled anew, so they are as large as about 2 GB allows.
 _SYNAPSES_PER_STANDALONE_CHUNK = 30_000_000
+
+
+class _StandaloneModel(Brian2Model):
+    _device = "cpp_standalone"
 
 
 def _spike_tree(spikes: Spikes) -> dict[str, object]:
@@ -37,22 +42,23 @@ def _run_standalone(network: Network, inputs: Spikes, options: dict[str, bool]) 
         if child.returncode:
             cause = child.stderr.strip().rpartition("\n")[2]
             raise NeurosnnError(f"Brian2's standalone mode needs a C++ compiler and make, and failed with: {cause}")
-        layers = archive.unpack("result", 1, Path(folder, "result"))["layers"]
-    return [LayerResult(**layer | {"spikes": Spikes(**layer["spikes"])}) for layer in layers]
+        _, result = archive.unpack("result", 1, Path(folder, "result"))
+    return [LayerResult(**layer | {"spikes": Spikes(**layer["spikes"])}) for layer in result["layers"]]
 
 
 def _serve_standalone(folder: Path) -> None:
-    job = archive.unpack("job", 1, folder / "job")
+    _, job = archive.unpack("job", 1, folder / "job")
     brian2 = import_brian2()
     brian2.set_device("cpp_standalone", directory=str(folder / "project"))
     # Brian2's own flags include -ffast-math, which may reorder sums.
     brian2.prefs.codegen.cpp.extra_compile_args_gcc = ["-w", "-O3", "-std=c++17"]
-    model = Brian2Model(Network(**job["network"]), Spikes(**job["inputs"]), **job["options"])
+    model = _StandaloneModel(Network(**job["network"]), Spikes(**job["inputs"]), **job["options"])
     layers = [vars(layer) | {"spikes": _spike_tree(layer.spikes)} for layer in model.layer_results("numpy")]
     (folder / "result").write_bytes(archive.pack("result", 1, {"layers": layers}))
 
 
 def run_brian2(network: Network, inputs: Spikes, backend: str, *, potentials: bool, peaks: bool) -> Run:
+    network = network.replace(steps=inputs.steps)
     standalone, target = backend == "brian2-standalone", "cython" if backend == "brian2-cython" else "numpy"
     copies = max(layer.neuron.max_spikes_per_step.bit_length() for layer in network.layers)
     synapses = len(inputs) * network.weight_count * copies

@@ -1,23 +1,45 @@
-"""The float engine."""
+"""The float engine: the neuron's equations in float64, integrated exactly from step to step."""
+
+from typing import ClassVar
 
 import numpy as np
 
 from neurosnn import kernels
+from neurosnn.backends.engine import Engine
 from neurosnn.backends.runner import LayerResult, Runner
-from neurosnn.core.network import Network
+from neurosnn.backends.state import LayerState
+from neurosnn.core.network import Layered
 from neurosnn.core.spikes import Spikes
 
 
 class FloatRunner(Runner):
-    def __init__(self, network: Network, index: int) -> None:
-        super().__init__(network, index)
-        self.weights = kernels.padded(self.layer.weights, np.float64)
-        neuron = self.layer.neuron
-        self._dynamics = (
-            tuple(neuron.propagator(self.dt_ms)), neuron.threshold, neuron.drop, neuron.max_spikes_per_step
-        )  # fmt: skip
+    register_count = 3
 
-    def run(self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False) -> LayerResult:
-        self.check(inputs)
-        engine = self.kernels.FloatRun(self._common(inputs), self.weights, *self._dynamics)
-        return self._finish(engine, len(inputs), potentials, peaks)
+    def __init__(self, network: Layered, index: int, steps: int | None = None) -> None:
+        super().__init__(network, index, steps)
+        self.weights = kernels.padded(self.layer.weights, np.float64)
+        self._one_step = self.layer.neuron.propagator(self.dt_ms)
+
+    def run(
+        self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
+    ) -> LayerResult:
+        neuron, one_step = self.layer.neuron, self._one_step
+        kernel = self.kernels.FloatRun(
+            weights=self.weights,
+            decay=one_step.decay,
+            synapse_decay=one_step.synapse_decay,
+            coupling=one_step.coupling,
+            refractory_decay=one_step.refractory_decay,
+            threshold=neuron.threshold,
+            drop=neuron.drop,
+            most_spikes=neuron.max_spikes_per_step,
+            **self._arguments(inputs, state),
+        )
+        return self._execute(kernel, inputs, potentials, peaks, state)
+
+
+class FloatEngine(Engine):
+    is_integer: ClassVar[bool] = False
+
+    def runner(self, index: int) -> Runner:
+        return FloatRunner(self.network, index, self.steps)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn.backends.runner import LayerResult
+from neurosnn.backends.state import State
 from neurosnn.core.spikes import Spikes
 
 
@@ -23,9 +24,11 @@ class Run:
     potentials: tuple[NDArray[Any], ...] | None
     """On request: for each layer, (samples, steps, neurons)."""
     currents: tuple[NDArray[np.int32], ...] | None
-    """With the potentials, from a recursive profile."""
+    """With the potentials, from the leaky engine."""
     peaks: NDArray[Any] | None
     """(samples, outputs), where the readout needs them or the last layer does not spike."""
+    state: State | None = None
+    """On request: what the next run needs to go on from this one's end."""
 
     @classmethod
     def join(cls, inputs: Spikes, chunks: Sequence[Sequence[LayerResult]], *, integer: bool) -> "Run":

@@ -1,18 +1,25 @@
 """One layer prepared for a compiled engine. Everything that a kernel relies on is checked here."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn import kernels
+from neurosnn.backends.state import LayerState, PastSpikes
 from neurosnn.core.network import Layered
-from neurosnn.core.neuron import ON_SPIKE
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
+from neurosnn.kernels.interface import LayerArguments, LayerRun, ScheduleHandle, SpikeArrays
 from neurosnn.support import limits
+
+# A bias spike that long ago is beyond every delay and every table, and its step still fits an int32.
+_LONG_AGO_STEPS = 1 << 30
+# Below this many spikes their total serves as the bound on one sample's, which spares small batches a pass.
+_FEW_SPIKES = 20_000
 
 
 @dataclass(frozen=True)
@@ -27,17 +34,18 @@ class LayerResult:
     currents: NDArray[np.int32] | None = None
     peaks: NDArray[np.float64] | None = None
     peak_steps: NDArray[np.int32] | None = None
+    state: LayerState | None = None
 
 
-class WiredKernel:
-    """A layer's place in its network, in the form that the kernels take."""
+class PreparedLayer:
+    """A layer's place in its network and the length of its runs, in the form that the kernels take."""
 
-    def __init__(self, network: Layered, index: int) -> None:
+    def __init__(self, network: Layered, index: int, steps: int | None = None) -> None:
         self.layer = network.layers[index]
         self.number, self.sources, self.size = index + 1, network.sizes[index], self.layer.size
-        self.steps, self.dt_ms = network.steps, network.dt_ms
+        self.steps, self.dt_ms = steps or network.steps, network.dt_ms
         self.kernels = kernels.active()
-        self.on_spike = ON_SPIKE.index(self.layer.neuron.on_spike)
+        self.on_spike: str = self.layer.neuron.on_spike
         self.refractory_steps = self.layer.neuron.refractory_steps(self.dt_ms)
         self._first, self._rows = self.layer.fan_out(self.sources)
         self._terminals = int(np.diff(self._first[:-1]).max())
@@ -47,43 +55,119 @@ class WiredKernel:
     def set_delays(self, delay_steps: NDArray[np.integer]) -> None:
         if delay_steps.shape != self._rows.shape or not 0 <= delay_steps.min() <= delay_steps.max() <= limits.STEPS:
             raise NeurosnnError(f"delay_steps: {len(self._rows)} values from 0 to {limits.STEPS} are needed")
-        lag = (delay_steps + self.layer.neuron.input_latency_steps).astype(np.int32)
-        self.wiring = self.kernels.Wiring(self._first, self._rows, lag, self.steps)
+        self._lag_steps = (delay_steps + self.layer.neuron.input_latency_steps).astype(np.int32)
+        self.wiring = self.kernels.Wiring(first=self._first, rows=self._rows, lag=self._lag_steps)
 
-    def check(self, inputs: Spikes) -> int:
-        """Returns the most arrivals that any one sample can cause."""
+    def require_grid(self, inputs: Spikes) -> None:
         if (inputs.size, inputs.steps, inputs.dt_ms) != (self.sources, self.steps, self.dt_ms):
             raise NeurosnnError(
                 f"spikes: {inputs.size} neurons over {inputs.steps} steps of {inputs.dt_ms} ms, but layer "
                 f"{self.number} takes {self.sources} over {self.steps} steps of {self.dt_ms} ms"
             )
-        # The total is a bound that costs nothing, and small batches are the ones that notice a cost.
-        most = inputs.total if inputs.total < 20_000 else int(np.diff(inputs.offsets).max())
+
+    def check_arrivals(self, spikes: SpikeArrays) -> int:
+        """Returns the most arrivals that any one sample can cause."""
+        offsets, step, _ = spikes
+        most = len(step) if len(step) < _FEW_SPIKES else int(np.diff(offsets).max())
         arrivals = most * self._terminals + self._bias_rows
         if arrivals > limits.ARRIVALS_PER_SAMPLE:
             what = f"layer {self.number}: spikes arriving in one sample"
             limits.require_at_most(what, arrivals, limits.ARRIVALS_PER_SAMPLE)
         return arrivals
 
+    def schedule(self, inputs: Spikes) -> ScheduleHandle:
+        """The arrivals of a run from rest."""
+        self.require_grid(inputs)
+        self.check_arrivals(inputs.arrays)
+        return self.kernels.Schedule(wiring=self.wiring, spikes=inputs.arrays, steps=self.steps)
 
-class Runner(WiredKernel, ABC):
+
+class Runner(PreparedLayer, ABC):
     """Threads may share a runner: a run changes nothing in it."""
 
     unit = 1.0
     weights: NDArray[Any]
     """Padded for the kernels. Training writes into it between runs."""
+    register_count = 0
+    """How many values of each neuron the kernel carries from one run to the next."""
+    input_memory_steps = 0
+    """For how many steps after its first an arrival must be known. In a register its effect lives on by itself."""
+    spike_memory_steps = 0
+    """The same for one of the layer's own spikes."""
 
     @abstractmethod
-    def run(self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False) -> LayerResult: ...
+    def run(
+        self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
+    ) -> LayerResult:
+        """With a `state`, the run goes on from it and its result has the next one."""
 
-    def _common(self, inputs: Spikes) -> tuple[Any, ...]:
-        spiking = self.layer.neuron.spiking
-        return self.wiring, inputs.arrays, self.size, spiking, self.on_spike, self.refractory_steps
+    def at_rest(self, samples: int) -> LayerState:
+        return LayerState(
+            steps_run=0,
+            inputs=PastSpikes.none(),
+            spikes=PastSpikes.none(),
+            registers=np.zeros((samples, self.register_count, self.size)),
+            blocked_steps=np.zeros((samples, self.size), np.int32),
+        )
 
-    def _finish(self, engine: Any, samples: int, potentials: bool, peaks: bool) -> LayerResult:
+    def _arguments(self, inputs: Spikes, state: LayerState | None) -> LayerArguments:
+        if state is None:
+            schedule = self.schedule(inputs)
+        else:
+            self.require_grid(inputs)
+            spikes = state.inputs.before(inputs)
+            self.check_arrivals(spikes)
+            schedule = self.kernels.Schedule(
+                wiring=self.wiring,
+                spikes=spikes,
+                steps=self.steps,
+                earliest=-min(self.input_memory_steps, state.steps_run),
+                bias_step=-min(state.steps_run, _LONG_AGO_STEPS),
+            )
+        return {
+            "schedule": schedule,
+            "size": self.size,
+            "spiking": self.layer.neuron.spiking,
+            "on_spike": self.on_spike,
+            "refractory_steps": self.refractory_steps,
+        }
+
+    def _execute(
+        self, kernel: LayerRun, inputs: Spikes, potentials: bool, peaks: bool, state: LayerState | None
+    ) -> LayerResult:
+        samples = len(inputs)
         trace = np.empty((samples, self.steps, self.size)) if potentials else None
         peak = np.empty((samples, self.size)) if peaks else None
         peak_steps = np.empty((samples, self.size), np.int32) if peaks else None
-        arrays, overflows = engine.run(trace, peak, peak_steps)
+        if state is not None:
+            state = replace(state, registers=state.registers.copy(), blocked_steps=state.blocked_steps.copy())
+        arrays, overflows = kernel.run(
+            potentials=trace,
+            peaks=peak,
+            peak_steps=peak_steps,
+            registers=None if state is None else state.registers,
+            blocked_steps=None if state is None else state.blocked_steps,
+        )
         spikes = Spikes._unchecked(arrays, self.size, self.steps, self.dt_ms)
-        return LayerResult(spikes, self.unit, overflows, trace, peaks=peak, peak_steps=peak_steps)
+        if state is not None:
+            longest_lag_steps = int(self._lag_steps[~self.layer.is_bias].max(initial=0))
+            state = replace(
+                state,
+                steps_run=state.steps_run + self.steps,
+                inputs=state.inputs.after(inputs, longest_lag_steps + self.input_memory_steps),
+                spikes=state.spikes.after(spikes, self.spike_memory_steps),
+            )
+        return LayerResult(spikes, self.unit, overflows, trace, peaks=peak, peak_steps=peak_steps, state=state)
+
+
+def forward(
+    runners: Sequence[Runner], inputs: Spikes, *,
+    potentials: bool = False, peaks: bool = False, states: Sequence[LayerState] | None = None,
+) -> list[LayerResult]:  # fmt: skip
+    """Each layer in turn. `peaks` is for the last layer alone."""
+    results = []
+    for index, runner in enumerate(runners):
+        state = None if states is None else states[index]
+        results.append(runner.run(inputs, potentials=potentials, peaks=peaks and runner is runners[-1], state=state))
+        inputs = results[-1].spikes
+    return results

@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, model_validator
 
 from neurosnn.core.neuron import Milliseconds, Neuron
 from neurosnn.errors import NeurosnnError
 from neurosnn.hw_models.capacity import LayerShape
+from neurosnn.hw_models.formats import Signed
 from neurosnn.support import limits
 from neurosnn.support.records import FloatMatrix, Ints, Record
 
@@ -79,9 +80,17 @@ class WiredLayer(Record):
 class TrainedScale(Record):
     """The weight grid that training rounded to. Quantizing to the same width uses it again."""
 
-    weight_bits: int
+    weight_bits: int = Field(ge=2, le=16)
     step_per_threshold: PositiveFloat
     weight_shift: int | None = None
+
+    def integers(self, weights: NDArray[np.float64], threshold: float) -> NDArray[np.float64] | None:
+        """The weights in steps of this grid, or None if they do not lie on it."""
+        with np.errstate(all="ignore"):
+            steps = weights / threshold / self.step_per_threshold
+            nearest, allowed = np.rint(steps), Signed(self.weight_bits)
+            fits = (np.abs(steps - nearest) < 1e-6) & (allowed.lowest <= nearest) & (nearest <= allowed.highest)
+        return nearest if fits.all() else None
 
 
 class Layer(WiredLayer):
@@ -89,6 +98,24 @@ class Layer(WiredLayer):
     signs: Ints = Field(default_factory=lambda fields: 0 * _per_row(fields))
     """By row: 1 keeps its weights at or above zero in training, −1 at or below, 0 leaves them free."""
     trained_scale: TrainedScale | None = None
+    """Kept only while the weights lie on its grid."""
+
+    @field_validator("trained_scale")
+    @classmethod
+    def _still_on_grid(cls, scale: TrainedScale | None, info: ValidationInfo) -> TrainedScale | None:
+        if scale is None or not {"weights", "neuron"} <= info.data.keys():
+            return None
+        return None if scale.integers(info.data["weights"], info.data["neuron"].threshold) is None else scale
+
+    def replace(self, **changes: Any) -> Self:
+        changed = super().replace(**changes)
+        scale = changed.trained_scale
+        if scale is None or "trained_scale" in changes:
+            return changed
+        if changed.neuron == self.neuron and np.array_equal(changed.weights, self.weights):
+            return changed
+        # The grid still fits, but the shift was chosen for how far the former potentials went.
+        return changed.replace(trained_scale=scale.replace(weight_shift=None))
 
     @model_validator(mode="after")
     def _signed(self) -> Self:

@@ -1,7 +1,7 @@
 """The Spike Response Model neuron, and its kernels."""
 
 import math
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,8 +12,19 @@ from neurosnn.errors import NeurosnnError
 from neurosnn.support.records import Record
 
 OnSpike = Literal["add", "replace", "reset", "clear", "stop"]
-ON_SPIKE: tuple[OnSpike, ...] = get_args(OnSpike)
 Milliseconds = Annotated[float, Field(ge=1e-6, le=1e9)]
+
+
+class Propagator(NamedTuple):
+    """What a stretch of time does to a neuron's states. Each is one factor, or one for each of several stretches."""
+
+    decay: Any
+    """Of the potential v."""
+    synapse_decay: Any
+    """Of the current x."""
+    coupling: Any
+    """The share of x that enters v."""
+    refractory_decay: Any
 
 
 class NeuronKeys(Record):
@@ -99,12 +110,14 @@ class Neuron(NeuronKeys):
         elapsed = np.asarray(elapsed_ms, np.float64)
         return np.where(elapsed > 0, -self.drop * np.exp(-np.abs(elapsed) / self.tau_refractory_ms), 0.0)
 
-    def propagator(self, elapsed_ms: ArrayLike) -> NDArray[np.float64]:
-        """What that much time does: (v's decay, x's decay, x's share in v, the refractory sum's decay)."""
+    def propagator(self, elapsed_ms: ArrayLike) -> Propagator:
         elapsed = np.asarray(elapsed_ms, np.float64)
-        rates = (self.leak_rate, self.synapse_rate, 1 / self.tau_refractory_ms)
-        leak, synapse, refractory = (np.exp(-rate * elapsed) for rate in rates)
-        return np.array([leak, synapse, self.epsilon(elapsed), refractory])
+        return Propagator(
+            decay=np.exp(-self.leak_rate * elapsed),
+            synapse_decay=np.exp(-self.synapse_rate * elapsed),
+            coupling=self.epsilon(elapsed),
+            refractory_decay=np.exp(-(1 / self.tau_refractory_ms) * elapsed),
+        )
 
     def refractory_steps(self, dt_ms: float) -> int:
         return int(grid.to_steps(self.absolute_refractory_ms, dt_ms))

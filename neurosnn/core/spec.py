@@ -49,7 +49,8 @@ class EncoderSpec(Record):
     fields: int = Field(6, ge=1, le=256)
     field_width: PositiveFloat | None = None
     least_response: float = Field(0.1, ge=0, lt=1)
-    rate_hz: tuple[NonNegativeFloat, NonNegativeFloat] = (30.0, 50.0)
+    rate_hz: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
+    """At the two ends of a feature's range. By default, what fills the window with enough spikes to tell them."""
     frame_ms: Milliseconds | None = None
     deltas_per_range: PositiveFloat = 16.0
 
@@ -106,11 +107,11 @@ class Spec(Record):
 
     def over(self, defaults: "Spec") -> "Spec":
         """This spec, with `defaults` for what it leaves out. Hidden layers all take after the first default one."""
-        own = self.layers or tuple(LayerSpec() for _ in defaults.layers)
+        wanted = self.layers or tuple(LayerSpec() for _ in defaults.layers)
         layers = []
-        for number, layer in enumerate(own, 1):
-            role = defaults.layers[-1 if number == len(own) else 0].given() if defaults.layers else {}
-            if 1 < number < len(own):
+        for number, layer in enumerate(wanted, 1):
+            role = defaults.layers[-1 if number == len(wanted) else 0].given() if defaults.layers else {}
+            if 1 < number < len(wanted):
                 # Bias spikes and terminals are the first layer's, and chips take them nowhere else.
                 role = {key: value for key, value in role.items() if key not in ("bias_ms", "terminals_ms")}
             # Default rows would not fit a matrix that the user brings.
@@ -127,10 +128,7 @@ class Spec(Record):
         """(dt_ms, steps)."""
         if self.dt_ms is None or self.duration_ms is None:
             raise NeurosnnError(f"{'dt_ms' if self.dt_ms is None else 'duration_ms'}: is required")
-        limits.require_at_most("duration_ms / dt_ms, the number of steps", self.duration_ms / self.dt_ms, limits.STEPS)
-        if (steps := int(grid.to_steps(self.duration_ms, self.dt_ms))) < 1:
-            raise NeurosnnError(f"duration_ms: {self.duration_ms:g} is less than one step of {self.dt_ms:g} ms")
-        return self.dt_ms, steps
+        return self.dt_ms, grid.steps_in(self.duration_ms, self.dt_ms)
 
     def network(self) -> Network:
         """The network, with zeros where the spec gives no weights."""
@@ -159,7 +157,9 @@ class Spec(Record):
         shape = (pre * terminals + biases, size)
         limits.require_at_most("weights", shape[0] * size, room)
         if layer.weights is not None and layer.weights.shape != shape:
-            rows = "pre" + " × terminals" * (terminals > 1) + " + bias spikes" * (biases > 0)
+            rows = "pre × terminals" if terminals > 1 else "pre"
+            if biases:
+                rows += " + bias spikes"
             raise NeurosnnError(f"weights: shape {layer.weights.shape}, but ({rows}, post) is {shape}")
         for name, values in (("delays_ms", layer.delays_ms), ("signs", layer.signs or (0,))):
             if len(values) not in (1, pre):

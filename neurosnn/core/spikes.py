@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from neurosnn import kernels
 from neurosnn.core import grid
 from neurosnn.errors import NeurosnnError, notices
+from neurosnn.kernels.interface import SpikeArrays
 from neurosnn.support import limits
-from neurosnn.support.records import frozen_array
+from neurosnn.support.records import frozen_array, hashable
 
 
 def joined_ranges(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> NDArray[np.int64]:
@@ -48,15 +49,16 @@ class Spikes:
             order = np.argsort(sample, kind="stable")
             sample, step, neuron = sample[order], step[order], neuron[order]
         offsets = np.searchsorted(sample, np.arange(samples + 1, dtype=np.int32)).astype(np.int64)
-        self._set(kernels.active().sort_spikes(offsets, step, neuron, size, steps), size, steps, dt_ms)
+        arrays = kernels.active().sort_spikes(offsets=offsets, step=step, neuron=neuron, size=size, steps=steps)
+        self._set(arrays, size, steps, dt_ms)
 
-    def _set(self, arrays: kernels.SpikeArrays, size: int, steps: int, dt_ms: float) -> None:
+    def _set(self, arrays: SpikeArrays, size: int, steps: int, dt_ms: float) -> None:
         for array in arrays:
             array.flags.writeable = False
         self._arrays, self._grid = arrays, (size, steps, dt_ms)
 
     @classmethod
-    def _unchecked(cls, arrays: kernels.SpikeArrays, size: int, steps: int, dt_ms: float) -> "Spikes":
+    def _unchecked(cls, arrays: SpikeArrays, size: int, steps: int, dt_ms: float) -> "Spikes":
         """For arrays that a kernel made, which are sorted and in range by construction."""
         spikes = cls.__new__(cls)
         spikes._set(arrays, size, steps, dt_ms)
@@ -75,7 +77,7 @@ class Spikes:
         return cls._unchecked((offsets, step, neuron), *batches[0]._grid)
 
     @property
-    def arrays(self) -> kernels.SpikeArrays:
+    def arrays(self) -> SpikeArrays:
         """(offsets, step, neuron), as the kernels take them."""
         return self._arrays
 
@@ -128,8 +130,43 @@ class Spikes:
         """The same spikes at other steps. One moved outside the run is dropped."""
         if step.shape != self.step.shape:
             raise NeurosnnError(f"step: {self.total} entries are needed, not shape {step.shape}")
-        arrays = kernels.active().sort_spikes(self.offsets, step, self.neuron, self.size, self.steps)
+        arrays = kernels.active().sort_spikes(
+            offsets=self.offsets, step=step, neuron=self.neuron, size=self.size, steps=self.steps
+        )
         return self._unchecked(arrays, *self._grid)
+
+    def on_grid(self, size: int, steps: int, dt_ms: float) -> "Spikes":
+        """As `SpikeTimes.on_grid`."""
+        if (size, steps, dt_ms) == self._grid:
+            return self
+        return SpikeTimes(self.sample, self.neuron, self.time_ms, len(self)).on_grid(size, steps, dt_ms)
+
+    def emptied(self) -> "Spikes":
+        """As many samples on the same grid, with no spikes."""
+        return self._unchecked((np.zeros_like(self.offsets), self.step[:0], self.neuron[:0]), *self._grid)
+
+    def window(self, start: int, stop: int) -> "Spikes":
+        """The steps from `start` up to `stop`, counted from 0 again."""
+        if not 0 <= start < stop <= self.steps:
+            raise NeurosnnError(f"window: {start} to {stop} is not a stretch of the {self.steps} steps")
+        inside = (start <= self.step) & (self.step < stop)
+        offsets = np.concatenate([[0], inside.cumsum()])[self.offsets]
+        arrays = offsets, self.step[inside] - np.int32(start), self.neuron[inside]
+        return self._unchecked(arrays, self.size, int(stop - start), self.dt_ms)
+
+    def followed_by(self, later: "Spikes") -> "Spikes":
+        """Each sample with the same sample of `later` after it in time."""
+        if (len(later), later.size, later.dt_ms) != (len(self), self.size, self.dt_ms):
+            raise NeurosnnError(f"spikes: {later!r} cannot follow {self!r}; samples, neurons and dt_ms must agree")
+        return Spikes(
+            np.concatenate([self.sample, later.sample]),
+            np.concatenate([self.step, later.step + self.steps]),
+            np.concatenate([self.neuron, later.neuron]),
+            samples=len(self),
+            size=self.size,
+            steps=self.steps + later.steps,
+            dt_ms=self.dt_ms,
+        )
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -145,7 +182,10 @@ class Spikes:
         chosen = np.arange(len(self))[samples if isinstance(samples, slice) else np.asarray(samples)].ravel()
         lengths = offsets[chosen + 1] - offsets[chosen]
         kept = np.concatenate([[0], lengths.cumsum()])
-        step, neuron = (kernels.active().take_samples(offsets[chosen], kept, column) for column in (step, neuron))
+        step, neuron = (
+            kernels.active().take_samples(starts=offsets[chosen], offsets=kept, values=column)
+            for column in (step, neuron)
+        )
         return self._unchecked((kept, step, neuron), *self._grid)
 
     def split(self, parts: int) -> list["Spikes"]:
@@ -159,6 +199,9 @@ class Spikes:
             and self._grid == other._grid
             and all(np.array_equal(self._arrays[index], other._arrays[index]) for index in range(3))
         )
+
+    def __hash__(self) -> int:
+        return hash((self._grid, *map(hashable, self._arrays)))
 
     def __repr__(self) -> str:
         return f"<Spikes: {self.total} in {len(self)} samples, {self.size} neurons, {self.steps} steps>"

@@ -91,9 +91,17 @@ class TableEncoder(_Encoder):
     def encode(self, codes: Codes, steps: int, dt_ms: float) -> Spikes:
         self._check(codes, steps)
         arrays = kernels.active().encode(
-            np.ascontiguousarray(codes.values), np.ascontiguousarray(codes.lengths), steps, self.steps_per_frame,
-            self.feature, self.table, self.tables, self.bin_shift, self.delta_feature, self.delta_size,
-        )  # fmt: skip
+            codes=np.ascontiguousarray(codes.values),
+            lengths=np.ascontiguousarray(codes.lengths),
+            steps=steps,
+            steps_per_frame=self.steps_per_frame,
+            feature=self.feature,
+            table=self.table,
+            tables=self.tables,
+            bin_shift=self.bin_shift,
+            delta_feature=self.delta_feature,
+            delta_size=self.delta_size,
+        )
         return Spikes._unchecked(arrays, self.channels, steps, dt_ms)
 
 
@@ -120,7 +128,7 @@ class PoissonEncoder(_Encoder):
             counts = rng.poisson(expected[sample, :length]).ravel()
             frame, channel = np.divmod(np.repeat(np.arange(len(counts)), counts), self.features)
             step = frame * self.steps_per_frame + rng.integers(self.steps_per_frame, size=len(frame))
-            columns.append(np.array([0 * step + sample, step, channel]))
+            columns.append(np.array([np.full_like(step, sample), step, channel]))
         return Spikes(*np.hstack(columns), samples=len(codes), size=self.channels, steps=steps, dt_ms=dt_ms)
 
 
@@ -132,6 +140,8 @@ _POSITION = (np.arange(_BINS) + 0.5) / _BINS
 """The middle of each bin, on a scale of 0 to 1."""
 _SERIES_CODES = ("delta", "level", "delta-level")
 _MOST_SPIKES_PER_FRAME = 256
+# By default, at the top of a feature's range. A random count needs many more spikes to be as exact as a regular one.
+_MOST_SPIKES_IN_WINDOW = {"linear-rate": 8, "poisson": 256}
 
 
 def _by_response(response: NDArray[np.float64], least: float, last_step: int) -> NDArray[np.int32]:
@@ -153,9 +163,16 @@ def _fields(spec: EncoderSpec, last_step: int) -> list[NDArray[np.int32]]:
     return [_by_response(response, spec.least_response, last_step) for response in responses]
 
 
+def _rates_hz(spec: EncoderSpec, window_steps: int, dt_ms: float) -> tuple[float, float]:
+    if spec.rate_hz is not None:
+        return spec.rate_hz
+    most_spikes = min(_MOST_SPIKES_IN_WINDOW[spec.kind], window_steps)
+    return 0.0, 1000 * most_spikes / (window_steps * dt_ms)
+
+
 def _linear_rate(spec: EncoderSpec, last_step: int, dt_ms: float) -> NDArray[np.int32]:
     """Evenly spaced spikes, one period apart, the first one period into the window."""
-    rate_hz = np.maximum(np.interp(_POSITION, (0, 1), spec.rate_hz), 1e-9)
+    rate_hz = np.maximum(np.interp(_POSITION, (0, 1), _rates_hz(spec, last_step + 1, dt_ms)), 1e-9)
     most = rate_hz.max() * (last_step + 1) * dt_ms / 1000 + 1
     limits.require_at_most("encoder rate_hz: spikes per channel", most, _MOST_SPIKES_PER_FRAME)
     steps = grid.to_steps(np.arange(1, int(most) + 1) * 1000 / rate_hz[:, None], dt_ms)
@@ -196,6 +213,11 @@ def make_encoder(spec: EncoderSpec, features: Features, dt_ms: float, steps: int
         raise NeurosnnError(f"encoder kind: {spec.kind!r} is for series, and the data is {features.kind}")
     if is_series:
         steps_per_frame = max(1, int(grid.to_steps(spec.frame_ms or dt_ms, dt_ms)))
+        if spec.kind == "latency" and steps_per_frame == 1:
+            raise NeurosnnError(
+                'encoder kind: in frames of one step, "latency" gives the same spikes for every value; use "mixed" '
+                'or "delta-level", or set a longer frame_ms and a tau_ms shorter than that'
+            )
     else:
         steps_per_frame = min(steps, int(grid.to_steps(spec.window_ms or 0.4 * steps * dt_ms, dt_ms)) + 1)
     if (needed := features.frames * steps_per_frame) > steps or (spec.window_ms or 0) > (steps + 0.5) * dt_ms:
@@ -204,7 +226,7 @@ def make_encoder(spec: EncoderSpec, features: Features, dt_ms: float, steps: int
     binary = features.binary
     common = {"features": len(binary), "frames": features.frames, "steps_per_frame": steps_per_frame}
     if spec.kind == "poisson":
-        return PoissonEncoder(**common, rate_hz=spec.rate_hz, seed=seed)
+        return PoissonEncoder(**common, rate_hz=_rates_hz(spec, steps_per_frame, dt_ms), seed=seed)
     tables = _number_tables(spec, features, steps_per_frame - 1, dt_ms)
     channels = [
         (feature, table)

@@ -52,7 +52,7 @@ class NumberColumn(Record):
 
     @property
     def binary(self) -> list[bool]:
-        return [False] + [True] * self.flags_gaps
+        return [False, True] if self.flags_gaps else [False]
 
     def features(self, values: NDArray[np.generic]) -> Iterator[NDArray[np.integer]]:
         numbers = np.asarray(values, np.float64)
@@ -117,7 +117,7 @@ def kind_of(samples: Samples) -> str:
 
 
 class Features(Record):
-    """Fitted on training rows only, by `neurosnn.scaling.fit_features`."""
+    """Fitted on training rows only, by `fit_features`."""
 
     kind: Literal["table", "series", "images"]
     columns: tuple[Annotated[Column, Field(discriminator="kind")], ...] = Field(min_length=1)

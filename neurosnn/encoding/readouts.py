@@ -1,8 +1,9 @@
 """From the last layer to a class. Spike readouts use integers only, so every backend and export agrees."""
 
 import math
+from abc import abstractmethod
 from itertools import combinations
-from typing import Any, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,84 +21,186 @@ NO_ANSWER = -1
 UNIT_BITS = 12
 """A correlation of 1 is 2^12."""
 LOGITS_PER_PEAK = 2.0
+_LOGITS_PER_RUN = 40
+_LOGITS_PER_CORRELATION = 8
 
 
-class Readout(Record):
-    """Each class gets a score, and the highest wins. Silence, a tie and a reject give no answer.
+Classes = Annotated[tuple[str, ...], Field(min_length=2, max_length=limits.CLASSES)]
+Trains = tuple[tuple[int, ...], ...]
+"""Desired spike steps by class."""
 
-    - peak: the highest potential of the class's output neuron.
-    - first-spike: steps − the step of its first spike.
-    - count: its spikes × (steps + 1), plus the first-spike score to break ties.
-    - template (Lin et al.): Σ match[class, step] over the spikes of the one output, which ranks as C does.
-    - correlation (Baagyere et al.): C between the class's output and its desired train. The winner must lead
-      both the runner-up and `floor`, the mean C between the classes' trains, by `margin`.
-    """
+
+class _Readout(Record):
+    """Each class gets a score, and the highest wins. Silence, a tie and a reject give no answer."""
 
     kind: ReadoutKind
-    classes: tuple[str, ...] = Field(min_length=2, max_length=limits.CLASSES)
-    trains: tuple[tuple[int, ...], ...] = ()
-    """Desired spike steps by class."""
-    match: IntMatrix | None = None
-    overlap: Ints | None = None
-    """By steps apart: the inner product of two filtered spikes, zero past the end."""
-    floor: int = Field(0, ge=0, le=1 << UNIT_BITS)
-    margin: int = Field(0, ge=0, le=1 << UNIT_BITS)
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.kind in ("template", "correlation") and not (
-            self.match is not None
-            and self.overlap is not None
-            and len(self.match) == len(self.trains) == len(self.classes)
-            and all(table.size and 0 <= table.min() <= table.max() < 1 << 20 for table in (self.match, self.overlap))
-        ):
-            raise NeurosnnError(f"a {self.kind} readout needs a train and a row of match for each class, and overlap")
-        return self
+    classes: Classes
+    needs_peaks: ClassVar[bool] = False
+    """Whether it reads potentials. Otherwise it reads spikes, and the last layer must fire."""
 
     @property
     def outputs(self) -> int:
-        return 1 if self.kind == "template" else len(self.classes)
+        return len(self.classes)
 
+    @property
+    def desired_trains(self) -> Trains:
+        """Empty where a class has no train of its own."""
+        return ()
+
+    def require_steps(self, steps: int) -> None:
+        """Refuse a length of run that it cannot score."""
+
+    @abstractmethod
     def scores(self, spikes: Spikes, peaks: NDArray[Any] | None) -> NDArray[Any]:
         """By (sample, class)."""
-        if self.kind == "peak":
-            if peaks is None:
-                raise NeurosnnError("readout: this run did not keep peak potentials")
-            return peaks
-        scores = np.zeros((len(spikes), len(self.classes)), np.int64)
-        where = spikes.sample, spikes.neuron
-        if self.match is None or self.overlap is None:
-            np.maximum.at(scores, where, spikes.steps - spikes.step)
-            return scores + spikes.counts() * (spikes.steps + 1) * (self.kind == "count")
-        if self.kind == "template":
-            np.add.at(scores, spikes.sample, self.match.T[spikes.step])
-            return scores
-        np.add.at(scores, where, self.match[spikes.neuron, spikes.step])
-        roots = [math.isqrt(int(total) << 8) for total in _self_overlap(spikes, self.overlap).flat]
-        return (scores << 10) // np.maximum(roots, 1).reshape(scores.shape).astype(np.int64)
+
+    @abstractmethod
+    def logits(self, scores: NDArray[Any], unit: float, steps: int) -> NDArray[np.float64]:
+        """The scores on the scale of log-probabilities. Only those of peak and count are trained to be."""
 
     def decide(self, scores: NDArray[Any]) -> NDArray[np.intp]:
         """The class of each sample, or NO_ANSWER."""
         second, best = np.sort(scores, axis=1)[:, -2:].T
-        leads = (best > np.maximum(second, 0)) & (best >= np.maximum(second, self.floor) + self.margin)
-        return np.where(leads, scores.argmax(axis=1), NO_ANSWER)
-
-    def logits(self, scores: NDArray[Any], unit: float, steps: int) -> NDArray[np.float64]:
-        """The scores on the scale of log-probabilities. Only those of peak and count are trained to be."""
-        scale = {"peak": LOGITS_PER_PEAK * unit, "count": 1 / (steps + 1), "first-spike": 40 / steps}
-        return scores * scale.get(self.kind, 8 / (1 << UNIT_BITS))
+        return np.where(best > np.maximum(second, 0), scores.argmax(axis=1), NO_ANSWER)
 
     def desired(self, labels: NDArray[np.intp], steps: int, dt_ms: float) -> Spikes:
-        """The output spikes that these classes should give. Under first-spike the other outputs fire too, but late."""
-        if self.kind == "first-spike":
-            early = np.array([train[0] for train in self.trains])
-            rows, outputs = np.indices((len(labels), self.outputs))
-            times = np.where(outputs == labels[:, None], early, (early.max() + steps) // 2)
-            return Spikes(rows, times, outputs, samples=len(labels), size=self.outputs, steps=steps, dt_ms=dt_ms)
-        step = np.concatenate([np.zeros(0, int), *(self.trains[label] for label in labels)])
-        sample = np.repeat(np.arange(len(labels)), [len(self.trains[label]) for label in labels])
-        neuron = labels[sample] * (self.outputs > 1)
+        """The output spikes that these classes should give."""
+        trains = [self.desired_trains[label] for label in labels]
+        sample = np.repeat(np.arange(len(labels)), [len(train) for train in trains])
+        step = np.concatenate([np.zeros(0, int), *trains])
+        neuron = labels[sample] if self.outputs > 1 else np.zeros_like(sample)
         return Spikes(sample, step, neuron, samples=len(labels), size=self.outputs, steps=steps, dt_ms=dt_ms)
+
+    def exported(self) -> dict[str, Any]:
+        """With the keys of every kind, as one piece of exported code serves them all."""
+        absent = {"trains": (), "match": None, "overlap": None, "floor": 0, "margin": 0}
+        return {"kind": self.kind, "classes": self.classes} | absent | self.model_dump()
+
+
+class PeakReadout(_Readout):
+    """The highest potential of the class's output neuron."""
+
+    kind: Literal["peak"] = "peak"
+    needs_peaks: ClassVar[bool] = True
+
+    def scores(self, spikes: Spikes, peaks: NDArray[Any] | None) -> NDArray[Any]:
+        if peaks is None:
+            raise NeurosnnError("readout: this run did not keep peak potentials")
+        return peaks
+
+    def logits(self, scores: NDArray[Any], unit: float, steps: int) -> NDArray[np.float64]:
+        return scores * (LOGITS_PER_PEAK * unit)
+
+
+class _SpikeReadout(_Readout):
+    trains: Trains = ()
+
+    @property
+    def desired_trains(self) -> Trains:
+        return self.trains
+
+
+def _earliness(spikes: Spikes) -> NDArray[np.int64]:
+    """steps − the step of each neuron's first spike, and 0 for a silent one."""
+    scores = np.zeros((len(spikes), spikes.size), np.int64)
+    np.maximum.at(scores, (spikes.sample, spikes.neuron), spikes.steps - spikes.step)
+    return scores
+
+
+class FirstSpikeReadout(_SpikeReadout):
+    """steps − the step of the first spike of the class's output."""
+
+    kind: Literal["first-spike"] = "first-spike"
+
+    def scores(self, spikes: Spikes, peaks: NDArray[Any] | None) -> NDArray[Any]:
+        return _earliness(spikes)
+
+    def logits(self, scores: NDArray[Any], unit: float, steps: int) -> NDArray[np.float64]:
+        return scores * (_LOGITS_PER_RUN / steps)
+
+    def desired(self, labels: NDArray[np.intp], steps: int, dt_ms: float) -> Spikes:
+        """The other classes' outputs fire too, but late."""
+        early = np.array([train[0] for train in self.trains])
+        rows, outputs = np.indices((len(labels), self.outputs))
+        times = np.where(outputs == labels[:, None], early, (early.max() + steps) // 2)
+        return Spikes(rows, times, outputs, samples=len(labels), size=self.outputs, steps=steps, dt_ms=dt_ms)
+
+
+class CountReadout(_SpikeReadout):
+    """The spikes of the class's output × (steps + 1), plus the first-spike score to break ties."""
+
+    kind: Literal["count"] = "count"
+
+    def scores(self, spikes: Spikes, peaks: NDArray[Any] | None) -> NDArray[Any]:
+        return spikes.counts() * (spikes.steps + 1) + _earliness(spikes)
+
+    def logits(self, scores: NDArray[Any], unit: float, steps: int) -> NDArray[np.float64]:
+        return scores * (1 / (steps + 1))
+
+
+class TrainReadout(_SpikeReadout):
+    """Compares output spikes with each class's desired train, by the correlation C in integers."""
+
+    match: IntMatrix
+    """By (class, step): what a spike at that step adds to the inner product with the class's train."""
+    overlap: Ints
+    """By steps apart: the inner product of two filtered spikes, zero past the end."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        in_range = all(table.size and 0 <= table.min() <= table.max() < 1 << 20 for table in (self.match, self.overlap))
+        if not (in_range and len(self.match) == len(self.trains) == len(self.classes)):
+            raise NeurosnnError(f"a {self.kind} readout needs a train and a row of match for each class, and overlap")
+        return self
+
+    def require_steps(self, steps: int) -> None:
+        if self.match.shape[1] != steps:
+            raise NeurosnnError(f"readout: it was not made for {steps} steps")
+
+    def logits(self, scores: NDArray[Any], unit: float, steps: int) -> NDArray[np.float64]:
+        return scores * (_LOGITS_PER_CORRELATION / (1 << UNIT_BITS))
+
+
+class TemplateReadout(TrainReadout):
+    """Lin et al.: Σ match[class, step] over the spikes of the one output, which ranks the classes as C does."""
+
+    kind: Literal["template"] = "template"
+
+    @property
+    def outputs(self) -> int:
+        return 1
+
+    def scores(self, spikes: Spikes, peaks: NDArray[Any] | None) -> NDArray[Any]:
+        self.require_steps(spikes.steps)
+        scores = np.zeros((len(spikes), len(self.classes)), np.int64)
+        np.add.at(scores, spikes.sample, self.match.T[spikes.step])
+        return scores
+
+
+class CorrelationReadout(TrainReadout):
+    """Baagyere et al.: C between the class's output and its desired train.
+
+    The winner must lead both the runner-up and `floor`, the mean C between the classes' trains, by `margin`.
+    """
+
+    kind: Literal["correlation"] = "correlation"
+    floor: int = Field(ge=0, le=1 << UNIT_BITS)
+    margin: int = Field(ge=0, le=1 << UNIT_BITS)
+
+    def scores(self, spikes: Spikes, peaks: NDArray[Any] | None) -> NDArray[Any]:
+        self.require_steps(spikes.steps)
+        matched = np.zeros((len(spikes), len(self.classes)), np.int64)
+        np.add.at(matched, (spikes.sample, spikes.neuron), self.match[spikes.neuron, spikes.step])
+        roots = [math.isqrt(int(total) << 8) for total in _self_overlap(spikes, self.overlap).flat]
+        return (matched << 10) // np.maximum(roots, 1).reshape(matched.shape).astype(np.int64)
+
+    def decide(self, scores: NDArray[Any]) -> NDArray[np.intp]:
+        second, best = np.sort(scores, axis=1)[:, -2:].T
+        leads = best >= np.maximum(second, self.floor) + self.margin
+        return np.where(leads, super().decide(scores), NO_ANSWER)
+
+
+Readout = PeakReadout | FirstSpikeReadout | CountReadout | TemplateReadout | CorrelationReadout
 
 
 def _self_overlap(spikes: Spikes, overlap: NDArray[np.int32]) -> NDArray[np.int64]:
@@ -130,31 +233,37 @@ def dealt_trains_ms(
     return np.sort(times[: classes * each].reshape(classes, each)).tolist()
 
 
-def make_readout(spec: ReadoutSpec, classes: tuple[str, ...], dt_ms: float, steps: int, seed: int) -> Readout:
-    if spec.kind == "peak" or (spec.trains_ms is None and spec.kind in ("first-spike", "count")):
-        return Readout(kind=spec.kind, classes=classes)
-    trains_ms = spec.trains_ms or dealt_trains_ms(len(classes), steps * dt_ms, np.random.default_rng(seed))
+def _desired_trains(spec: ReadoutSpec, classes: int, dt_ms: float, steps: int, seed: int) -> Trains:
+    trains_ms = spec.trains_ms or dealt_trains_ms(classes, steps * dt_ms, np.random.default_rng(seed))
     trains = tuple(tuple(sorted(grid.to_steps(train, dt_ms).tolist())) for train in trains_ms)
-    if len(trains) != len(classes) or not all(train and train[-1] < steps for train in trains):
+    if len(trains) != classes or not all(train and train[-1] < steps for train in trains):
         raise NeurosnnError(
-            f"readout trains_ms: each of the {len(classes)} classes needs one or more times below {steps * dt_ms:g} ms"
+            f"readout trains_ms: each of the {classes} classes needs one or more times below {steps * dt_ms:g} ms"
         )
+    return trains
+
+
+def make_readout(spec: ReadoutSpec, classes: tuple[str, ...], dt_ms: float, steps: int, seed: int) -> Readout:
+    if spec.kind == "peak":
+        return PeakReadout(classes=classes)
     if spec.kind in ("first-spike", "count"):
-        return Readout(kind=spec.kind, classes=classes, trains=trains)
+        kind = CountReadout if spec.kind == "count" else FirstSpikeReadout
+        trains = () if spec.trains_ms is None else _desired_trains(spec, len(classes), dt_ms, steps, seed)
+        return kind(classes=classes, trains=trains)
 
     def overlap(first: Any, second: Any) -> NDArray[np.float64]:
         return metrics.overlap(np.subtract.outer(first, second) * dt_ms, spec.sigma_ms)
 
-    unit, rejects = 1 << UNIT_BITS, spec.kind == "correlation"
+    unit, trains = 1 << UNIT_BITS, _desired_trains(spec, len(classes), dt_ms, steps, seed)
     limits.require_at_most("readout: classes × steps", len(classes) * steps, limits.WEIGHTS)
     match = [overlap(np.arange(steps), train).sum(axis=1) / np.sqrt(overlap(train, train).sum()) for train in trains]
+    fields: dict[str, Any] = {
+        "classes": classes,
+        "trains": trains,
+        "match": np.rint(unit * np.array(match)),
+        "overlap": np.trim_zeros(np.rint(unit * overlap(np.arange(steps), 0)), "b"),
+    }
+    if spec.kind == "template":
+        return TemplateReadout(**fields)
     between = [metrics.correlation(*pair, spec.sigma_ms / dt_ms) for pair in combinations(trains, 2)]
-    return Readout(
-        kind=spec.kind,
-        classes=classes,
-        trains=trains,
-        match=np.rint(unit * np.array(match)),
-        overlap=np.trim_zeros(np.rint(unit * overlap(np.arange(steps), 0)), "b"),
-        floor=round(unit * np.mean(between)) * rejects,
-        margin=round(unit * spec.margin) * rejects,
-    )
+    return CorrelationReadout(**fields, floor=round(unit * np.mean(between)), margin=round(unit * spec.margin))

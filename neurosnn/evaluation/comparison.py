@@ -150,13 +150,13 @@ def compare(
             agreement.setdefault(name, Agreement()).add(model.network, reference, run)
 
     for chunk in chunks_of(model, inputs):
-        real = simulate(model, chunk, "float", threads=threads)
-        note("float", real)
+        in_float = simulate(model, chunk, "float", threads=threads)
+        note("float", in_float)
         if model.fixed:
-            whole = emulate(model, chunk, threads)
-            note("fixed", whole, real)
-            overflows += whole.overflows
-            for total, layer in zip(spikes, (chunk, *whole.layers), strict=True):
+            in_integers = emulate(model, chunk, threads)
+            note("fixed", in_integers, in_float)
+            overflows += in_integers.overflows
+            for total, layer in zip(spikes, (chunk, *in_integers.layers), strict=True):
                 total += np.bincount(layer.neuron, minlength=layer.size) / len(inputs)
     if brian2_samples:
         first = inputs[:brian2_samples]

@@ -5,28 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.core.fixed import FixedNetwork, TableLayer
+from neurosnn.backends.compiled import integer_engine
+from neurosnn.core.fixed import FixedNetwork
 from neurosnn.hw_models.cost import Cost, energy_nj
-from neurosnn.hw_models.profile import TableProfile
-from neurosnn.quantization import ranges
-
-
-def _memory_bits(fixed: FixedNetwork) -> tuple[int, int]:
-    """(tables, state). A table engine's state is its recent spikes, a bit each; a chip's is its registers."""
-    profile = fixed.profile
-    if isinstance(profile, TableProfile):
-        tables = [
-            table
-            for layer in fixed.layers
-            if isinstance(layer, TableLayer)
-            for table in (layer.kernel, layer.refractory)
-        ]
-        history = sum(size * ranges.history_steps(fixed, level) for level, size in enumerate(fixed.sizes))
-        return sum(len(table.entries) for table in tables) * profile.table_bits, history
-    registers = [profile.current_range, profile.potential_range] + [profile.potential_range] * (
-        profile.reset == "adapt"
-    )
-    return 0, sum(fixed.sizes[1:]) * sum((highest - lowest).bit_length() for lowest, highest in registers)
 
 
 def cost_per_inference(fixed: FixedNetwork, mean_spikes: Sequence[NDArray[np.float64]]) -> Cost:
@@ -35,7 +16,8 @@ def cost_per_inference(fixed: FixedNetwork, mean_spikes: Sequence[NDArray[np.flo
         np.where(layer.is_bias, 1, spikes[layer.sources]) @ np.count_nonzero(layer.weights, axis=1)
         for layer, spikes in zip(fixed.layers, mean_spikes, strict=False)
     )
-    updates, (table_bits, state_bits) = fixed.steps * sum(fixed.sizes[1:]), _memory_bits(fixed)
+    updates = fixed.steps * sum(fixed.sizes[1:])
+    table_bits, state_bits = integer_engine(fixed).memory_bits()
     return Cost(
         input_spikes=float(mean_spikes[0].sum()),
         spikes=float(sum(spikes.sum() for spikes in mean_spikes[1:])),

@@ -68,8 +68,10 @@ def verdict_text(summary: Mapping[str, Any], *, fixed_spikes: bool = False) -> l
         if accuracy is not None:
             interval = summary["accuracy_interval"].get(name)
             notes = [f"95% interval {interval[0]:.1%} to {interval[1]:.1%}"] if interval else []
-            notes += [f"{count} unanswered"] if (count := summary["unanswered"].get(name)) else []
-            notes += ["on the samples that it ran"] * (name == "brian2")
+            if count := summary["unanswered"].get(name):
+                notes.append(f"{count} unanswered")
+            if name == "brian2":
+                notes.append("on the samples that it ran")
             lines.append(f"{NAMES.get(name, name):<20} {accuracy:6.1%}  {', '.join(notes)}".rstrip())
     lines = [f"accuracy on {summary['samples']} rows", *(f"  {line}" for line in lines)] if lines else []
     lines += agreement_lines(summary, fixed_spikes=fixed_spikes)

@@ -46,7 +46,7 @@ def scores(model: Model, data: Dataset) -> tuple[float, float, NDArray[np.float6
         run = simulate(model, chunk, "float", potentials=True, threads=1)
         assert run.potentials is not None
         drive = np.stack(
-            [run.potentials[-1][:, list(train), j].mean(axis=1) for j, train in enumerate(readout.trains)],
+            [run.potentials[-1][:, list(train), j].mean(axis=1) for j, train in enumerate(readout.desired_trains)],
             axis=1,
         )
         parts.append((readout.scores(run.output, None), drive.argmax(axis=1)))

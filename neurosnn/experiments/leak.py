@@ -30,11 +30,11 @@ def _with_bias_neurons(model: Model, data: Dataset, leaks: bool) -> Dataset:
     """The encoded rows plus two inputs, which fire before the class's desired spikes or else before every class's."""
     assert data.labels is not None
     readout, spikes = model.require_readout(), input_spikes(model, data.samples)
-    every = sorted(step for train in readout.trains for step in train)
+    every = sorted(step for train in readout.desired_trains for step in train)
     extra = [
         (sample, spikes.size + bias, (step - 1) * spikes.dt_ms)
         for sample, label in enumerate(class_numbers(data.labels, readout.classes))
-        for step in (readout.trains[label] if leaks else every)
+        for step in (readout.desired_trains[label] if leaks else every)
         for bias in range(_BIAS_NEURONS)
     ]
     sample, neuron, time_ms = np.vstack([np.column_stack([spikes.sample, spikes.neuron, spikes.time_ms]), extra]).T

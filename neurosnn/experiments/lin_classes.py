@@ -12,6 +12,7 @@ from neurosnn.experiments.datasets import halves
 from neurosnn.experiments.protocol import Output, Protocol, bars, mean, spread, watched_options
 from neurosnn.learners import Learner
 from neurosnn.learners.ltm import rate_trains_ms
+from neurosnn.learners.tasks import Classification
 from neurosnn.model.inference import predict
 from neurosnn.report import plots
 from neurosnn.support.trials import Result
@@ -42,8 +43,9 @@ SETTINGS = {
 }
 
 
-def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.Generator) -> Spec:
-    """No bias spikes. Only the published rule has the paper's initial weights and rate, and no noise."""
+def paper_spec(setting: Setting, features: int, method: str, rng: np.random.Generator) -> Spec:
+    """No bias spikes. Only the published rule has the paper's initial weights and rate, and only `ltm` noise."""
+    published = method.endswith("-published")
     layers: list[dict[str, Any]] = [
         {
             "size": size,
@@ -65,7 +67,7 @@ def paper_spec(setting: Setting, features: int, published: bool, rng: np.random.
         },
         readout={"kind": "template", "trains_ms": rate_trains_ms(setting.rates_hz)},
         training={
-            "noise": 0 if published else 0.5,
+            "noise": 0.5 if method == "ltm" else 0,
             "learning_rate": setting.learning_rate if published else None,
         },
     )
@@ -76,12 +78,12 @@ def rate_code(name: str, method: str, epochs: int, seed: int, data: Dataset) -> 
     training, test = halves(data, rng)
 
     def look(learner: Learner) -> None:
-        job = learner.job
-        assert job.readout is not None and job.labels is not None
-        wrong = job.readout.decide(job.readout.scores(learner.forward(job.inputs)[-1].spikes, None)) != job.labels
-        missed.append(np.bincount(job.labels, wrong).tolist())
+        task = learner.job.task
+        assert isinstance(task, Classification)
+        wrong = task.answers(learner.forward(learner.job.inputs)[-1]) != task.labels
+        missed.append(np.bincount(task.labels, wrong).tolist())
 
-    spec = paper_spec(SETTINGS[name], np.shape(data.samples)[1], method.endswith("-published"), rng)  # type: ignore[arg-type]
+    spec = paper_spec(SETTINGS[name], np.shape(data.samples)[1], method, rng)  # type: ignore[arg-type]
     options = watched_options(method, look)
     model = train(training, spec=spec, epochs=epochs, seed=seed, **options)
     scores = [

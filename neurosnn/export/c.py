@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.backends.leaky.runner import step_rule
-from neurosnn.core.fixed import FixedNetwork, RecursiveLayer
+from neurosnn.backends.compiled import integer_engine
+from neurosnn.backends.engine import IntegerEngine
+from neurosnn.core.fixed import FixedNetwork
 from neurosnn.data import fold
 from neurosnn.encoding.features import NumberColumn
 from neurosnn.export import Settings
 from neurosnn.export.text import render
 from neurosnn.export.vectors import CHECKSUM_FACTOR, Vectors, checksum
 from neurosnn.hw_models.formats import Signed
-from neurosnn.hw_models.profile import RecursiveProfile, TableProfile
-from neurosnn.quantization import ranges
 from neurosnn.support.files import Files
 
 
@@ -38,7 +37,7 @@ def _packed(weights: NDArray[np.int16], bits: int) -> NDArray[np.integer]:
 def _layer(fixed: FixedNetwork, index: int) -> dict[str, Any]:
     layer = fixed.layers[index]
     first, links = layer.fan_out(fixed.sizes[index])
-    described: dict[str, Any] = {
+    return {
         "number": index + 1,
         "fixed": layer,
         "sources": fixed.sizes[index],
@@ -47,21 +46,15 @@ def _layer(fixed: FixedNetwork, index: int) -> dict[str, Any]:
         "links": links,
         "first_neuron": sum(fixed.sizes[1 : index + 1]),
     }
-    if isinstance(layer, RecursiveLayer) and isinstance(fixed.profile, RecursiveProfile):
-        described["rule"] = step_rule(layer, fixed.profile, index == len(fixed.layers) - 1)
-    return described
 
 
-def _histories(fixed: FixedNetwork) -> list[dict[str, int]]:
-    """By level: a ring of `depth` steps, each `width` cells from `start`.
-
-    The table engine keeps a bit for each neuron, and its inputs in a queue. The recursive engine keeps counts.
-    """
+def _histories(engine: IntegerEngine) -> list[dict[str, int]]:
+    """By level: a ring of `depth` steps, each `width` cells from `start`."""
     rings, start = [], 0
-    for level, size in enumerate(fixed.sizes):
-        width = size if isinstance(fixed.profile, RecursiveProfile) else -(-size // 32) * (level > 0)
-        rings.append({"start": start, "width": width, "depth": ranges.history_steps(fixed, level)})
-        start += width * rings[-1]["depth"]
+    for level in range(len(engine.fixed.sizes)):
+        width, depth = engine.history_cells(level), engine.history_steps(level)
+        rings.append({"start": start, "width": width, "depth": depth})
+        start += width * depth
     return rings
 
 
@@ -80,7 +73,10 @@ def _columns(vectors: Vectors) -> dict[str, Any]:
 
 def files(vectors: Vectors, settings: Settings) -> Files:
     model, fixed = vectors.model, vectors.model.require_fixed()
-    profile, rings = fixed.profile, _histories(fixed)
+    profile, engine = fixed.profile, integer_engine(fixed)
+    rings = _histories(engine)
+    # Without an encoder the user may choose any length of queue.
+    sum_bits = max(32, engine.sum_format(vectors.queue_entries if vectors.encoder else None).bits)
     context = {
         "fixed": fixed,
         "profile": profile,
@@ -97,24 +93,20 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         ),
         "delay_type": _unsigned(max(int(layer.delay_steps.max()) for layer in fixed.layers)),
         "offset_type": _signed(Signed.holding(-1, vectors.encoder.steps_per_frame if vectors.encoder else 0).bits),
-        "potential_type": "int32_t",
+        "potential_type": _signed(sum_bits),
+        "queue_entries": vectors.queue_entries,
+        "engine": engine,
         "weight_checksum": checksum(np.concatenate([layer.weights.ravel() for layer in fixed.layers])),
         "checksum_factor": CHECKSUM_FACTOR,
         "spikes": vectors.spikes[:, 1:],
         "spike_starts": vectors.spikes[:, 0].searchsorted(np.arange(len(vectors) + 1)),
         **(_columns(vectors) if vectors.encoder else {}),
     }
-    if isinstance(profile, TableProfile):
-        entries = vectors.queue_entries
-        # Without an encoder the user may choose any length of queue, so the sums are as wide as can be.
-        bits = max(32, ranges.accumulator_format(model, entries).bits) if vectors.encoder else 64
-        narrows = profile.state_bits < (32 if bits == 32 else 64)
-        context |= {"queue_entries": entries, "potential_type": _signed(bits), "narrows": narrows}
 
     def rename(source: str) -> str:
         return re.sub(
             r"\b(snn|SNN)(?=[_.])",
-            lambda own: settings.prefix if own[0] == "snn" else settings.prefix.upper(),
+            lambda match: settings.prefix if match[0] == "snn" else settings.prefix.upper(),
             source,
         )
 

@@ -1,9 +1,9 @@
 """The check that a chip's file format is asked of a model quantized for that chip."""
 
-from neurosnn.core.fixed import FixedNetwork, RecursiveLayer
+from neurosnn.backends.leaky.engine import LeakyEngine
+from neurosnn.core.fixed import FixedNetwork, LeakyLayer
 from neurosnn.errors import NeurosnnError
 from neurosnn.hw_models.catalog import load_profile
-from neurosnn.hw_models.profile import RecursiveProfile
 from neurosnn.model.model import Model
 
 # What a user's profile may change while its arithmetic stays that of the chip.
@@ -12,16 +12,16 @@ _FREE_KEYS = {"name", "description", "weight_bits", "exports", "limits", "energy
 
 def chip_layers(
     model: Model, format: str, chip: str, longest_delay_steps: int
-) -> tuple[FixedNetwork, list[RecursiveLayer]]:
+) -> tuple[FixedNetwork, list[LeakyLayer]]:
     fixed = model.require_fixed()
     arithmetic = load_profile(chip).model_dump(exclude=_FREE_KEYS)
-    if not isinstance(fixed.profile, RecursiveProfile) or fixed.profile.model_dump(exclude=_FREE_KEYS) != arithmetic:
+    if fixed.profile.model_dump(exclude=_FREE_KEYS) != arithmetic:
         raise NeurosnnError(
             f"format: {format} needs the arithmetic of {chip}, and this model is quantized for {fixed.profile.name}; "
             f"retrain with --hw {chip}"
         )
     require_plain_wiring(model, format, longest_delay_steps)
-    return fixed, [layer for layer in fixed.layers if isinstance(layer, RecursiveLayer)]
+    return fixed, list(LeakyEngine(fixed).layers)
 
 
 def require_plain_wiring(model: Model, format: str, longest_delay_steps: int) -> None:

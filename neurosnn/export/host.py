@@ -45,7 +45,8 @@ def host_files(vectors: Vectors, run: Run, *, sends_bias: bool = False) -> Files
         arrays["classes"] = decisions(model, run)
     if vectors.encoder:
         arrays |= {"rows": vectors.rows, "features": vectors.codes.values, "frames": vectors.codes.lengths}
-    description = model.model_dump(include={"readout"} | ({"features", "encoder"} if vectors.encoder else set()))
+    description = model.model_dump(include={"features", "encoder"}) if vectors.encoder else {}
+    description["readout"] = model.readout and model.readout.exported()
     grid = {name: getattr(model.network, name) for name in ("dt_ms", "steps", "inputs")}
     return {
         "host.json": json_file(grid | {"bias_steps": bias_steps} | description),

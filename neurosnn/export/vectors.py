@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurosnn.backends.compiled import run_compiled
+from neurosnn.backends.compiled import integer_engine, run_compiled
 from neurosnn.backends.results import Run
 from neurosnn.core.spikes import Spikes
 from neurosnn.data import Images, Samples, Sequences
@@ -129,5 +129,5 @@ class Vectors:
         """The proved need or, for a model that takes any spikes, more if these vectors have more."""
         fixed, inputs = self.model.require_fixed(), self.inputs
         time = inputs.sample.astype(np.int64) * 2 * fixed.steps + inputs.step
-        oldest = time.searchsorted(time - ranges.history_steps(fixed, 0), side="right")
+        oldest = time.searchsorted(time - integer_engine(fixed).history_steps(0), side="right")
         return max(ranges.input_queue_entries(self.model), int((np.arange(inputs.total) - oldest).max(initial=0)) + 1)

@@ -6,17 +6,17 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from neurosnn.backends.compiled import engine_class
+from neurosnn.backends.table.engine import TableEngine
 from neurosnn.core.spec import ReadoutKind
 from neurosnn.encoding.encoders import TableEncoder
-from neurosnn.encoding.readouts import NO_ANSWER, Readout
+from neurosnn.encoding.readouts import NO_ANSWER, CorrelationReadout, Readout, TrainReadout
 from neurosnn.errors import NeurosnnError
 from neurosnn.export import Settings
 from neurosnn.export.text import TEMPLATES, json_file, memory_file, render
 from neurosnn.export.vectors import CHECKSUM_FACTOR, Vectors, checksum
 from neurosnn.export.verilog_core import CoreLayout, lay_out
 from neurosnn.hw_models.formats import Signed
-from neurosnn.hw_models.profile import TableProfile
-from neurosnn.quantization import ranges
 from neurosnn.support.files import Files
 
 Defines = dict[str, int | str]
@@ -76,10 +76,10 @@ def _readout(readout: Readout | None, steps: int) -> tuple[Defines, Memories]:
         "readout": get_args(ReadoutKind).index(readout.kind) + 1 if readout else 0,
         "classes": classes,
         "class_words": _depth(classes),
-        "floor": readout.floor if readout else 0,
-        "margin": readout.margin if readout else 0,
+        "floor": readout.exported()["floor"] if readout else 0,
+        "margin": readout.exported()["margin"] if readout else 0,
     }
-    if readout is None or readout.match is None or readout.overlap is None:
+    if not isinstance(readout, TrainReadout):
         return defines | {"match_words": 2}, {}
     defines |= {
         "match_words": classes * steps,
@@ -95,7 +95,7 @@ def _readout(readout: Readout | None, steps: int) -> tuple[Defines, Memories]:
 def _score_bits(readout: Readout | None, steps: int, least: int) -> int:
     """Even, for the square root. A correlation's sums are over pairs of spikes, and are shifted by up to 10."""
     largest = steps * (steps + 2)
-    if readout is not None and readout.match is not None and readout.overlap is not None:
+    if isinstance(readout, TrainReadout):
         largest = max(int(readout.match.sum(axis=1).max()), 2 * steps * int(readout.overlap.sum())) << 10
     return 2 * ((max(largest.bit_length(), least, 20) + 2) // 2)
 
@@ -113,10 +113,10 @@ def _check_memories(vectors: Vectors) -> Memories:
                 raise NeurosnnError("data: a series with no frames cannot be a test vector of the Verilog core")
             beats += frames.astype(np.uint16).ravel().tolist()
         else:
-            own = vectors.inputs[[sample]]
+            inputs = vectors.inputs[[sample]]
             beats += [
-                *(own.step.astype(np.int64) << 32 | own.neuron).tolist(),
-                _NO_SPIKE | (own.steps - 1) << 32,
+                *(inputs.step.astype(np.int64) << 32 | inputs.neuron).tolist(),
+                _NO_SPIKE | (inputs.steps - 1) << 32,
             ]
         beats[-1] |= _LAST
         _, step, layer, neuron = vectors.spikes[vectors.spikes[:, 0] == sample].T
@@ -128,38 +128,39 @@ def _check_memories(vectors: Vectors) -> Memories:
     }
 
 
-def _cycles(vectors: Vectors, core: CoreLayout) -> tuple[int, int]:
+def _cycles(vectors: Vectors, engine: TableEngine, core: CoreLayout) -> tuple[int, int]:
     """(a bound for any input, a rough figure for the test vectors), without stalls."""
     fixed, encoder, readout = vectors.model.require_fixed(), vectors.encoder, vectors.model.readout
     steps, classes = fixed.steps, len(readout.classes) if readout else 0
-    around = core.input_queue * -(-steps // ranges.history_steps(fixed, 0)) + 4 + classes * (2 * steps + 2)
+    around = core.input_queue * -(-steps // engine.history_steps(0)) + 4 + classes * (2 * steps + 2)
     if encoder:
         per_step = (3 + encoder.tables.shape[2]) * len(encoder.feature) + 4 * len(encoder.delta_feature)
         around += encoder.frames * (encoder.features + 2 + encoder.steps_per_frame * per_step)
-    if readout and readout.kind == "correlation" and readout.overlap is not None:
+    if isinstance(readout, CorrelationReadout):
         around += classes * (steps * (2 * len(readout.overlap) + 2) + 100)
     queues = [layer["last_source_queue"] - layer["first_source_queue"] + 1 for layer in core.layers]
     full = [count * layer["source_capacity"] for count, layer in zip(queues, core.layers, strict=True)]
     worst = core.cycles(steps, full, [layer["own_capacity"] for layer in core.layers])
     live = [
-        round(spikes.total / len(spikes) * min(0.7, ranges.history_steps(fixed, level) / steps))
+        round(spikes.total / len(spikes) * min(0.7, engine.history_steps(level) / steps))
         for level, spikes in enumerate((vectors.inputs, *vectors.run.layers))
     ]
-    own = [entries * core.lanes // size for entries, size in zip(live[1:], fixed.sizes[1:], strict=True)]
-    return around + worst, around + core.cycles(steps, live[:-1], own)
+    by_group = [entries * core.lanes // size for entries, size in zip(live[1:], fixed.sizes[1:], strict=True)]
+    return around + worst, around + core.cycles(steps, live[:-1], by_group)
 
 
 def files(vectors: Vectors, settings: Settings) -> Files:
     model, fixed = vectors.model, vectors.model.require_fixed()
-    profile = fixed.profile
-    if not isinstance(profile, TableProfile):
+    if "verilog" not in engine_class(fixed.profile).formats:
         raise NeurosnnError(
-            f"format: verilog is a lookup-table core, and {profile.name} is not one; retrain with --hw lut8"
+            f"format: verilog is a lookup-table core, and {fixed.profile.name} is not one; retrain with --hw lut8"
         )
-    core = lay_out(model, settings.lanes, vectors.queue_entries)
+    engine = TableEngine(fixed)
+    profile = engine.profile
+    core = lay_out(engine, settings.lanes, vectors.queue_entries)
     words: NDArray[np.int16] = np.concatenate(core.weights)
     table_bits = max(profile.table_bits, Signed.holding(min(core.tables), max(core.tables)).bits)
-    exact_bits = ranges.accumulator_format(model, core.input_queue).bits
+    exact_bits = engine.sum_format(core.input_queue).bits
     sum_bits = max(exact_bits, table_bits + 1, profile.weight_bits + profile.table_bits + 1)
     encoder_defines, encoder_memories = _encoder(vectors.encoder) if vectors.encoder else ({}, {})
     readout_defines, readout_memories = _readout(model.readout, fixed.steps)
@@ -211,7 +212,7 @@ def files(vectors: Vectors, settings: Settings) -> Files:
     }
     by_layer: Defines = {name: _by_layer([layer[name] for layer in core.layers], count_bits) for name in core.layers[0]}
     by_layer["threshold"] = _by_layer([layer.threshold for layer in fixed.layers], sum_bits)
-    worst_cycles, usual_cycles = _cycles(vectors, core)
+    worst_cycles, usual_cycles = _cycles(vectors, engine, core)
     bits = (words[:, :, None] >> np.arange(profile.weight_bits)) & 1
     bench: Defines = {
         "check_vectors": len(vectors),
@@ -223,8 +224,11 @@ def files(vectors: Vectors, settings: Settings) -> Files:
     }
     sections = {"Sizes": sizes, "Widths": widths, "By layer": by_layer, "Readout": readout_defines}
     sections |= ({"Encoder": encoder_defines} if vectors.encoder else {}) | {"Test bench": bench}
-    modules = ["top", "core", "readout", "memory", "rom"] + ["encoder"] * bool(vectors.encoder)
-    modules += ["correlation"] * bool(model.readout and model.readout.kind == "correlation")
+    modules = ["top", "core", "readout", "memory", "rom"]
+    if vectors.encoder:
+        modules.append("encoder")
+    if model.readout and model.readout.kind == "correlation":
+        modules.append("correlation")
     sources = [f"snn_{module}.v" for module in modules]
     affordable = _ICARUS_CYCLES // usual_cycles
     return {

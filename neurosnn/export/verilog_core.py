@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from neurosnn.backends.table.engine import TableEngine
 from neurosnn.core.fixed import TableLayer
-from neurosnn.model.model import Model
-from neurosnn.quantization import ranges
 
 
 @dataclass
@@ -51,8 +50,8 @@ def _regular_rows(layer: TableLayer, sources: int, steps: int) -> tuple[NDArray[
     return weights, delays
 
 
-def lay_out(model: Model, lanes: int, queue_entries: int) -> CoreLayout:
-    fixed = model.require_fixed()
+def lay_out(engine: TableEngine, lanes: int, queue_entries: int) -> CoreLayout:
+    fixed = engine.fixed
     steps = fixed.steps
     # One entry more than is needed lets the core tell a full queue from one that has lost a spike.
     core = CoreLayout(lanes, input_queue=queue_entries + 1, events=queue_entries + 1)
@@ -62,12 +61,11 @@ def lay_out(model: Model, lanes: int, queue_entries: int) -> CoreLayout:
         "first_source_base": 0,
         "source_capacity": core.input_queue,
     }
-    for index, layer in enumerate(fixed.layers):
-        assert isinstance(layer, TableLayer)
+    for index, layer in enumerate(engine.layers):
         neuron, groups = layer.neuron, -(-layer.size // lanes)
         weights, delays = _regular_rows(layer, fixed.sizes[index], steps)
-        window = ranges.history_steps(fixed, index + 1)
-        capacity = min(lanes, layer.size) * ranges.neuron_activity(fixed, index).within(window)
+        window = engine.history_steps(index + 1)
+        capacity = min(lanes, layer.size) * engine.neuron_activity(index).within(window)
         kernel_span, recovery_span = (
             min(layer.kernel.span_steps, steps),
             min(layer.refractory.span_steps, steps),

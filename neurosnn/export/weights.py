@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.core.fixed import TableLayer
 from neurosnn.export import Settings
 from neurosnn.export.host import host_files
 from neurosnn.export.text import hex_words, memory_file
 from neurosnn.export.vectors import Vectors
-from neurosnn.hw_models.profile import TableProfile
 from neurosnn.support import archive
 from neurosnn.support.files import Files
 
@@ -32,14 +30,14 @@ def _memories(name: str, values: NDArray[np.integer], bits: int) -> dict[str, st
 def files(vectors: Vectors, settings: Settings) -> Files:
     fixed = vectors.model.require_fixed()
     profile, contents, arrays = fixed.profile, dict(host_files(vectors, vectors.run)), {}
+    table_bits = getattr(profile, "table_bits", 0)
     layers: list[dict[str, Any]] = []
     for number, layer in enumerate(fixed.layers, 1):
         memories: dict[str, tuple[NDArray[np.integer], int]] = {"weights": (layer.weights, profile.weight_bits)}
-        entry = layer.model_dump(exclude={"weights", "kernel", "refractory"})
-        if isinstance(layer, TableLayer) and isinstance(profile, TableProfile):
-            for name, table in (("kernel", layer.kernel), ("refractory", layer.refractory)):
-                memories[f"{name}_table"] = table.entries, profile.table_bits
-                entry[f"{name}_hold_shift"] = table.hold_shift
+        entry = layer.model_dump(exclude={"weights", *layer.tables})
+        for name, table in layer.tables.items():
+            memories[f"{name}_table"] = table.entries, table_bits
+            entry[f"{name}_hold_shift"] = table.hold_shift
         for name, (values, bits) in memories.items():
             stem = f"layer{number}_{name}"
             contents |= _memories(stem, values, bits)

@@ -12,7 +12,7 @@ from neurosnn.encoding.features import HIGH, LOW, Codes
 from neurosnn.learners.base import Job
 
 
-def redrawing(
+def noisy_encoding(
     encoder: Encoder, network: Network, codes: Codes, labels: NDArray[np.intp], noise: float
 ) -> Callable[[np.random.Generator], Spikes]:
     """Encodes the training rows, each moved along another row's offset from the mean of that row's class.
@@ -24,7 +24,7 @@ def redrawing(
     for label in np.unique(labels):
         offsets[labels == label] -= offsets[labels == label].mean(axis=0)
 
-    def redraw(rng: np.random.Generator) -> Spikes:
+    def encode(rng: np.random.Generator) -> Spikes:
         values = offsets[rng.permutation(len(codes))]
         values *= noise * rng.standard_normal((len(codes), 1, 1), np.float32)
         values += codes.values
@@ -32,12 +32,13 @@ def redrawing(
             Codes(values.clip(LOW, HIGH).astype(np.int16), codes.lengths), network.steps, network.dt_ms
         )
 
-    return redraw
+    return encode
 
 
 def disturbed(job: Job, rng: np.random.Generator) -> Spikes:
     """The job's inputs with its noise, jitter and dropout."""
-    inputs, settings = job.redraw(rng) if job.redraw else job.inputs, job.settings
+    inputs = job.noisy_inputs(rng) if job.noisy_inputs else job.inputs
+    settings = job.settings
     if not (settings.jitter_ms or settings.dropout):
         return inputs
     step = inputs.step.copy()

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from neurosnn import kernels
-from neurosnn.backends.runner import WiredKernel
+from neurosnn.backends.runner import PreparedLayer
 from neurosnn.core.network import Network
+from neurosnn.core.neuron import Propagator
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
 
@@ -40,7 +41,7 @@ class PotentialTerms:
         return cls(where, np.asarray(gradient, np.float32).ravel()[order])
 
 
-class Sweep(WiredKernel):
+class Sweep(PreparedLayer):
     """Threads may share a sweep, each with its own gradient arrays."""
 
     def __init__(self, network: Network, index: int, slope_floor_per_ms: float) -> None:
@@ -53,15 +54,14 @@ class Sweep(WiredKernel):
             # Taking the threshold off the potential, which then leaks, is a refractory kernel of the membrane's τ.
             neuron = neuron.replace(refractory_gain=1.0, tau_refractory_ms=1 / max(neuron.leak_rate, 1e-9))
         self.weights: Singles = kernels.padded(self.layer.weights, np.float32)
-        self._powers = neuron.propagator(np.arange(self.steps + 2) * self.dt_ms).astype(np.float32)
-        self._rates = (
-            neuron.leak_rate,
-            neuron.synapse_rate,
-            1 / neuron.tau_refractory_ms,
-            neuron.gain,
-            neuron.drop,
-            slope_floor_per_ms * neuron.threshold,
-        )
+        by_age = neuron.propagator(np.arange(self.steps + 2) * self.dt_ms)
+        self._by_age = Propagator._make(factors.astype(np.float32) for factors in by_age)
+        self._neuron, self._slope_floor = neuron, slope_floor_per_ms * neuron.threshold
+        self._gain = neuron.gain
+
+    def _require_shape(self, samples: int, spikes: Spikes, gradient: Singles) -> None:
+        if (len(spikes), spikes.size, spikes.steps, spikes.total) != (samples, self.size, self.steps, len(gradient)):
+            raise NeurosnnError(f"gradient: {len(gradient)} values for {spikes!r} do not suit layer {self.number}")
 
     def run(
         self,
@@ -75,39 +75,41 @@ class Sweep(WiredKernel):
         to_inputs: bool = True,
     ) -> Singles | None:
         """Add ∂E/∂w, and ∂E/∂delay per ms, to the arrays given. Returns ∂E/∂t per ms by input spike."""
-        self.check(inputs)
         if spike_gradient is None:
             spike_gradient = np.zeros(outputs.total, np.float32)
-        for spikes, gradient in [(outputs, spike_gradient)] + ([(terms.where, terms.gradient)] if terms else []):
-            if (len(spikes), spikes.size, spikes.steps, len(gradient)) != (
-                len(inputs),
-                self.size,
-                self.steps,
-                spikes.total,
-            ):
-                raise NeurosnnError(f"gradient: {len(gradient)} values for {spikes!r} do not suit layer {self.number}")
+        if terms is None:
+            terms = PotentialTerms(outputs.emptied(), spike_gradient[:0])
+        self._require_shape(len(inputs), outputs, spike_gradient)
+        self._require_shape(len(inputs), terms.where, terms.gradient)
         if weight_gradient.shape != self.weights.shape or (
             delay_gradient is not None and len(delay_gradient) != self.layer.rows
         ):
             raise NeurosnnError(f"gradient: the arrays to add to do not suit layer {self.number}")
-        nothing = np.zeros(len(inputs) + 1, np.int64), outputs.step[:0], outputs.step[:0]
         input_gradient = np.zeros(inputs.total, np.float32) if to_inputs else None
+        neuron, by_age = self._neuron, self._by_age
         self.kernels.BackwardSweep(
-            self.wiring,
-            inputs.arrays,
-            self.weights,
-            self.size,
-            self._powers,
-            self._rates,
-            self.on_spike,
-            self.refractory_steps,
+            schedule=self.schedule(inputs),
+            weights=self.weights,
+            size=self.size,
+            on_spike=self.on_spike,
+            refractory_steps=self.refractory_steps,
+            decay=by_age.decay,
+            synapse_decay=by_age.synapse_decay,
+            coupling=by_age.coupling,
+            refractory_decay=by_age.refractory_decay,
+            leak_rate=neuron.leak_rate,
+            synapse_rate=neuron.synapse_rate,
+            refractory_rate=1 / neuron.tau_refractory_ms,
+            gain=self._gain,
+            drop=neuron.drop,
+            slope_floor=self._slope_floor,
         ).run(
-            outputs.arrays,
-            spike_gradient,
-            terms.where.arrays if terms else nothing,
-            terms.gradient if terms else spike_gradient[:0],
-            weight_gradient,
-            input_gradient,
-            delay_gradient,
+            outputs=outputs.arrays,
+            spike_gradient=spike_gradient,
+            terms=terms.where.arrays,
+            term_gradient=terms.gradient,
+            weight_gradient=weight_gradient,
+            input_gradient=input_gradient,
+            delay_gradient=delay_gradient,
         )
         return input_gradient

@@ -1,23 +1,21 @@
 """The one interface that every learner has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.backends.compiled import forward, runners_for
-from neurosnn.backends.runner import LayerResult
+from neurosnn.backends.compiled import engine_of
+from neurosnn.backends.runner import LayerResult, forward
 from neurosnn.core.fixed import FixedNetwork
 from neurosnn.core.network import Network
 from neurosnn.core.spec import Spec, TrainingSpec
 from neurosnn.core.spikes import Spikes
-from neurosnn.encoding.readouts import Readout
-from neurosnn.errors import NeurosnnError
 from neurosnn.learners.defaults import DataSummary, classifier_spec
+from neurosnn.learners.tasks import Classification, Task
 from neurosnn.model.initialize import calibrated
 
 __all__ = ["DataSummary", "Job", "Learner"]
@@ -25,30 +23,23 @@ __all__ = ["DataSummary", "Job", "Learner"]
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """What to learn: classes (`labels` and `readout`), or the output spike trains `targets`."""
+    """A network, its training input and what it is to make of that."""
 
     network: Network
     inputs: Spikes
     settings: TrainingSpec
-    labels: NDArray[np.intp] | None = None
-    readout: Readout | None = None
-    sample_weight: NDArray[np.float64] | None = None
-    targets: Spikes | None = None
-    redraw: Callable[[np.random.Generator], Spikes] | None = None
-    """`inputs` encoded again from slightly disturbed features."""
+    task: Task
+    noisy_inputs: Callable[[np.random.Generator], Spikes] | None = None
+    """Encodes `inputs` again from slightly disturbed features."""
     fixed: FixedNetwork | None = None
     """In the last phase: the quantized `network`, on whose arithmetic the forward pass runs."""
     epochs: int = 1
     threads: int = 1
 
-    @cached_property
-    def desired(self) -> Spikes:
-        """The output spikes to aim for."""
-        if self.targets is not None:
-            return self.targets
-        if self.readout is None or self.labels is None or not self.readout.trains:
-            raise NeurosnnError("readout: this learner needs desired spike trains; give trains_ms, or another kind")
-        return self.readout.desired(self.labels, self.network.steps, self.network.dt_ms)
+    @property
+    def labels(self) -> NDArray[np.intp] | None:
+        """Each sample's class number, if the task has classes."""
+        return self.task.labels if isinstance(self.task, Classification) else None
 
 
 class Learner(ABC):
@@ -65,7 +56,8 @@ class Learner(ABC):
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.runners = runners_for(job.fixed or job.network)
+        self.engine = engine_of(job.fixed or job.network)
+        self.runners = self.engine.runners()
         self.weights: list[NDArray[np.float64]] = [runner.weights[:, : runner.size] for runner in self.runners]
 
     @classmethod
@@ -85,7 +77,12 @@ class Learner(ABC):
 
     @classmethod
     def default_epochs(cls, job: Job) -> int:
-        return 100 if job.targets is None else 300
+        return job.task.choose(classes=100, spike_trains=300)
+
+    @classmethod
+    def unused_settings(cls, job: Job) -> Collection[str]:
+        """The keys of [training] that this rule has no use for. A spec that turns one of them on is refused."""
+        return ()
 
     @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:

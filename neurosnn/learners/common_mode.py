@@ -22,7 +22,9 @@ def common_modes(layer: Layer, inputs: Spikes) -> NDArray[np.float64]:
         by_source = np.bincount(inputs.neuron, kernel[(step - inputs.step).clip(0)], inputs.size) / len(inputs)
         traces.append(np.where(layer.is_bias, kernel[(step - layer.delay_steps).clip(0)], by_source[layer.sources]))
     # Sums and not matrix products, whose bits may depend on the number of BLAS threads.
-    mean, trend = (np.sum(share[:, None] * traces, axis=0) for share in (_MOMENTS**0, _MOMENTS - _MOMENTS.mean()))
+    mean, trend = (
+        np.sum(share[:, None] * traces, axis=0) for share in (np.ones_like(_MOMENTS), _MOMENTS - _MOMENTS.mean())
+    )
     mean /= np.sqrt(np.square(mean).sum()) + 1e-30
     length = np.sqrt(np.square(trend).sum())
     trend -= mean * (mean * trend).sum()

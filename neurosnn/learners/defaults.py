@@ -9,10 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from neurosnn.backends.compiled import engine_class
 from neurosnn.core.spec import Spec
 from neurosnn.hw_models.profile import Limits, Profile
 
 _STATIC_STEPS = 100
+# A count of random spikes tells a value only roughly, so it needs a longer run.
+_POISSON_STEPS = 400
+_RATE_CODE_STEPS_PER_FRAME = 8
 _SPIKE_DATA_STEPS = 200
 _TERMINALS = 6
 # Tables with more rows than this need less regularisation, in proportion.
@@ -53,17 +57,8 @@ def _hidden_size(data: DataSummary) -> int:
     wanted = max(data.numbers + data.flags / 3, math.sqrt(data.rows) / 3, data.classes)
     size = {"table": 8 * min(max(math.ceil(wanted), 4), 16), "images": 256}.get(data.kind, 128)
     limits = data.limits
-    return min(
-        size,
-        *(
-            most or size
-            for most in (
-                limits.hidden_neurons,
-                limits.neurons_wired_to_inputs,
-                limits.neurons_wired_to_outputs,
-            )
-        ),
-    )
+    available = limits.hidden_neurons, limits.neurons_wired_to_inputs, limits.neurons_wired_to_outputs
+    return min([size, *(most for most in available if most is not None)])
 
 
 def _channels_per_number(data: DataSummary, wanted: int) -> int:
@@ -75,7 +70,8 @@ def _static(data: DataSummary, given: Spec) -> dict[str, Any]:
     """Kernels about as long as the run make a neuron's potential nearly a linear function of its input times."""
     # NIR importers that fix the step take it to be 0.1 ms, and the time scale of a table is arbitrary.
     dt_ms = 0.1 if data.profile and "netx" in data.profile.exports else 0.25
-    duration_ms = given.duration_ms or _STATIC_STEPS * dt_ms
+    is_random = given.encoder.kind == "poisson" and given.encoder.rate_hz is None
+    duration_ms = given.duration_ms or (_POISSON_STEPS if is_random else _STATIC_STEPS) * dt_ms
     encoder: dict[str, Any] = {"kind": "latency"}
     training = {"jitter_ms": 0.02 * duration_ms, "dropout": 0.1}
     if data.kind == "table":
@@ -96,13 +92,15 @@ def _static(data: DataSummary, given: Spec) -> dict[str, Any]:
 def _streamed(data: DataSummary, given: Spec) -> dict[str, Any]:
     """Hidden neurons with short kernels find local patterns, and outputs with long ones add them up."""
     hidden: dict[str, Any] = {}
-    on_chip = data.profile is not None and data.profile.engine == "recursive"
+    on_chip = data.profile is not None and engine_class(data.profile).has_narrow_registers
     if data.kind == "spikes":
         dt_ms = given.dt_ms or float(f"{max(data.last_spike_ms, 1.0) / _SPIKE_DATA_STEPS:.1g}")
         span_ms, encoder = max(data.last_spike_ms, 10 * dt_ms), {}
     else:
         dt_ms = given.dt_ms or 1.0
-        frame_ms = max(1, round((given.encoder.frame_ms or 1) / dt_ms)) * dt_ms
+        is_rate_code = given.encoder.kind in ("linear-rate", "poisson")
+        usual_frame_ms = _RATE_CODE_STEPS_PER_FRAME * dt_ms if is_rate_code else 1.0
+        frame_ms = max(1, round((given.encoder.frame_ms or usual_frame_ms) / dt_ms)) * dt_ms
         span_ms, channels = data.frames * frame_ms, _channels_per_number(data, 12)
         kind = "level" if channels < 2 else "delta" if channels < 5 else "delta-level"
         encoder = {"kind": kind, "fields": max(1, channels - 2), "frame_ms": frame_ms}
@@ -140,7 +138,7 @@ def classifier_spec(data: DataSummary, given: Spec) -> Spec:
         {"size": _hidden_size(data), "bias_ms": [0]} | hidden,
         {
             "spiking": given.readout.kind != "peak",
-            "bias_ms": [0] * (data.limits.bias_rows_after_first_layer != 0),
+            "bias_ms": [] if data.limits.bias_rows_after_first_layer == 0 else [0],
         }
         | output,
     ]
@@ -165,5 +163,7 @@ def first_spike_spec(data: DataSummary, given: Spec, tau_share: float) -> Spec:
     return usual.replace(
         layers=[hidden if data.is_static else usual.layers[0], output],
         encoder=encoder,
+        # These rules are here for comparison, and their authors do not disturb the input.
+        training={"weight_decay": usual.training.weight_decay},
         readout=readout if given.readout.kind in ("peak", "first-spike") else {},
     )

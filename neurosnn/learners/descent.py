@@ -11,15 +11,14 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.backends.compiled import forward
-from neurosnn.backends.runner import LayerResult
+from neurosnn.backends.runner import LayerResult, forward
 from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
 from neurosnn.learners.backward import PotentialTerms, Sweep
 from neurosnn.learners.base import Job, Learner
 from neurosnn.learners.common_mode import common_modes
-from neurosnn.learners.objectives import Objective
+from neurosnn.learners.losses import Loss
 from neurosnn.learners.parameters import Gradient, Parameters
 from neurosnn.model.initialize import arrivals_per_tau
 from neurosnn.quantization import as_trained
@@ -33,7 +32,7 @@ _QUANTIZED_RATE = 0.6
 
 
 class GradientLearner(Learner):
-    """Subclasses choose the objective and the schedule."""
+    """Subclasses choose the loss and the schedule."""
 
     trains_quantized: ClassVar[bool] = True
 
@@ -44,22 +43,24 @@ class GradientLearner(Learner):
             Parameters(job, index, runner, Sweep(network, index, self.slope_floor_per_ms(runner.layer.neuron)))
             for index, runner in enumerate(self.runners)
         ]
-        self.weights = [own.weights[:, :size] for own, size in zip(self.parameters, network.sizes[1:], strict=True)]
+        self.weights = [
+            parameters.weights[:, :size] for parameters, size in zip(self.parameters, network.sizes[1:], strict=True)
+        ]
         self.updates = np.zeros(1, np.int64)
         self.spike_counts = [np.zeros(size, np.int64) for size in network.sizes[1:]]
         self._gradients: list[list[Gradient]] = []
         self._pool = ThreadPoolExecutor(job.threads)
 
     @cached_property
-    def objective(self) -> Objective:
-        return self.make_objective()
+    def loss(self) -> Loss:
+        return self.make_loss()
 
     def slope_floor_per_ms(self, neuron: Neuron) -> float:
         """About a seventh of the first slope of one input whose peak is the threshold."""
         return 0.15 * neuron.gain
 
     @abstractmethod
-    def make_objective(self) -> Objective: ...
+    def make_loss(self) -> Loss: ...
 
     @cached_property
     def weight_scales(self) -> list[float]:
@@ -79,7 +80,7 @@ class GradientLearner(Learner):
             yield shuffled[start:stop], order[start:stop]
 
     def backpropagate(self, batch: Spikes, rows: NDArray[np.intp]) -> float:
-        """Gather the batch's gradient. Returns how many samples the objective counted as right.
+        """Gather the batch's gradient. Returns how many samples the loss counted as right.
 
         The batch is cut into shards by its work alone and they are summed in order, so threads change no bit.
         """
@@ -93,9 +94,8 @@ class GradientLearner(Learner):
         else:
             shards = batch.split(count)
             parts = np.split(rows, np.cumsum([len(shard) for shard in shards])[:-1])
-            outcomes = list(
-                (self._pool.map if self.job.threads > 1 else map)(self._shard, shards, parts, self._gradients)
-            )
+            run_all = self._pool.map if self.job.threads > 1 else map
+            outcomes = list(run_all(self._shard, shards, parts, self._gradients))
             for other in self._gradients[1:count]:
                 for total, share in zip(self._gradients[0], other, strict=True):
                     total.absorb(share)
@@ -107,16 +107,16 @@ class GradientLearner(Learner):
     def _shard(
         self, batch: Spikes, rows: NDArray[np.intp], gradients: list[Gradient]
     ) -> tuple[float, list[LayerResult]]:
-        results = self.forward(batch, peaks=self.objective.needs_peaks, potentials=self.objective.needs_potentials)
-        pull = self.objective(results[-1], rows)
-        spike_gradient, terms = pull.spike_gradient, pull.terms
+        results = self.forward(batch, peaks=self.loss.needs_peaks, potentials=self.loss.needs_potentials)
+        of_loss = self.loss(results[-1], rows)
+        spike_gradient, terms = of_loss.spike_gradient, of_loss.terms
         for index in reversed(range(len(results))):
             inputs, outputs = results[index - 1].spikes if index else batch, results[index].spikes
             if index < len(results) - 1:
                 terms = self._spike_cost(outputs, index)
             elif spike_gradient is None:
                 # A loss on potentials alone takes the output's own spikes as given.
-                outputs = outputs.moved(np.full(outputs.total, -1, np.int32)) if outputs.total else outputs
+                outputs = outputs.emptied()
             spike_gradient = self.parameters[index].sweep.run(
                 inputs,
                 outputs,
@@ -126,10 +126,10 @@ class GradientLearner(Learner):
                 gradients[index].delays,
                 to_inputs=index > 0,
             )
-        return pull.right, results
+        return of_loss.right, results
 
     def _spike_cost(self, spikes: Spikes, index: int) -> PotentialTerms | None:
-        """The count of spikes has no gradient, so the penalty presses on the potential at each spike."""
+        """The count of spikes has no gradient, so the penalty lowers the potential at each spike instead."""
         if not self.job.settings.spike_penalty:
             return None
         price = self.job.settings.spike_penalty / (spikes.size * self.job.network.layers[index].neuron.threshold)
@@ -139,7 +139,7 @@ class GradientLearner(Learner):
         self, epoch: int, inputs: Spikes, rng: np.random.Generator, *,
         batch_size: int, rates: tuple[float, float],
     ) -> float:  # fmt: skip
-        """One epoch of Adam on a cosine schedule. Returns the share of samples that the objective counted as right.
+        """One epoch of Adam on a cosine schedule. Returns the share of samples that the loss counted as right.
 
         `rates` are for the hidden layers and the last, in units of `weight_scales`. The job's settings come first.
         """
@@ -153,8 +153,8 @@ class GradientLearner(Learner):
             right += self.backpropagate(batch, rows)
             share = factor * (1 + math.cos(math.pi * (epoch + number * size / len(inputs)) / job.epochs)) / 2
             self.updates += 1
-            for own, gradient, rate in zip(self.parameters, self._gradients[0], full, strict=True):
-                own.adam(gradient, int(self.updates[0]), rate, share)
+            for parameters, gradient, rate in zip(self.parameters, self._gradients[0], full, strict=True):
+                parameters.adam(gradient, int(self.updates[0]), rate, share)
         if epoch < 0.9 * job.epochs:
             self._revive_silent()
         return right / len(inputs)
@@ -162,13 +162,13 @@ class GradientLearner(Learner):
     def _find_modes(self) -> None:
         probe = self.job.inputs[:: 1 + len(self.job.inputs) // 128]
         feeding = [probe, *(result.spikes for result in forward(self.runners[:-1], probe))]
-        for own, layer, spikes in zip(self.parameters, self.job.network.layers, feeding, strict=True):
-            own.modes[:] = common_modes(layer, spikes)
+        for parameters, layer, spikes in zip(self.parameters, self.job.network.layers, feeding, strict=True):
+            parameters.modes[:] = common_modes(layer, spikes)
 
     def descend(self, rate: float) -> None:
         """One plain update from what `backpropagate` has gathered."""
-        for own, gradient in zip(self.parameters, self._gradients[0], strict=True):
-            own.descend(gradient, rate)
+        for parameters, gradient in zip(self.parameters, self._gradients[0], strict=True):
+            parameters.descend(gradient, rate)
 
     def _revive_silent(self) -> None:
         """Raise the weights of hidden neurons that have not fired since the last call: they have no gradient."""
@@ -177,24 +177,26 @@ class GradientLearner(Learner):
                 scale, threshold = self.weight_scales[index], self.job.network.layers[index].neuron.threshold
                 self.weights[index][:, counts == 0] += _REVIVAL * scale**2 / threshold
                 self.enforce_signs()
-                self.parameters[index].publish()
+                self.parameters[index].update_copies()
             counts.fill(0)
 
     def network(self) -> Network:
         network, fixed = super().network(), self.job.fixed
         if fixed is None:
             pairs = zip(network.layers, self.parameters, strict=True)
-            return network.replace(layers=[layer.replace(delay_steps=own.delay_steps) for layer, own in pairs])
+            return network.replace(
+                layers=[layer.replace(delay_steps=parameters.delay_steps) for layer, parameters in pairs]
+            )
         rounded = [
-            layer.replace(weights=own.runner.weights[:, : layer.size], delay_steps=own.delay_steps)
-            for layer, own in zip(fixed.layers, self.parameters, strict=True)
+            layer.replace(weights=parameters.runner.weights[:, : layer.size], delay_steps=parameters.delay_steps)
+            for layer, parameters in zip(fixed.layers, self.parameters, strict=True)
         ]
         return as_trained(network, fixed.replace(layers=rounded))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         state = {
-            f"{name}{number}": getattr(own, name)
-            for number, own in enumerate(self.parameters, 1)
+            f"{name}{number}": getattr(parameters, name)
+            for number, parameters in enumerate(self.parameters, 1)
             for name in ("mean", "square", "modes", "delays_ms")
         }
         counts = {f"spike_counts{number}": counts for number, counts in enumerate(self.spike_counts, 1)}
@@ -202,5 +204,5 @@ class GradientLearner(Learner):
 
     def restore(self, saved: Mapping[str, NDArray[Any]]) -> None:
         super().restore(saved)
-        for own in self.parameters:
-            own.publish()
+        for parameters in self.parameters:
+            parameters.update_copies()

@@ -1,21 +1,23 @@
 """`least-squares`: the rule of Baagyere et al. (2020), as repaired and as published."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Collection, Sequence
+from typing import ClassVar
 
 import numpy as np
 
-from neurosnn.backends.compiled import forward
+from neurosnn.backends.runner import forward
 from neurosnn.core import grid
 from neurosnn.core.network import Network
 from neurosnn.core.spec import Spec
 from neurosnn.core.spikes import Spikes
 from neurosnn.encoding.readouts import dealt_trains_ms
 from neurosnn.errors import NeurosnnError
+from neurosnn.kernels.interface import LeastSquaresArguments
 from neurosnn.learners.augmentation import disturbed
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import classifier_spec
+from neurosnn.learners.tasks import Classification
 from neurosnn.model.initialize import obey_signs, uniform
 
 _HIDDEN, _EXCITATORY_SHARE = 120, 0.8
@@ -57,33 +59,46 @@ class _LeastSquaresRule(Learner):
         self.elapsed_ms = np.arange(job.network.steps + 1) * job.network.dt_ms
         self.trained = self.runners[-2:]
 
+    @classmethod
+    def unused_settings(cls, job: Job) -> Collection[str]:
+        return "batch_size", "weight_decay", "spike_penalty", "learned_delay_ms", "quantized_share"
+
+    def _sample_order(self, rng: np.random.Generator) -> list[int]:
+        """A step solves its sample's equations whatever their weight, so a weighty sample comes up more often."""
+        samples, weights = len(self.job.inputs), self.job.task.sample_weight
+        if weights is None:
+            return rng.permutation(samples).tolist()
+        return rng.choice(samples, samples, p=weights / weights.sum()).tolist()
+
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> None:
         inputs = disturbed(self.job, rng)
-        for sample in rng.permutation(len(inputs)).tolist():
+        for sample in self._sample_order(rng):
             spikes = inputs[sample : sample + 1]
-            fixed = forward(self.runners[:-2], spikes)
-            self.learn(fixed[-1].spikes if fixed else spikes, self.job.desired[sample : sample + 1], epoch)
+            earlier = forward(self.runners[:-2], spikes)
+            self.learn(earlier[-1].spikes if earlier else spikes, self.job.task.desired[sample : sample + 1], epoch)
         self.enforce_signs()
 
     @abstractmethod
     def learn(self, inputs: Spikes, desired: Spikes, epoch: int) -> None: ...
 
-    def step_arguments(self, inputs: Spikes, hidden: Spikes, desired: Spikes) -> tuple[Any, ...]:
+    def step_arguments(self, inputs: Spikes, hidden: Spikes, desired: Spikes) -> LeastSquaresArguments:
         """With no hidden layer, `hidden` is the inputs."""
         output, layer = self.runners[-1], self.job.network.layers[-1]
-        output.check(hidden)
         if (desired.size, desired.steps) != (output.size, output.steps):
             raise NeurosnnError(f"targets: {desired!r} are not on the last layer's grid")
-        feeding = None
-        if len(self.trained) > 1:
-            feeding = self.trained[0].wiring, inputs.arrays, self.trained[0].weights, self.trained[0].size
-        return (
-            (output.wiring, hidden.arrays, output.weights, output.size),
-            feeding,
-            layer.sources,
-            layer.signs,
-            desired.arrays,
+        arguments = LeastSquaresArguments(
+            output=output.schedule(hidden),
+            weights=output.weights,
+            size=output.size,
+            sources=layer.sources,
+            signs=layer.signs,
+            desired=desired.arrays,
         )
+        if len(self.trained) > 1:
+            arguments["hidden"] = self.trained[0].schedule(inputs)
+            arguments["hidden_weights"] = self.trained[0].weights
+            arguments["hidden_size"] = self.trained[0].size
+        return arguments
 
 
 class LeastSquares(_LeastSquaresRule):
@@ -91,19 +106,18 @@ class LeastSquares(_LeastSquaresRule):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        neuron, dt_ms = job.network.layers[-1].neuron, job.network.dt_ms
-        self._kernels = [runner.layer.neuron.epsilon(self.elapsed_ms) for runner in (self.trained[-1], self.trained[0])]
-        spacing_steps, lead_steps = grid.to_steps([_CLOCK_LEAD_MS, neuron.tau_ms], dt_ms).tolist()
-        # A wide margin separates classes, but makes a spike come early.
-        margin = 0.5 if job.targets is None else 0.1
-        self._output = (
-            tuple(neuron.propagator(dt_ms)),
-            neuron.threshold,
-            neuron.drop,
-            margin,
-            max(spacing_steps, 1),
-            lead_steps,
-        )
+        self._neuron, dt_ms = job.network.layers[-1].neuron, job.network.dt_ms
+        self._one_step = self._neuron.propagator(dt_ms)
+        self._kernel = self._neuron.epsilon(self.elapsed_ms)
+        self._hidden_kernel = self.trained[0].layer.neuron.epsilon(self.elapsed_ms)
+        self._spacing_steps = max(1, int(grid.to_steps(_CLOCK_LEAD_MS, dt_ms)))
+        self._lead_steps = int(grid.to_steps(self._neuron.tau_ms, dt_ms))
+
+    @classmethod
+    def unused_settings(cls, job: Job) -> Collection[str]:
+        unused = set(super().unused_settings(job))
+        # Only a hidden layer's weights decay.
+        return unused - {"weight_decay"} if len(job.network.layers) > 1 else unused
 
     @classmethod
     def as_published(cls) -> type[Learner]:
@@ -130,18 +144,18 @@ class LeastSquares(_LeastSquaresRule):
 
     @classmethod
     def default_epochs(cls, job: Job) -> int:
-        return 20 if job.targets is None else 300
+        return job.task.choose(classes=20, spike_trains=300)
 
     @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
         network = job.network
-        if job.readout is None or len(network.layers) != 2 or any(keep):
+        if not isinstance(job.task, Classification) or len(network.layers) != 2 or any(keep):
             return super().initial_network(job, keep, rng)
         hidden, output = network.layers
         spikes = max(1.0, job.inputs.total / len(job.inputs))
         first = rng.normal(1 / spikes, 2 / np.sqrt(spikes), hidden.weights.shape) * ~hidden.is_bias[:, None]
         second = rng.uniform(0, 0.05, output.weights.shape) * ~output.is_bias[:, None]
-        for neuron, train in enumerate(job.readout.trains[: output.size]):
+        for neuron, train in enumerate(job.task.readout.desired_trains[: output.size]):
             clocks = grid.to_steps((np.array(train) * network.dt_ms - _CLOCK_LEAD_MS).clip(0), network.dt_ms)
             second[output.is_bias & np.isin(output.delay_steps, clocks), neuron] = 1
         return network.with_weights(
@@ -152,9 +166,11 @@ class LeastSquares(_LeastSquaresRule):
         )
 
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> None:
-        if self.job.targets is None and len(self.trained) > 1:
-            decay = self.job.settings.weight_decay
-            self.weights[-2] *= 1 - min(1.0, 0.2 if decay is None else decay) * (1 - epoch / self.job.epochs)
+        decay = self.job.settings.weight_decay
+        if decay is None:
+            decay = self.job.task.choose(classes=0.2, spike_trains=0.0)
+        if len(self.trained) > 1:
+            self.weights[-2] *= 1 - min(1.0, decay) * (1 - epoch / self.job.epochs)
         super().run_epoch(epoch, rng)
 
     def learn(self, inputs: Spikes, desired: Spikes, epoch: int) -> None:
@@ -163,13 +179,28 @@ class LeastSquares(_LeastSquaresRule):
             result = self.trained[0].run(inputs, potentials=True)
             assert result.potentials is not None
             hidden, potentials = result.spikes, result.potentials[0]
-        rate = (self.job.settings.learning_rate or (0.1 if self.job.targets is None else 0.5)) * (
-            1 - epoch / self.job.epochs
-        )
+        task, one_step = self.job.task, self._one_step
+        full_rate = self.job.settings.learning_rate or task.choose(classes=0.1, spike_trains=0.5)
+        rate = full_rate * (1 - epoch / self.job.epochs)
         # On few patterns a hidden layer that keeps moving undoes what the output has learned.
-        hidden_rate = (2 if self.job.targets is None else 0.02) * rate * self.trained[0].layer.neuron.threshold
-        step = self.runners[-1].kernels.RepairedStep(*self.step_arguments(inputs, hidden, desired))
-        step.run(*self._kernels, potentials, *self._output, rate, hidden_rate)
+        hidden_rate = task.choose(classes=2, spike_trains=0.02) * rate * self.trained[0].layer.neuron.threshold
+        self.runners[-1].kernels.RepairedStep(**self.step_arguments(inputs, hidden, desired)).run(
+            kernel=self._kernel,
+            hidden_kernel=self._hidden_kernel,
+            hidden_potentials=potentials,
+            decay=one_step.decay,
+            synapse_decay=one_step.synapse_decay,
+            coupling=one_step.coupling,
+            refractory_decay=one_step.refractory_decay,
+            threshold=self._neuron.threshold,
+            drop=self._neuron.drop,
+            # A wide margin separates classes, but makes a spike come early.
+            margin=task.choose(classes=0.5, spike_trains=0.1),
+            spacing_steps=self._spacing_steps,
+            lead_steps=self._lead_steps,
+            rate=rate,
+            hidden_rate=hidden_rate,
+        )
 
 
 class PublishedLeastSquares(_LeastSquaresRule):
@@ -179,9 +210,8 @@ class PublishedLeastSquares(_LeastSquaresRule):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self._fading = [
-            np.exp(-self.elapsed_ms / runner.layer.neuron.tau_ms) for runner in (self.trained[-1], self.trained[0])
-        ]
+        self._fading = np.exp(-self.elapsed_ms / self.trained[-1].layer.neuron.tau_ms)
+        self._hidden_fading = np.exp(-self.elapsed_ms / self.trained[0].layer.neuron.tau_ms)
         self._hit_steps = int(grid.to_steps(1.0, job.network.dt_ms))
 
     @classmethod
@@ -204,9 +234,15 @@ class PublishedLeastSquares(_LeastSquaresRule):
     def learn(self, inputs: Spikes, desired: Spikes, epoch: int) -> None:
         *hidden, actual = (result.spikes for result in forward(self.trained, inputs))
         step = self.runners[-1].kernels.PublishedStep(
-            *self.step_arguments(inputs, hidden[0] if hidden else inputs, desired)
+            **self.step_arguments(inputs, hidden[0] if hidden else inputs, desired)
         )
-        step.run(actual.arrays, *self._fading, self._hit_steps, self.job.settings.learning_rate or 0.01)
+        step.run(
+            actual=actual.arrays,
+            fading=self._fading,
+            hidden_fading=self._hidden_fading,
+            hit_steps=self._hit_steps,
+            rate=self.job.settings.learning_rate or 0.01,
+        )
         # Subtracting Δw multiplies a weight by 1 + η, so without a bound some grow past what a float holds.
         for runner in self.trained:
             np.clip(runner.weights, -1e6, 1e6, out=runner.weights)

@@ -1,6 +1,6 @@
 """`ltm`: the long-term-memory gradient of Lin, Zhang and Wang (2021), as repaired and as published."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -12,12 +12,10 @@ from neurosnn.learners.augmentation import disturbed
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import classifier_spec
 from neurosnn.learners.descent import GradientLearner
-from neurosnn.learners.objectives import CountLoss, FirstSpikeLoss, Objective, PeakLoss
-from neurosnn.learners.pairing import AlignedPairing, PublishedPairing
-from neurosnn.learners.teacher_forcing import TeacherForced
+from neurosnn.learners.losses import Loss
+from neurosnn.learners.pairing import PublishedPairing
 from neurosnn.model.initialize import calibrated, uniform
 
-_LOSSES: dict[str, Callable[[Job], Objective]] = {"peak": PeakLoss, "first-spike": FirstSpikeLoss, "count": CountLoss}
 _BATCH = 24
 _UPDATES = 3000
 # Neuron updates and synaptic events in a whole fit: a few seconds.
@@ -38,42 +36,28 @@ class LongTermMemory(GradientLearner):
 
     @classmethod
     def default_epochs(cls, job: Job) -> int:
-        if job.targets is not None:
-            return 300
         # By the work and not by the clock, so that the result does not depend on the machine.
         network = job.network
         arrivals = job.inputs.total * network.layers[0].shape.terminals
         work = arrivals * network.sizes[1] + 3 * len(job.inputs) * network.steps * sum(network.sizes[1:])
         wanted = max(_UPDATES * _BATCH / len(job.inputs), 40)
-        return int(np.clip(min(wanted, _WORK / work), 8, 400))
+        return job.task.choose(classes=int(np.clip(min(wanted, _WORK / work), 8, 400)), spike_trains=300)
 
     @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
         # Exact trains need few hidden spikes, each of which the output can use. Classes gain from more.
-        per_tau = 0.3 if job.targets is None else 0.15
+        per_tau = job.task.choose(classes=0.3, spike_trains=0.15)
         spikes = max(3.0, per_tau * job.network.duration_ms / job.network.layers[0].neuron.tau_ms)
-        return calibrated(job.network, job.inputs, rng, keep, spikes, output_spikes=cls._output_spikes(job))
+        return calibrated(job.network, job.inputs, rng, keep, spikes, output_spikes=job.task.spikes_per_output())
 
-    @staticmethod
-    def _output_spikes(job: Job) -> float:
-        if job.readout is not None and not job.readout.trains:
-            return 3.0 if job.readout.kind == "count" else 1.0
-        return max(0.5, job.desired.total / (len(job.desired) * job.desired.size))
-
-    def make_objective(self) -> Objective:
-        job = self.job
-        if job.readout is not None and job.readout.kind in _LOSSES:
-            return _LOSSES[job.readout.kind](job)
-        # Forcing swaps one refractory history for another, which needs potentials that hold it as a plain sum.
-        is_sum = job.network.layers[-1].neuron.on_spike in ("add", "replace")
-        on_chip = job.fixed is not None and job.fixed.profile.engine == "recursive"
-        return TeacherForced(job) if is_sum and not on_chip else AlignedPairing(job)
+    def make_loss(self) -> Loss:
+        return self.job.task.loss(self.job.network, potential_is_a_sum=self.engine.potential_is_a_sum)
 
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> float | None:
-        inputs = disturbed(self.job, rng)
-        if self.job.readout is not None and self.job.readout.kind == "peak":
+        inputs, task = disturbed(self.job, rng), self.job.task
+        if task.needs_peaks:
             return self.anneal(epoch, inputs, rng, batch_size=_BATCH, rates=(0.025, 0.25))
-        rates = (0.12, 0.3) if self.job.readout is None else (0.03, 0.03)
+        rates = task.choose(classes=(0.03, 0.03), spike_trains=(0.12, 0.3))
         self.anneal(epoch, inputs, rng, batch_size=16, rates=rates)
         return None
 
@@ -84,10 +68,15 @@ class PublishedLongTermMemory(GradientLearner):
     trains_quantized: ClassVar[bool] = False
 
     @classmethod
+    def unused_settings(cls, job: Job) -> Collection[str]:
+        return "weight_decay", "learned_delay_ms", "quantized_share"
+
+    @classmethod
     def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
         """The paper's set-up for Iris: a linear rate code, and one output whose rate is the class."""
         trains_ms = rate_trains_ms(np.linspace(30, 40, data.classes).tolist())
-        spec = Spec(dt_ms=0.1, duration_ms=50, encoder={"kind": "linear-rate", "scaling": "range", "window_ms": 50})
+        encoder = {"kind": "linear-rate", "scaling": "range", "window_ms": 50, "rate_hz": (30, 50)}
+        spec = Spec(dt_ms=0.1, duration_ms=50, encoder=encoder)
         if data.kind != "table":
             usual = classifier_spec(data, given)
             spec, trains_ms = (
@@ -99,17 +88,17 @@ class PublishedLongTermMemory(GradientLearner):
 
     @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
-        highest = 0.2 if job.targets is not None else 0.6
+        highest = job.task.choose(classes=0.6, spike_trains=0.2)
         return uniform(job.network, [highest] * len(keep), keep, rng)
 
     def slope_floor_per_ms(self, neuron: Neuron) -> float:
         """The paper has no floor. This one only keeps a slope of zero, which a grid allows, from dividing."""
         return 1e-3
 
-    def make_objective(self) -> Objective:
-        return PublishedPairing(self.job)
+    def make_loss(self) -> Loss:
+        return self.job.task.pairing(PublishedPairing, self.job.network)
 
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> None:
-        for batch, rows in self.batches(self.job.inputs, self.job.settings.batch_size or 1, rng):
+        for batch, rows in self.batches(disturbed(self.job, rng), self.job.settings.batch_size or 1, rng):
             self.backpropagate(batch, rows)
             self.descend(self.job.settings.learning_rate or 0.005)

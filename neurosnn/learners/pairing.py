@@ -8,56 +8,62 @@ from numpy.typing import NDArray
 
 from neurosnn import metrics
 from neurosnn.backends.runner import LayerResult
+from neurosnn.core.network import Network
+from neurosnn.core.spikes import Spikes
 from neurosnn.learners.backward import PotentialTerms
-from neurosnn.learners.objectives import Objective, Pull
+from neurosnn.learners.losses import Loss, LossGradient
 
 Times = NDArray[np.float64]
-Nudges = tuple[Times, Times, Times]
+Corrections = tuple[Times, Times, Times]
 """(∂E/∂t of each actual spike, times at which to lift the potential, times at which to lower it)."""
 _NONE = np.zeros(0)
 
 
-class Pairing(Objective):
+class Pairing(Loss):
     """E = ½·Σ (t − t_desired)² over the pairs that a subclass chooses for each output neuron."""
 
     push_ms: ClassVar[float] = 10.0
     """∂E/∂u of a lift or a lowering, per threshold: what a timing error of 1 ms gives at a usual slope."""
 
-    @property
-    def _races(self) -> bool:
-        return self.job.readout is not None and self.job.readout.kind == "first-spike"
+    def __init__(
+        self, network: Network, sample_weight: NDArray[np.float64] | None, desired: Spikes,
+        winners: NDArray[np.intp] | None = None,
+    ) -> None:  # fmt: skip
+        """Where the first spike decides, `winners` has the output that should fire first in each sample."""
+        super().__init__(network, sample_weight)
+        self.desired, self.winners = desired, winners
 
-    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> Pull:
-        actual, desired = output.spikes, self.job.desired[rows]
+    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> LossGradient:
+        actual, desired = output.spikes, self.desired[rows]
         times, wanted, gradient = actual.time_ms, desired.time_ms, np.zeros(actual.total, np.float32)
-        weights = np.ones(len(rows)) if self.job.sample_weight is None else self.job.sample_weight[rows]
+        weights = np.ones(len(rows)) if self.sample_weight is None else self.sample_weight[rows]
         terms: list[tuple[int, int, int, float]] = []
         pairs = zip(metrics.trains_by_neuron(actual), metrics.trains_by_neuron(desired), strict=True)
-        for train, (own, other) in enumerate(pairs):
+        for train, (ours, theirs) in enumerate(pairs):
             sample, neuron = divmod(train, actual.size)
-            errors, lifts, lowerings = self.pair(times[own], wanted[other])
-            if self._races and self.job.labels is not None and neuron != self.job.labels[rows[sample]]:
+            errors, lifts, lowerings = self.pair(times[ours], wanted[theirs])
+            if self.winners is not None and neuron != self.winners[rows[sample]]:
                 # Another class's output may be as late as it likes.
                 errors, lifts = errors.clip(max=0), _NONE
-            gradient[own] = weights[sample] * errors
+            gradient[ours] = weights[sample] * errors
             push = weights[sample] * self.push_ms / self.neuron.threshold
             for sign, moments in ((-1, lifts), (1, lowerings)):
                 terms += [(sample, round(time / actual.dt_ms), neuron, sign * push) for time in moments.tolist()]
-        return Pull(gradient, PotentialTerms.at(actual, *zip(*terms, strict=True)) if terms else None)
+        return LossGradient(gradient, PotentialTerms.at(actual, *zip(*terms, strict=True)) if terms else None)
 
     @abstractmethod
-    def pair(self, actual: Times, desired: Times) -> Nudges: ...
+    def pair(self, actual: Times, desired: Times) -> Corrections: ...
 
 
 class PublishedPairing(Pairing):
     """Lin et al., eq. 4: by position, the last spike of the shorter train standing for those it lacks."""
 
-    def pair(self, actual: Times, desired: Times) -> Nudges:
+    def pair(self, actual: Times, desired: Times) -> Corrections:
         if not (len(actual) and len(desired)):
-            return 0 * actual, _NONE, _NONE
+            return np.zeros_like(actual), _NONE, _NONE
         position = np.arange(max(len(actual), len(desired)))
-        own, other = position.clip(max=len(actual) - 1), position.clip(max=len(desired) - 1)
-        return np.bincount(own, actual[own] - desired[other]).astype(np.float64), _NONE, _NONE
+        ours, theirs = position.clip(max=len(actual) - 1), position.clip(max=len(desired) - 1)
+        return np.bincount(ours, actual[ours] - desired[theirs]).astype(np.float64), _NONE, _NONE
 
 
 class OrderedPairing(Pairing):
@@ -67,8 +73,8 @@ class OrderedPairing(Pairing):
 
     most_pairs: ClassVar[int | None] = None
 
-    def pair(self, actual: Times, desired: Times) -> Nudges:
-        errors, desired = 0 * actual, desired[: self.most_pairs]
+    def pair(self, actual: Times, desired: Times) -> Corrections:
+        errors, desired = np.zeros_like(actual), desired[: self.most_pairs]
         count = min(len(actual), len(desired))
         errors[:count] = actual[:count] - desired[:count]
         return (
@@ -85,8 +91,8 @@ class FirstSpikePairing(OrderedPairing):
 class AlignedPairing(Pairing):
     """Pairs from a Victor-Purpura alignment. The potential is lowered at surplus spikes and lifted at missed ones."""
 
-    def pair(self, actual: Times, desired: Times) -> Nudges:
-        own, other = metrics.align(actual, desired, window_ms=4.0).T
-        errors = 0 * actual
-        errors[own] = actual[own] - desired[other]
-        return errors, np.delete(desired, other), np.delete(actual, own)
+    def pair(self, actual: Times, desired: Times) -> Corrections:
+        ours, theirs = metrics.align(actual, desired, window_ms=4.0).T
+        errors = np.zeros_like(actual)
+        errors[ours] = actual[ours] - desired[theirs]
+        return errors, np.delete(desired, theirs), np.delete(actual, ours)

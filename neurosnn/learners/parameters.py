@@ -21,7 +21,7 @@ class Gradient:
 
     def __init__(self, job: Job, index: int) -> None:
         layer = job.network.layers[index]
-        self.weights: Singles = kernels.padded(0 * layer.weights, np.float32)
+        self.weights: Singles = kernels.padded(np.zeros_like(layer.weights), np.float32)
         self.delays = np.zeros(layer.rows, np.float32) if job.settings.learned_delay_ms else None
 
     def absorb(self, other: "Gradient") -> None:
@@ -37,12 +37,12 @@ class Parameters:
     def __init__(self, job: Job, index: int, runner: Runner, sweep: Sweep) -> None:
         self.job, self.layer, self.runner, self.sweep = job, job.network.layers[index], runner, sweep
         self.weights = kernels.padded(self.layer.weights, np.float64) if job.fixed else runner.weights
-        self.mean, self.square = (kernels.padded(0 * self.layer.weights, np.float32) for _ in range(2))
+        self.mean, self.square = (kernels.padded(np.zeros_like(self.layer.weights), np.float32) for _ in range(2))
         self.modes = np.zeros((2, self.layer.rows), np.float32)
         self.delays_ms = np.zeros((3, job.network.sizes[index]))
         """By source: its learned delay on top of the layer's own, and Adam's two moments."""
         # On a few patterns the gradient shrinks quickly, and a long memory of its size would stall the rest.
-        self._betas = (0.9, 0.999 if job.targets is None else 0.95)
+        self._betas = (0.9, job.task.choose(classes=0.999, spike_trains=0.95))
         self._lowest = np.where(self.layer.signs > 0, 0.0, -np.inf)
         self._highest = np.where(self.layer.signs < 0, 0.0, np.inf)
         self._grid = None
@@ -52,25 +52,36 @@ class Parameters:
             # A weight far outside the format would take long to come back.
             self._lowest = np.maximum(self._lowest, (allowed.lowest - 0.49) * step)
             self._highest = np.minimum(self._highest, (allowed.highest + 0.49) * step)
-        self.publish()
+        self.update_copies()
 
     def adam(self, gradient: Gradient, update: int, rate: float, share: float) -> None:
         """Update number `update`, at `share` of the full `rate`. It leaves the gradient zeroed."""
         first, second = (1 - beta**update for beta in self._betas)
         keep = max(0.0, 1 - share * (self.job.settings.weight_decay or 0))
         share *= math.sqrt(second) / first
-        self.sweep.kernels.damp_modes(gradient.weights, self.modes, _MODE_DAMPING)
-        state = self.weights, gradient.weights, self.mean, self.square, self._lowest, self._highest
-        self.sweep.kernels.adam_step(*state, share * rate, keep, *self._betas, _EPSILON)
+        self.sweep.kernels.damp_modes(gradient=gradient.weights, modes=self.modes, share=_MODE_DAMPING)
+        self.sweep.kernels.adam_step(
+            weights=self.weights,
+            gradient=gradient.weights,
+            mean=self.mean,
+            square=self.square,
+            lowest=self._lowest,
+            highest=self._highest,
+            rate=share * rate,
+            keep=keep,
+            beta1=self._betas[0],
+            beta2=self._betas[1],
+            epsilon=_EPSILON,
+        )
         if gradient.delays is not None:
             self._move_delays(gradient.delays, share)
-        self.publish()
+        self.update_copies()
 
     def descend(self, gradient: Gradient, rate: float) -> None:
         """w −= rate·∂E/∂w. It leaves the gradient zeroed."""
         np.clip(self.weights - rate * gradient.weights, self._lowest[:, None], self._highest[:, None], out=self.weights)
         gradient.weights.fill(0)
-        self.publish()
+        self.update_copies()
 
     def _move_delays(self, by_row: Singles, share: float) -> None:
         wired, (delays_ms, mean, square) = ~self.layer.is_bias, self.delays_ms
@@ -80,21 +91,30 @@ class Parameters:
         mean += (1 - self._betas[0]) * (gradient - mean)
         square += (1 - self._betas[1]) * (gradient**2 - square)
         delays_ms -= _DELAY_RATE * longest_ms * share * mean / (np.sqrt(square) + _EPSILON)
-        own_ms = np.zeros(len(delays_ms))
-        np.maximum.at(own_ms, sources, self.layer.delay_steps[wired] * self.job.network.dt_ms)
-        np.clip(delays_ms, -own_ms, np.maximum(longest_ms - own_ms, 0), out=delays_ms)
+        given_ms = np.zeros(len(delays_ms))
+        np.maximum.at(given_ms, sources, self.layer.delay_steps[wired] * self.job.network.dt_ms)
+        np.clip(delays_ms, -given_ms, np.maximum(longest_ms - given_ms, 0), out=delays_ms)
 
     @property
     def delay_steps(self) -> NDArray[np.int32]:
-        moves = np.rint(self.delays_ms[0] / self.job.network.dt_ms)[self.layer.sources] * ~self.layer.is_bias
+        by_source = np.rint(self.delays_ms[0] / self.job.network.dt_ms)
+        moves = np.where(self.layer.is_bias, 0, by_source[self.layer.sources])
         return np.maximum(self.layer.delay_steps + moves, 0).astype(np.int32)
 
-    def publish(self) -> None:
+    def update_copies(self) -> None:
         """Bring the runner's and the sweep's copies up to date."""
         if self._grid is None:
             np.copyto(self.sweep.weights, self.weights, casting="same_kind")
         else:
-            self.sweep.kernels.round_weights(self.weights, *self._grid, self.runner.weights, self.sweep.weights)
+            step, lowest, highest = self._grid
+            self.sweep.kernels.round_weights(
+                weights=self.weights,
+                weight_step=step,
+                lowest=lowest,
+                highest=highest,
+                integers=self.runner.weights,
+                rounded=self.sweep.weights,
+            )
         if self.job.settings.learned_delay_ms:
             self.runner.set_delays(self.delay_steps)
             self.sweep.wiring = self.runner.wiring

@@ -1,6 +1,7 @@
 """`multi-resume` and `multi-stip`: rules that correlate each presynaptic train with the output's error."""
 
 from abc import abstractmethod
+from collections.abc import Collection
 from typing import ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from neurosnn.core.network import Layer
 from neurosnn.core.spec import Spec
 from neurosnn.core.spikes import Spikes, joined_ranges
+from neurosnn.learners.augmentation import disturbed
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import first_spike_spec
 
@@ -20,8 +22,8 @@ class _CorrelationRule(Learner):
     """
 
     count_term: ClassVar[float] = 0.0
-    rates: ClassVar[tuple[float, float]]
-    """η on spike trains, and on classes."""
+    rate_on_classes: ClassVar[float] = 1.0
+    rate_on_spike_trains: ClassVar[float]
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
@@ -34,7 +36,11 @@ class _CorrelationRule(Learner):
 
     @classmethod
     def default_epochs(cls, job: Job) -> int:
-        return 300 if job.targets is not None else int(np.clip(10_000 // len(job.inputs), 5, 100))
+        return job.task.choose(classes=int(np.clip(10_000 // len(job.inputs), 5, 100)), spike_trains=300)
+
+    @classmethod
+    def unused_settings(cls, job: Job) -> Collection[str]:
+        return "batch_size", "weight_decay", "spike_penalty", "learned_delay_ms", "quantized_share"
 
     @abstractmethod
     def window(self, lag_ms: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -54,19 +60,21 @@ class _CorrelationRule(Learner):
         return np.stack([np.bincount(rows, errors[due], layer.rows) for errors in error_by_step], axis=1)
 
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> None:
-        job, steps = self.job, self.job.network.steps
-        rate = (job.settings.learning_rate or self.rates[job.targets is None]) * (1 - epoch / job.epochs)
+        job, task, steps = self.job, self.job.task, self.job.network.steps
+        usual_rate = task.choose(classes=self.rate_on_classes, spike_trains=self.rate_on_spike_trains)
+        rate = (job.settings.learning_rate or usual_rate) * (1 - epoch / job.epochs)
+        inputs = disturbed(job, rng)
         silent = [np.ones(size, bool) for size in job.network.sizes[1:-1]]
         for sample in rng.permutation(len(job.inputs)).tolist():
-            spikes = [job.inputs[sample : sample + 1]]
+            spikes = [inputs[sample : sample + 1]]
             spikes += [result.spikes for result in self.forward(spikes[0])]
             # The last entry is for spikes that are delayed past the end, and stays zero.
             error_by_step, missing = np.zeros((spikes[-1].size, steps + 1)), np.zeros(spikes[-1].size)
-            for sign, train in ((1, job.desired[sample : sample + 1]), (-1, spikes[-1])):
+            for sign, train in ((1, task.desired[sample : sample + 1]), (-1, spikes[-1])):
                 for step, neuron in zip(train.step.tolist(), train.neuron.tolist(), strict=True):
                     error_by_step[neuron, :steps] += sign * self._window[steps + step : step : -1]
                     missing[neuron] += sign
-            credit = rate * np.eye(len(missing)) * (1 if job.sample_weight is None else job.sample_weight[sample])
+            credit = rate * np.eye(len(missing)) * (1 if task.sample_weight is None else task.sample_weight[sample])
             for index, layer in reversed(list(enumerate(job.network.layers))):
                 response = self._correlations(layer, spikes[index], error_by_step) + self.count_term * missing
                 credit = credit / spikes[index].size
@@ -88,7 +96,7 @@ class MultiReSuMe(_CorrelationRule):
     """Sporea and Grüning (2013)."""
 
     count_term: ClassVar[float] = 0.05
-    rates: ClassVar[tuple[float, float]] = (10.0, 1.0)
+    rate_on_spike_trains: ClassVar[float] = 10.0
 
     def window(self, lag_ms: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.where(lag_ms > 0, 1.2, -0.5) * np.exp(-np.abs(lag_ms) / 5.0)
@@ -105,7 +113,7 @@ class MultiReSuMe(_CorrelationRule):
 class MultiStip(_CorrelationRule):
     """Lin, Wang and Hao (2017): inner products of spike trains under a Gaussian kernel."""
 
-    rates: ClassVar[tuple[float, float]] = (2.0, 1.0)
+    rate_on_spike_trains: ClassVar[float] = 2.0
 
     def window(self, lag_ms: NDArray[np.float64]) -> NDArray[np.float64]:
         """σ is two thirds of the output's time constant: 2 ms on the task of Lin et al."""

@@ -23,6 +23,10 @@ def _targets() -> dict[str, str]:
     return _BUILT_IN | {point.name: point.value for point in entry_points(group="neurosnn.learners")}
 
 
+def is_built_in(name: str) -> bool:
+    return name.casefold() in _BUILT_IN
+
+
 def learner_names() -> list[str]:
     return list(_targets())
 

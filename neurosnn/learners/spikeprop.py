@@ -8,10 +8,11 @@ import numpy as np
 from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spec import Spec
+from neurosnn.learners.augmentation import disturbed
 from neurosnn.learners.base import DataSummary, Job
 from neurosnn.learners.defaults import first_spike_spec
 from neurosnn.learners.descent import GradientLearner
-from neurosnn.learners.objectives import Objective
+from neurosnn.learners.losses import Loss
 from neurosnn.learners.pairing import FirstSpikePairing, OrderedPairing
 from neurosnn.model.initialize import calibrated
 
@@ -39,14 +40,14 @@ class SpikeProp(GradientLearner):
             rng,
             keep,
             spikes_per_neuron=0.9,
-            headroom=1.0 if job.targets is None else 1.8,
+            headroom=job.task.choose(classes=1.0, spike_trains=1.8),
         )
 
-    def make_objective(self) -> Objective:
-        return self.pairing(self.job)
+    def make_loss(self) -> Loss:
+        return self.job.task.pairing(self.pairing, self.job.network)
 
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> None:
-        self.anneal(epoch, self.job.inputs, rng, batch_size=8, rates=(0.07, 0.07))
+        self.anneal(epoch, disturbed(self.job, rng), rng, batch_size=8, rates=(0.07, 0.07))
 
 
 class Booij(SpikeProp):

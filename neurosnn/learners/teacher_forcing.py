@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from neurosnn import metrics
 from neurosnn.backends.runner import LayerResult
+from neurosnn.core.network import Network
 from neurosnn.core.spikes import Spikes
-from neurosnn.encoding.readouts import Readout
+from neurosnn.encoding.readouts import Readout, TemplateReadout, TrainReadout
 from neurosnn.learners.backward import PotentialTerms
-from neurosnn.learners.base import Job
-from neurosnn.learners.objectives import Objective, Pull
+from neurosnn.learners.losses import Loss, LossGradient
 
 # In thresholds, the slope being per time constant.
 _MARGIN, _OVERSHOOT, _CEILING_SLOPE = 0.07, 0.005, 0.12
@@ -22,7 +22,7 @@ _RISE_PER_TAU = 0.1
 def _tolerances(readout: Readout | None, steps: int) -> NDArray[np.int64]:
     """By desired step: how much (earlier, later) a spike may come and still give its class. Exact trains allow none."""
     tolerances = np.zeros((steps, 2), np.int64)
-    if readout is not None and readout.overlap is not None:
+    if isinstance(readout, TrainReadout):
         # The overlap of two spikes ends at about six σ.
         most = int(len(readout.overlap) * (0.6 if readout.kind == "template" else 0.08))
         times = np.unique(np.concatenate(readout.trains))
@@ -31,7 +31,7 @@ def _tolerances(readout: Readout | None, steps: int) -> NDArray[np.int64]:
     return tolerances
 
 
-class TeacherForced(Objective):
+class TeacherForced(Loss):
     """A loss on the potential that the output would have if it had fired the desired train.
 
     That potential must reach the threshold at each desired spike, and stay under a ceiling everywhere else. The
@@ -41,19 +41,25 @@ class TeacherForced(Objective):
 
     needs_potentials: ClassVar[bool] = True
 
-    def __init__(self, job: Job) -> None:
-        super().__init__(job)
-        network, exact = job.network, job.readout is None
+    def __init__(
+        self, network: Network, sample_weight: NDArray[np.float64] | None, desired: Spikes,
+        readout: Readout | None = None,
+    ) -> None:  # fmt: skip
+        """Without a readout, the desired trains are to be met exactly."""
+        super().__init__(network, sample_weight)
+        self.desired, self._exact = desired, readout is None
         age_ms = np.arange(network.steps) * network.dt_ms
         self._rho = self.neuron.rho(age_ms) / self.neuron.threshold
-        drop = (
-            np.minimum(_MARGIN, _CEILING_SLOPE * age_ms / self.neuron.tau_ms) if exact else 0 * age_ms + _CLASS_MARGIN
-        )
-        self._ceiling, self._floor = 1 - drop, 1 + (_OVERSHOOT if exact else _CLASS_MARGIN)
-        self._tolerances = _tolerances(job.readout, network.steps)
+        if self._exact:
+            self._ceiling = 1 - np.minimum(_MARGIN, _CEILING_SLOPE * age_ms / self.neuron.tau_ms)
+            self._floor = 1 + _OVERSHOOT
+        else:
+            self._ceiling = np.full(network.steps, 1 - _CLASS_MARGIN)
+            self._floor = 1 + _CLASS_MARGIN
+        self._tolerances = _tolerances(readout, network.steps)
         self._heeded_steps = network.steps
-        if job.readout is not None and job.readout.kind == "template":
-            self._heeded_steps = max(map(max, job.readout.trains)) + int(self._tolerances.max())
+        if isinstance(readout, TemplateReadout):
+            self._heeded_steps = max(map(max, readout.trains)) + int(self._tolerances.max())
         self._rise_steps = round(_RISE_PER_TAU * self.neuron.tau_ms / network.dt_ms)
         self._blocked_steps = max(1, self.neuron.refractory_steps(network.dt_ms))
 
@@ -69,14 +75,14 @@ class TeacherForced(Objective):
         """
         step = desired.step.copy()
         earliest = ((potentials != 0).argmax(axis=1) + self._rise_steps).ravel().tolist()
-        for own, first in zip(metrics.trains_by_neuron(desired), earliest, strict=True):
-            spacing = self._blocked_steps * np.arange(len(own))
-            step[own] = np.maximum.accumulate(np.maximum(step[own], first) - spacing) + spacing
+        for train, first in zip(metrics.trains_by_neuron(desired), earliest, strict=True):
+            spacing = self._blocked_steps * np.arange(len(train))
+            step[train] = np.maximum.accumulate(np.maximum(step[train], first) - spacing) + spacing
         return desired.moved(step)
 
-    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> Pull:
+    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> LossGradient:
         assert output.potentials is not None
-        desired = self._reachable(self.job.desired[rows], output.potentials)
+        desired = self._reachable(self.desired[rows], output.potentials)
         potential = output.potentials.transpose(0, 2, 1) * (output.unit / self.neuron.threshold)
         had, forced, error = np.zeros((3, *potential.shape))
         trains: dict[tuple[int, int], list[int]] = {}
@@ -87,23 +93,23 @@ class TeacherForced(Objective):
         ceiling = np.full(potential.shape, self._ceiling[-1])
         for sample, neuron, step in _each(desired):
             early, late = self._tolerances[step].tolist()
-            opens, closes, own = max(step - early, 0), step + late + 1, (sample, neuron)
-            window = potential[own][opens:closes] + forced[own][opens:closes]
-            error[own][opens + window.argmax()] = min(window.max() - self._floor, 0)
-            np.maximum(ceiling[own][: opens + 1], self._ceiling[opens::-1], out=ceiling[own][: opens + 1])
-            ceiling[own][opens : closes - 1 + self._blocked_steps] = np.inf
+            opens, closes, train = max(step - early, 0), step + late + 1, (sample, neuron)
+            window = potential[train][opens:closes] + forced[train][opens:closes]
+            error[train][opens + window.argmax()] = min(window.max() - self._floor, 0)
+            np.maximum(ceiling[train][: opens + 1], self._ceiling[opens::-1], out=ceiling[train][: opens + 1])
+            ceiling[train][opens : closes - 1 + self._blocked_steps] = np.inf
             # Spikes inside a class's window are all right, so their own history stands.
-            fired = [at for at in trains.get(own, ()) if opens <= at < closes] if self.job.readout else []
+            fired = [] if self._exact else [at for at in trains.get(train, ()) if opens <= at < closes]
             for at in fired or [opens + int(window.argmax())]:
-                self._add_recovery(forced[own], at)
+                self._add_recovery(forced[train], at)
         ceiling[..., self._heeded_steps :] = np.inf
         excess = np.maximum(potential + forced - ceiling, 0)
         edged = np.pad(excess, ((0, 0), (0, 0), (1, 1)))
         error += excess * ((excess > edged[..., :-2]) & (excess >= edged[..., 2:]))
-        weights = 1 if self.job.sample_weight is None else self.job.sample_weight[rows, None, None]
+        weights = 1 if self.sample_weight is None else self.sample_weight[rows, None, None]
         where = np.nonzero(error)
         gradient = (error.clip(-1, 1) * weights)[where] / self.neuron.threshold
-        return Pull(terms=PotentialTerms.at(output.spikes, where[0], where[2], where[1], gradient))
+        return LossGradient(terms=PotentialTerms.at(output.spikes, where[0], where[2], where[1], gradient))
 
 
 def _each(spikes: Spikes) -> list[tuple[int, int, int]]:

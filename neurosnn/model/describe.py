@@ -10,9 +10,7 @@ from neurosnn.core.spec import Spec, read_spec
 from neurosnn.data import Dataset, Images, Sequences, holds_spikes, read_data, read_samples
 from neurosnn.data.labels import sorted_classes
 from neurosnn.encoding.features import kind_of
-from neurosnn.hw_models.catalog import load_profile
-from neurosnn.hw_models.profile import TableProfile
-from neurosnn.hw_models.wording import describe_profile
+from neurosnn.hw_models.catalog import describe_profile, load_profile, profile_keys
 from neurosnn.model import storage
 from neurosnn.model.model import Model
 from neurosnn.support.records import read_toml
@@ -75,7 +73,7 @@ def describe_path(source: str, label: str | None = None) -> dict[str, Any]:
     path = Path(source)
     if path.suffix.casefold() == ".toml":
         keys = read_toml(path).keys()
-        if keys & {"base", *TableProfile.model_fields} and not keys & Spec.model_fields.keys():
+        if keys & profile_keys() and not keys & Spec.model_fields.keys():
             return describe_profile(load_profile(path))
         if keys and not keys >= {"dt_ms", "duration_ms", "inputs", "layers"}:
             return {

@@ -8,8 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn import data
-from neurosnn.backends.compiled import run_compiled
+from neurosnn.backends.compiled import integer_engine
+from neurosnn.backends.engine import IntegerEngine
+from neurosnn.backends.floating import FloatEngine
 from neurosnn.backends.results import Run
+from neurosnn.backends.state import State
+from neurosnn.core import grid
 from neurosnn.core.fixed import FixedNetwork
 from neurosnn.core.network import Layered, Network
 from neurosnn.core.spikes import Spikes, SpikeTimes
@@ -25,69 +29,116 @@ Inputs = Any
 _NEURON_STEPS_PER_CHUNK = 200_000_000
 
 
-def on_grid(spikes: Spikes | SpikeTimes, network: Layered, size: int | None = None) -> Spikes:
-    wanted = (size or network.inputs, network.steps, network.dt_ms)
-    if isinstance(spikes, Spikes):
-        if (spikes.size, spikes.steps, spikes.dt_ms) == wanted:
-            return spikes
-        spikes = SpikeTimes(spikes.sample, spikes.neuron, spikes.time_ms, len(spikes))
-    return spikes.on_grid(*wanted)
+def on_grid(spikes: Spikes | SpikeTimes, network: Layered, size: int | None = None, steps: int | None = None) -> Spikes:
+    if not isinstance(spikes, Spikes | SpikeTimes):
+        raise NeurosnnError(f"spikes: Spikes or SpikeTimes are needed, not {type(spikes).__name__}")
+    return spikes.on_grid(size or network.inputs, steps or network.steps, network.dt_ms)
 
 
-def input_spikes(model: Model, inputs: Inputs) -> Spikes:
-    """What enters the first layer."""
+def input_spikes(model: Model, inputs: Inputs, steps: int | None = None) -> Spikes:
+    """What enters the first layer, in a run of `steps` or else of the network's length."""
     network, samples = model.network, inputs.output if isinstance(inputs, Run) else inputs
     if isinstance(samples, str | Path):
         samples = read_for(model, samples).samples
     if not isinstance(samples, Spikes | SpikeTimes):
         samples = samples_for(model, samples)
     if isinstance(samples, Spikes | SpikeTimes):
-        return on_grid(samples, network)
+        return on_grid(samples, network, steps=steps)
     if model.features is None or model.encoder is None:
         raise NeurosnnError("data: this model has no encoder, so it takes spikes (sample, neuron, time_ms)")
-    return model.encoder.encode(model.features.codes(samples), network.steps, network.dt_ms)
+    return model.encoder.encode(model.features.codes(samples), steps or network.steps, network.dt_ms)
 
 
-def _check_recording(network: Layered, spikes: Spikes, potentials: bool) -> None:
-    values = len(spikes) * network.steps * sum(network.sizes[1:]) * potentials
+def _run_length(network: Layered, inputs: Inputs, steps: int | None, state: State | None, keep_state: bool) -> int:
+    """The network's own by default. A piece of a longer run is as long as its spikes, if they are on the grid."""
+    if state is not None and not isinstance(state, State):
+        raise NeurosnnError(f"state: the `state` of an earlier run is needed, not {type(state).__name__}")
+    if state is not None and not isinstance(inputs, Spikes | SpikeTimes | Run):
+        raise NeurosnnError("state: only spikes can go on from a state, as an encoder starts each sample anew")
+    if steps is None:
+        piece = inputs.output if isinstance(inputs, Run) else inputs
+        is_piece = (keep_state or state is not None) and isinstance(piece, Spikes)
+        steps = max(1, int(grid.to_steps(piece.steps * piece.dt_ms, network.dt_ms))) if is_piece else network.steps
+    if not isinstance(steps, int | np.integer) or steps < 1:
+        raise NeurosnnError(f"steps: {steps!r} is not a whole number of 1 or more")
+    limits.require_at_most("steps", int(steps), limits.STEPS)
+    limits.require_at_most("neurons × steps", sum(network.sizes[1:]) * int(steps), limits.NEURON_STEPS)
+    return int(steps)
+
+
+def _check_recording(network: Layered, spikes: Spikes) -> None:
+    values = len(spikes) * spikes.steps * sum(network.sizes[1:])
     limits.require_at_most("potentials to record (samples × steps × neurons)", values, limits.RECORDED_POTENTIALS)
 
 
 def simulate(
-    net: Model | Network,
-    spikes: Inputs,
-    backend: str = "brian2",
-    *,
-    potentials: bool = False,
-    threads: int | None = None,
-) -> Run:
-    """Run the float network, as equations in Brian2 or on the float engine."""
+    net: Model | Network, spikes: Inputs, backend: str = "brian2", *,
+    potentials: bool = False, threads: int | None = None,
+    steps: int | None = None, state: State | None = None, keep_state: bool = False,
+) -> Run:  # fmt: skip
+    """Run the float network, as equations in Brian2 or on the float engine.
+
+    `steps`, `state` and `keep_state` are as in `emulate`. Brian2 always starts from rest.
+    """
     if backend not in BACKENDS:
         raise NeurosnnError(f"backend: {backend!r} is unknown; {nearest(backend, BACKENDS)}")
     model = as_model(net)
-    inputs = input_spikes(model, spikes)
-    _check_recording(model.network, inputs, potentials)
+    inputs = input_spikes(model, spikes, _run_length(model.network, spikes, steps, state, keep_state))
+    if potentials:
+        _check_recording(model.network, inputs)
+    engine = FloatEngine(model.network, inputs.steps)
+    if keep_state or state is not None:
+        if backend != "float":
+            raise NeurosnnError('state: Brian2 runs each batch from rest; use backend="float"')
+        return engine.go_on(inputs, state, potentials=potentials, peaks=model.needs_peaks)
     if backend == "float" or not len(inputs):
-        return run_compiled(model.network, inputs, potentials=potentials, peaks=model.needs_peaks, threads=threads)
+        return engine.run(inputs, potentials=potentials, peaks=model.needs_peaks, threads=threads)
     from neurosnn.backends.brian_targets import run_brian2
 
     return run_brian2(model.network, inputs, backend, potentials=potentials, peaks=model.needs_peaks)
 
 
 def emulate(
-    model: Model | FixedNetwork, spikes: Inputs, threads: int | None = None, *, potentials: bool = False
-) -> Run:
-    """Run the quantized network on its profile's integer engine. The result does not depend on `threads`."""
+    model: Model | FixedNetwork, spikes: Inputs, threads: int | None = None, *,
+    potentials: bool = False, steps: int | None = None, state: State | None = None, keep_state: bool = False,
+) -> Run:  # fmt: skip
+    """Run the quantized network on its profile's integer engine. The result does not depend on `threads`.
+
+    The run lasts `steps`, by default the network's own. With `keep_state` it has a `state`. Passing that to the next
+    call goes on from there, and keeps the state again.
+    """
+    fixed = model if isinstance(model, FixedNetwork) else as_model(model).require_fixed()
+    steps = _run_length(fixed, spikes, steps, state, keep_state)
     if isinstance(model, FixedNetwork):
-        fixed, peaks, inputs = model, not model.layers[-1].neuron.spiking, on_grid(spikes, model)
+        peaks, inputs = (
+            not fixed.layers[-1].neuron.spiking,
+            on_grid(spikes.output if isinstance(spikes, Run) else spikes, fixed, steps=steps),
+        )
     else:
-        fixed, peaks, inputs = as_model(model).require_fixed(), model.needs_peaks, input_spikes(model, spikes)
-    _check_recording(fixed, inputs, potentials)
-    run = run_compiled(fixed, inputs, potentials=potentials, peaks=peaks, threads=threads)
+        peaks, inputs = model.needs_peaks, input_spikes(model, spikes, steps)
+    if potentials:
+        _check_recording(fixed, inputs)
+    engine = integer_engine(fixed, steps)
+    if keep_state or state is not None:
+        run = engine.go_on(inputs, state, potentials=potentials, peaks=peaks)
+    else:
+        run = engine.run(inputs, potentials=potentials, peaks=peaks, threads=threads)
+    _tell_of_limits(engine, run, steps_before=0 if state is None else state.steps_run)
+    return run
+
+
+def _tell_of_limits(engine: IntegerEngine, run: Run, steps_before: int) -> None:
     if run.overflows:
         by_layer = ", ".join(f"{count} in layer {n}" for n, count in enumerate(run.overflows_by_layer, 1) if count)
-        notices.warning("%d overflows on %s: %s", run.overflows, fixed.profile.name, by_layer)
-    return run
+        notices.warning("%d overflows on %s: %s", run.overflows, engine.fixed.profile.name, by_layer)
+    outlasted = engine.outlasted_tables(steps_before + engine.steps)
+    if outlasted and not engine.outlasted_tables(steps_before):
+        notices.warning(
+            "the tables of layer %d end with the network's %d steps, before their kernels have faded; to follow the "
+            "float network for longer, quantize a network with more steps",
+            outlasted[0],
+            engine.fixed.steps,
+        )
 
 
 def emulate_batches(
@@ -97,11 +148,11 @@ def emulate_batches(
     return (emulate(model, batch, threads) for batch in batches)
 
 
-def read_batches(model: Model, source: str | Path) -> Iterator[Spikes]:
+def read_batches(model: Model, source: str | Path, steps: int | None = None) -> Iterator[Spikes]:
     """A file's samples as input spikes, a bounded batch at a time. A spike file may be of any length."""
     streams = model.features is None or data.holds_spikes(source)
     for samples in data.iter_spikes(source) if streams else [read_for(model, source).samples]:
-        yield from chunks_of(model, input_spikes(model, samples))
+        yield from chunks_of(model, input_spikes(model, samples, steps))
 
 
 def class_scores(

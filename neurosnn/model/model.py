@@ -1,6 +1,6 @@
 """`Model`: a float network with all that belongs to it, from the user's columns to a class."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
@@ -44,7 +44,7 @@ class Model(Record):
     fixed: FixedNetwork | None = None
     features: Features | None = None
     encoder: Annotated[Encoder, Field(discriminator="kind")] | None = None
-    readout: Readout | None = None
+    readout: Annotated[Readout, Field(discriminator="kind")] | None = None
     label_name: str | None = None
     left_out: dict[str, str] = Field(default_factory=dict)
     """The training file's unused columns, each with the reason."""
@@ -55,10 +55,8 @@ class Model(Record):
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         network, encoder, features, readout = self.network, self.encoder, self.features, self.readout
-        if self.fixed is not None and any(
-            getattr(self.fixed, name) != getattr(network, name) for name in ("dt_ms", "steps", "sizes")
-        ):
-            raise NeurosnnError("fixed: its grid or sizes are not those of the float network")
+        if self.fixed is not None:
+            self.fixed.pair_with(network)
         if (encoder is None) != (features is None):
             raise NeurosnnError("encoder and features: one is no use without the other")
         if encoder is not None and features is not None:
@@ -74,15 +72,20 @@ class Model(Record):
                     f"size: the last layer has {network.sizes[-1]} neurons, and a {readout.kind} readout of "
                     f"{len(readout.classes)} classes needs {readout.outputs}"
                 )
-            if readout.match is not None and readout.match.shape[1] != network.steps:
-                raise NeurosnnError(f"readout: it was not made for {network.steps} steps")
-            if readout.kind != "peak" and not network.layers[-1].neuron.spiking:
+            readout.require_steps(network.steps)
+            if not readout.needs_peaks and not network.layers[-1].neuron.spiking:
                 raise NeurosnnError(f"spiking: a {readout.kind} readout needs a last layer that spikes")
         return self
 
+    def replace(self, **changes: Any) -> Self:
+        """Another network takes the integers and the training history with it, unless they are given too."""
+        if changes.get("network", self.network) != self.network:
+            changes = {"fixed": None, "history": None} | changes
+        return super().replace(**changes)
+
     @property
     def needs_peaks(self) -> bool:
-        return not self.network.layers[-1].neuron.spiking or (self.readout is not None and self.readout.kind == "peak")
+        return not self.network.layers[-1].neuron.spiking or (self.readout is not None and self.readout.needs_peaks)
 
     def require_fixed(self) -> FixedNetwork:
         if self.fixed is None:

@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from neurosnn.backends.rounding import round_weights
 from neurosnn.core.network import Network
 from neurosnn.core.spec import read_spec
-from neurosnn.errors import NeurosnnError
+from neurosnn.errors import NeurosnnError, notices
 from neurosnn.model.initialize import network_from_spec
+from neurosnn.model.migrations import FORMAT_VERSION, migrate
 from neurosnn.model.model import Model, as_model
 from neurosnn.support import archive, files
 from neurosnn.support.records import parse
-
-FORMAT_VERSION = 1
 
 
 def is_model_file(path: Path) -> bool:
@@ -33,6 +35,32 @@ def save(model: Model | Network, path: str | Path) -> None:
         stream.write(model_bytes(as_model(model)))
 
 
+def _integers_follow_floats(model: Model) -> bool:
+    if model.fixed is None:
+        return True
+    allowed = model.fixed.profile.weight_format
+    return all(
+        np.array_equal(round_weights(layer.weights, rounded.weight_step, allowed), rounded.weights)
+        for layer, rounded in zip(model.network.layers, model.fixed.layers, strict=True)
+    )
+
+
+def _load_model(path: Path) -> Model:
+    version, tree = archive.unpack("model", FORMAT_VERSION, path)
+    try:
+        tree = migrate(tree, version)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise NeurosnnError(f"{path}: a damaged model of format version {version} ({error!r})") from None
+    model = parse(Model, tree, path)
+    if not _integers_follow_floats(model):
+        notices.warning(
+            "%s: its integer weights are not its float weights rounded; emulating and exporting use the integers, "
+            "and quantizing makes them anew from the floats",
+            path,
+        )
+    return model
+
+
 def load(path: str | Path) -> Model:
     """A saved model, or a spec. Layers for which a spec gives no weights get seeded ones that make them fire."""
     path = Path(path)
@@ -42,7 +70,7 @@ def load(path: str | Path) -> Model:
     if path.suffix.casefold() in (".csv", ".tsv", ".data", ".arff", ".xlsx", ".npz", ".h5") and not is_model_file(path):
         raise NeurosnnError(f"{path}: looks like data, not a model or a spec; those come first, and the data second")
     if not _is_spec_file(path):
-        return parse(Model, archive.unpack("model", FORMAT_VERSION, path), path)
+        return _load_model(path)
     spec = read_spec(path)
     try:
         return Model(network=network_from_spec(spec))

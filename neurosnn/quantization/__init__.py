@@ -1,22 +1,19 @@
 """From a float network to the integers of a hardware profile."""
 
+from neurosnn.backends.compiled import engine_class
 from neurosnn.core.fixed import FixedNetwork
 from neurosnn.core.network import Network
 from neurosnn.core.spikes import Spikes
-from neurosnn.hw_models.profile import Profile, TableProfile
-from neurosnn.quantization.recursive import recursive_layers
-from neurosnn.quantization.suitability import require_fit
-from neurosnn.quantization.tables import table_layer
+from neurosnn.hw_models.profile import Profile
+from neurosnn.quantization.suitability import require_runnable
+from neurosnn.quantization.weights import weight_step
 
 
 def to_fixed(network: Network, profile: Profile, inputs: Spikes | None = None) -> FixedNetwork:
     """`inputs` show how far the potentials go, which sets the scale of a chip with narrow registers."""
-    require_fit(network, profile)
-    layers = (
-        [table_layer(layer, profile, network.steps, network.dt_ms) for layer in network.layers]
-        if isinstance(profile, TableProfile)
-        else recursive_layers(network, profile, inputs)
-    )
+    require_runnable(network, profile)
+    weight_steps = [weight_step(layer, profile.weight_format) for layer in network.layers]
+    layers = engine_class(profile).round_layers(profile, network, weight_steps, inputs)
     return FixedNetwork(
         profile=profile, dt_ms=network.dt_ms, steps=network.steps, inputs=network.inputs, layers=tuple(layers)
     )

@@ -4,29 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from neurosnn.backends.compiled import run_compiled
-from neurosnn.core.fixed import FixedLayer, FixedNetwork, Table, TableLayer
+from neurosnn.backends.compiled import integer_engine
+from neurosnn.backends.table.rounding import ideal_kernel
+from neurosnn.core.fixed import FixedLayer, FixedNetwork, Table
 from neurosnn.core.network import Layer
 from neurosnn.core.spikes import Spikes
 from neurosnn.hw_models.formats import Signed
-from neurosnn.hw_models.profile import TableProfile
 from neurosnn.model.model import Model
 from neurosnn.quantization import ranges
 from neurosnn.quantization.suitability import capacity_use
-from neurosnn.quantization.tables import ideal_kernel
 
 _POTENTIALS_TO_LOOK_AT = 20_000_000
 
 
-def table_curves(layer: Layer, rounded: TableLayer, steps: int, dt_ms: float) -> dict[str, tuple[Table, Any, Any]]:
+def table_curves(layer: Layer, rounded: FixedLayer, steps: int, dt_ms: float) -> dict[str, tuple[Table, Any, Any]]:
     """For each table in use: (the table, what it stands for by elapsed steps, the real kernel)."""
-    age, neuron, unit = np.arange(steps), layer.neuron, rounded.potential_unit
-    kernel = rounded.kernel.at(age) * (age >= neuron.input_latency_steps) * unit / rounded.weight_step
-    recovery = rounded.refractory.at(age) * (age > 0) * rounded.refractory_gain * unit / neuron.threshold
-    curves = {"kernel": (rounded.kernel, kernel, ideal_kernel(neuron, steps, dt_ms))}
-    if neuron.spiking:
-        curves["refractory"] = rounded.refractory, recovery, neuron.rho(age * dt_ms) / neuron.threshold
-    return curves
+    neuron, age = layer.neuron, np.arange(steps)
+    ideal = {"kernel": ideal_kernel(neuron, steps, dt_ms), "refractory": neuron.rho(age * dt_ms) / neuron.threshold}
+    return {name: (rounded.tables[name], stored, ideal[name]) for name, stored in rounded.table_values(steps).items()}
 
 
 def _layer(layer: Layer, rounded: FixedLayer, fixed: FixedNetwork) -> dict[str, Any]:
@@ -38,23 +33,20 @@ def _layer(layer: Layer, rounded: FixedLayer, fixed: FixedNetwork) -> dict[str, 
         "threshold": rounded.threshold,
         "tables": {},
     }
-    if isinstance(rounded, TableLayer):
-        for name, (table, stored, ideal) in table_curves(layer, rounded, fixed.steps, fixed.dt_ms).items():
-            found["tables"][name] = {
-                "entries": len(table.entries),
-                "hold_steps": 1 << table.hold_shift,
-                "largest_error": float(np.abs(stored - ideal).max()),
-                "lost_tail": float(np.abs(ideal[table.span_steps :]).sum() / (np.abs(ideal).sum() or 1)),
-            }
+    for name, (table, stored, ideal) in table_curves(layer, rounded, fixed.steps, fixed.dt_ms).items():
+        found["tables"][name] = {
+            "entries": len(table.entries),
+            "hold_steps": 1 << table.hold_shift,
+            "largest_error": float(np.abs(stored - ideal).max()),
+            "lost_tail": float(np.abs(ideal[table.span_steps :]).sum() / (np.abs(ideal).sum() or 1)),
+        }
     return found
 
 
 def _bits_seen(fixed: FixedNetwork, inputs: Spikes) -> tuple[dict[tuple[int, str], int], int]:
-    """(bits by layer and register, samples looked at). A table engine runs unnarrowed, to show the true sums."""
-    if isinstance(fixed.profile, TableProfile):
-        fixed = fixed.replace(profile=fixed.profile.model_copy(update={"state_bits": 53}))
+    """(bits by layer and register, samples looked at)."""
     samples = max(1, _POTENTIALS_TO_LOOK_AT // (fixed.steps * sum(fixed.sizes[1:])))
-    run = run_compiled(fixed, inputs[:: -(-len(inputs) // samples)], potentials=True)
+    run = integer_engine(fixed).unnarrowed().run(inputs[:: -(-len(inputs) // samples)], potentials=True)
     seen = {
         (number, register): Signed.holding(trace.min(), trace.max()).bits
         for register, traces in (("potential", run.potentials), ("current", run.currents))
@@ -78,7 +70,7 @@ def findings(model: Model, inputs: Spikes | None = None) -> dict[str, Any]:
         }
         for bound in bounds
     ]
-    highest = fixed.profile.state_format.highest if isinstance(fixed.profile, TableProfile) else np.inf
+    engine = integer_engine(fixed)
     return {
         "profile": fixed.profile.name,
         "weight_bits": fixed.profile.weight_bits,
@@ -88,7 +80,7 @@ def findings(model: Model, inputs: Spikes | None = None) -> dict[str, Any]:
         "registers": registers,
         "samples_seen": samples,
         "layers_that_cannot_fire": [
-            number for number, layer in enumerate(fixed.layers, 1) if layer.neuron.spiking and layer.threshold > highest
+            index + 1 for index, layer in enumerate(fixed.layers) if layer.neuron.spiking and not engine.can_fire(index)
         ],
         "fit": [vars(capacity) for capacity in capacity_use(fixed, fixed.profile)],
     }

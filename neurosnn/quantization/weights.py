@@ -1,19 +1,14 @@
 """Choosing a layer's weight grid."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
+from neurosnn.backends.rounding import round_weights
 from neurosnn.core.network import Layer
 from neurosnn.hw_models.formats import Signed
 
 _OUTLIER_FACTOR = 8.0
 _SEARCHED_WEIGHTS = 50_000
-
-
-def round_weights(weights: NDArray[np.float64], step: float, allowed: Signed) -> NDArray[np.float64]:
-    return np.clip(np.rint(weights * (1 / step)), allowed.lowest, allowed.highest)
 
 
 def _squared_error(weights: NDArray[np.float64], step: float, allowed: Signed) -> float:
@@ -22,11 +17,11 @@ def _squared_error(weights: NDArray[np.float64], step: float, allowed: Signed) -
 
 def _best_step(weights: NDArray[np.float64], allowed: Signed) -> float:
     """The step with the least squared error. From 8 bits on nothing is clipped, as the gain would be slight."""
-    whole = max(weights.max() / allowed.highest, weights.min() / allowed.lowest)
+    unclipped = max(weights.max() / allowed.highest, weights.min() / allowed.lowest)
     if allowed.bits >= 8:
-        return whole
+        return unclipped
     sample = weights[:: 1 + len(weights) // _SEARCHED_WEIGHTS]
-    return min(whole * np.geomspace(1, 0.02, 60), key=lambda step: _squared_error(sample, step, allowed))
+    return min(unclipped * np.geomspace(1, 0.02, 60), key=lambda step: _squared_error(sample, step, allowed))
 
 
 def weight_step(layer: Layer, allowed: Signed) -> float:
@@ -49,14 +44,3 @@ def weight_step(layer: Layer, allowed: Signed) -> float:
     ):
         return max(_best_step(bulk, allowed), floor)
     return step
-
-
-def rounded_fields(layer: Layer, step: float, allowed: Signed) -> dict[str, Any]:
-    """What a fixed layer has on every engine."""
-    return {
-        "neuron": layer.neuron,
-        "sources": layer.sources,
-        "delay_steps": layer.delay_steps,
-        "weights": round_weights(layer.weights, step, allowed),
-        "weight_step": step,
-    }

@@ -71,7 +71,7 @@ def _figures(comparison: Comparison, summary: Mapping[str, Any]) -> Iterator[tup
             plots.potentials(runs),
         )
     if model.fixed:
-        if model.fixed.profile.engine == "table":
+        if model.fixed.layers[0].tables:
             yield "Lookup tables", "Each table over the kernel that it stands for.", plots.tables(model)
         yield "Weight ranges", "Weights outside the shaded range are clipped.", plots.weight_ranges(model)
         if labelled:
@@ -88,8 +88,12 @@ def _by_class(comparison: Comparison) -> list[tuple[str, int, float]]:
     if comparison.labels is None or comparison.model.readout is None:
         return []
     answers = comparison.answers["fixed" if comparison.model.fixed else "float"]
-    rows = [(name, comparison.labels == number, number) for number, name in enumerate(comparison.model.readout.classes)]
-    return [(name, int(own.sum()), float(np.mean(answers[own] == number))) for name, own, number in rows if own.any()]
+    found = []
+    for number, name in enumerate(comparison.model.readout.classes):
+        in_class = comparison.labels == number
+        if in_class.any():
+            found.append((name, int(in_class.sum()), float(np.mean(answers[in_class] == number))))
+    return found
 
 
 def report_html(comparison: Comparison, summary: Mapping[str, Any]) -> str:

@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
 from neurosnn.backends.results import Run
-from neurosnn.core.fixed import TableLayer
 from neurosnn.encoding.readouts import NO_ANSWER
 from neurosnn.errors import NeurosnnError
 from neurosnn.model.model import History, Model
@@ -181,7 +180,7 @@ def tables(model: Model) -> Figure:
     """Each lookup table over the kernel that it stands for."""
     fixed = model.require_fixed()
     pairs = [
-        (real, own) for real, own in zip(model.network.layers, fixed.layers, strict=True) if isinstance(own, TableLayer)
+        (layer, rounded) for layer, rounded in zip(model.network.layers, fixed.layers, strict=True) if rounded.tables
     ]
     if not pairs:
         raise NeurosnnError(f"tables: {fixed.profile.name} has none")
@@ -203,11 +202,13 @@ def weight_ranges(model: Model) -> Figure:
     fixed = model.require_fixed()
     allowed, shown = fixed.profile.weight_format, min(len(fixed.layers), _MOST_LAYERS)
     plot, grid = figure(shown, height=1.0 + 1.3 * shown)
-    for number, (real, own, axes) in enumerate(zip(model.network.layers, fixed.layers, grid[:, 0], strict=False), 1):
-        ends = (allowed.lowest - 0.5) * own.weight_step, (allowed.highest + 0.5) * own.weight_step
-        span = min(ends[0], real.weights.min()), max(ends[1], real.weights.max())
+    for number, (layer, rounded, axes) in enumerate(
+        zip(model.network.layers, fixed.layers, grid[:, 0], strict=False), 1
+    ):
+        ends = (allowed.lowest - 0.5) * rounded.weight_step, (allowed.highest + 0.5) * rounded.weight_step
+        span = min(ends[0], layer.weights.min()), max(ends[1], layer.weights.max())
         axes.axvspan(*ends, color=FIXED, alpha=0.13, linewidth=0, label=f"{allowed.bits}-bit range")
-        axes.stairs(*np.histogram(real.weights, 64, span), fill=True, color=FLOAT, label="weights")
+        axes.stairs(*np.histogram(layer.weights, 64, span), fill=True, color=FLOAT, label="weights")
         axes.set_ylabel(f"layer {number}")
     axes.set_xlabel("weight")
     plot.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False)

@@ -68,7 +68,8 @@ def _read_array(body: bytes) -> NDArray[Any]:
     return np.load(io.BytesIO(body), allow_pickle=False)
 
 
-def unpack(kind: str, newest_version: int, path: Path) -> dict[str, Any]:
+def unpack(kind: str, newest_version: int, path: Path) -> tuple[int, dict[str, Any]]:
+    """(the file's format version, its tree)."""
     with path.open("rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
@@ -90,4 +91,4 @@ def unpack(kind: str, newest_version: int, path: Path) -> dict[str, Any]:
             raise NeurosnnError(f"{path}: {error}") from None
         except _DAMAGE as error:
             raise NeurosnnError(f"{path}: not a neurosnn {kind}, or a damaged one ({error})") from None
-    return {key: value for key, value in tree.items() if key not in ("format", "version")}
+    return int(header["version"]), {key: value for key, value in tree.items() if key not in ("format", "version")}

@@ -3,11 +3,15 @@
 import hashlib
 import json
 import os
-import tempfile
+import re
+import secrets
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from filelock import FileLock, Timeout
 
 from neurosnn.errors import NeurosnnError
 
@@ -15,6 +19,7 @@ Files = Mapping[str, str | bytes]
 """File contents by path, relative to a folder."""
 
 LEDGER = ".neurosnn-files.json"
+_STAGING_PREFIX = ".neurosnn-partial-"
 
 
 def _require_writable(path: Path) -> None:
@@ -34,13 +39,33 @@ def check_file(path: Path, is_ours: Callable[[Path], bool]) -> None:
         raise NeurosnnError(f"{path}: exists and is not an earlier result of this kind; choose another name")
 
 
+def _remove_abandoned(folder: Path) -> None:
+    """Remove the scratch folders of runs that were killed. A live run holds the lock beside its own."""
+    for staging in folder.glob(f"{_STAGING_PREFIX}*"):
+        if staging.is_symlink() or not staging.is_dir():
+            continue
+        # Another user's folder, or one in use, is left alone.
+        with suppress(OSError, Timeout), FileLock(f"{staging}.lock", timeout=0):
+            if all(re.fullmatch(r"file|\d+", path.name) for path in staging.iterdir()):
+                shutil.rmtree(staging)
+            Path(f"{staging}.lock").unlink(missing_ok=True)
+
+
 @contextmanager
 def _staging(folder: Path, target: Path) -> Iterator[Path]:
     """A scratch folder on the target's file system. A failure in it is reported under the target's name."""
+    staging = folder / f"{_STAGING_PREFIX}{secrets.token_hex(8)}"
+    lock = Path(f"{staging}.lock")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".neurosnn-partial-") as staging:
-            yield Path(staging)
+        _remove_abandoned(folder)
+        with FileLock(lock):
+            try:
+                staging.mkdir()
+                yield staging
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+                lock.unlink(missing_ok=True)
     except OSError as error:
         raise NeurosnnError(f"{target}: cannot write: {error.strerror or error}") from None
 
@@ -79,11 +104,11 @@ def _unchanged(path: Path, sums: list[str]) -> bool:
     return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() in sums
 
 
-def check_folder(folder: Path, names: Iterable[str], *, whole: bool = False) -> None:
-    """Refuse a folder in which one of these files is someone else's or edited; with `whole`, any earlier file too."""
+def check_folder(folder: Path, names: Iterable[str], *, all_earlier: bool = False) -> None:
+    """Refuse a folder in which one of these files is someone else's or edited; with `all_earlier`, any file of ours."""
     ledger = _read_ledger(folder)
     _require_writable(folder / LEDGER)
-    for name in [*names, *(ledger if whole else ())]:
+    for name in [*names, *(ledger if all_earlier else ())]:
         path = folder / name
         _require_writable(path)
         if os.path.lexists(path) and (path.is_symlink() or not _unchanged(path, ledger.get(name, []))):

@@ -1,7 +1,7 @@
 """Immutable, validated plain data: the base of specs, networks and everything a model file holds."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar, get_args
 
@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError
 from neurosnn.errors import NeurosnnError, nearest
 from neurosnn.support import limits
 
-Schema = TypeVar("Schema", bound=BaseModel)
+RecordType = TypeVar("RecordType", bound="Record")
 
 
 def frozen_array(values: object, dtype: DTypeLike) -> NDArray[Any]:
@@ -48,27 +48,17 @@ IntCube = Annotated[NDArray[np.int32], _array(np.int32, 3)]
 Int16Matrix = Annotated[NDArray[np.int16], _array(np.int16, 2)]
 
 
-def _keys(annotation: Any) -> Iterator[str]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        for name, field in annotation.model_fields.items():
-            yield name
-            if not issubclass(annotation, Record):
-                yield from _keys(field.annotation)
-    for argument in get_args(annotation):
-        yield from _keys(argument)
-
-
 def _is_choice(word: str, annotation: Any) -> bool:
     return any(argument == word or _is_choice(word, argument) for argument in get_args(annotation))
 
 
-def _explain(error: ValidationError, schema: type[BaseModel]) -> NeurosnnError:
+def _explain(error: ValidationError, kind: type[BaseModel]) -> NeurosnnError:
     # A misspelt key also shows up as a missing one, and the misspelling is the cause.
     first = min(error.errors(), key=lambda item: item["type"] != "extra_forbidden")
     # Items count from 1, as layers do everywhere else.
     place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
     if first["type"] == "extra_forbidden":
-        problem = f"unknown key; {nearest(str(first['loc'][-1]), _keys(schema))}"
+        problem = f"unknown key; {nearest(str(first['loc'][-1]), kind.model_fields)}"
     elif first["type"] == "value_error":
         problem = str(first["ctx"]["error"])
     elif first["type"] == "missing":
@@ -78,12 +68,12 @@ def _explain(error: ValidationError, schema: type[BaseModel]) -> NeurosnnError:
     return NeurosnnError(f"{place}: {problem}" if place else problem)
 
 
-def parse(schema: type[Schema], data: object, source: object) -> Schema:
+def parse(kind: type[RecordType], data: object, source: object) -> RecordType:
     """Validate data that came from `source`, a file or a name, which the error then starts with."""
     try:
-        return schema.model_validate(data)
+        return kind.model_validate(data)
     except ValidationError as error:
-        raise NeurosnnError(f"{source}: {_explain(error, schema)}") from None
+        raise NeurosnnError(f"{source}: {_explain(error, kind)}") from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -100,6 +90,16 @@ def _same(left: object, right: object) -> bool:
     if isinstance(left, np.ndarray):
         return isinstance(right, np.ndarray) and np.array_equal(left, right)
     return left == right
+
+
+def hashable(value: object) -> Hashable:
+    """A stand-in that is equal wherever the values are."""
+    if isinstance(value, np.ndarray):
+        # Adding zero turns −0.0 into 0.0, which it equals.
+        return value.shape, (value + 0).tobytes()
+    if isinstance(value, dict):
+        return frozenset(value.items())
+    return value
 
 
 class Record(BaseModel):
@@ -125,10 +125,14 @@ class Record(BaseModel):
     def replace(self, **changes: Any) -> Self:
         return type(self)(**{**self.given(), **changes})
 
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Pydantic's own would skip validation, which the compiled code relies on."""
+        return self.replace(**(update or {}))
+
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and all(
             _same(getattr(self, name), getattr(other, name)) for name in type(self).model_fields
         )
 
     def __hash__(self) -> int:
-        return hash(tuple(getattr(self, name) for name in type(self).model_fields))
+        return hash(tuple(hashable(getattr(self, name)) for name in type(self).model_fields))

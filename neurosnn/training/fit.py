@@ -1,57 +1,62 @@
 """Training a model: on labelled data, or on desired spike trains. The commands and the estimator both come here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import NonNegativeInt
 
-from neurosnn.backends.compiled import run_compiled, thread_count
+from neurosnn.backends.compiled import run_compiled
+from neurosnn.backends.engine import thread_count
 from neurosnn.core.network import Network
-from neurosnn.core.spec import Spec, TrainingSpec, as_spec
+from neurosnn.core.spec import Spec, as_spec
 from neurosnn.core.spikes import Spikes, SpikeTimes
 from neurosnn.data import Dataset, as_dataset
 from neurosnn.errors import NeurosnnError
-from neurosnn.hw_models.catalog import DEFAULT_PROFILE, ProfileLike, load_profile
+from neurosnn.hw_models.catalog import DEFAULT_PROFILE, load_profile
 from neurosnn.hw_models.profile import Profile
-from neurosnn.learners import DEFAULT_LEARNER, Job, Learner, LearnerLike, find_learner
-from neurosnn.model.inference import input_spikes, on_grid
-from neurosnn.model.inputs import read_for
-from neurosnn.model.model import History, Model, as_model
+from neurosnn.learners import DEFAULT_LEARNER, Job, Learner, find_learner
+from neurosnn.learners.tasks import SpikeTrains
+from neurosnn.model.inference import on_grid
+from neurosnn.model.model import History, Model
 from neurosnn.quantization import to_fixed
 from neurosnn.support import files
-from neurosnn.training.loop import EpochLoop, is_checkpoint
-from neurosnn.training.prepare import classification_job, network_for, untrained_classifier
+from neurosnn.support.records import Record
+from neurosnn.training.loop import EpochLoop, is_checkpoint, remove_checkpoint
+from neurosnn.training.prepare import classification_job, network_for, untrained_classifier, with_used_settings
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during training. `model` is the best epoch so far."""
+    """Ctrl-C once there is a model: the best epoch so far, or the finished one."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.saved_as: Path | None = None
+    def __init__(self, model: Model, saved_as: Path | None = None) -> None:
+        self.model, self.saved_as = model, saved_as
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Record):
     """The keyword arguments of `train` and `train_spikes`."""
 
-    spec: Spec | str | Path | None = None
-    learner: LearnerLike = DEFAULT_LEARNER
+    spec: Any = None
+    """A Spec, its keys or its file."""
+    learner: Any = DEFAULT_LEARNER
+    """A name or a subclass of Learner."""
     recipe: str = "repaired"
-    hw: ProfileLike | None = DEFAULT_PROFILE
-    """None leaves the model in float."""
+    hw: Any = DEFAULT_PROFILE
+    """A profile, its name or its file. None leaves the model in float."""
     weight_bits: int | None = None
     epochs: int | None = None
-    seed: int = 0
+    seed: NonNegativeInt = 0
     threads: int | None = None
     checkpoint: Path | None = None
     """Where training saves its state every half minute and on Ctrl-C. It is removed at the end."""
     resume: bool = False
 
+    @property
+    def learner_name(self) -> str:
+        return self.learner if isinstance(self.learner, str) else self.learner.__name__
+
     def resolve(self) -> tuple[type[Learner], Spec, Profile | None]:
-        if self.seed < 0:
-            raise NeurosnnError(f"seed: {self.seed} is negative")
         if self.checkpoint is not None:
             files.check_file(self.checkpoint, is_checkpoint)
         spec = as_spec(self.spec)
@@ -60,12 +65,10 @@ class Options:
         learner = find_learner(self.learner, self.recipe)
         if self.hw is None and self.weight_bits is not None:
             raise NeurosnnError("weight_bits: it needs a hardware profile (hw)")
-        floats = self.hw is None or (not learner.quantizable and self.hw == DEFAULT_PROFILE and not self.weight_bits)
-        return (
-            learner,
-            spec,
-            None if floats or self.hw is None else load_profile(self.hw, weight_bits=self.weight_bits),
-        )
+        asks_for_hardware = self.hw != DEFAULT_PROFILE or self.weight_bits is not None
+        if self.hw is None or not (learner.quantizable or asks_for_hardware):
+            return learner, spec, None
+        return learner, spec, load_profile(self.hw, weight_bits=self.weight_bits)
 
 
 def _require_firing(network: Network, inputs: Spikes) -> None:
@@ -85,6 +88,7 @@ def _fit(
     profile: Profile | None,
     options: Options,
 ) -> Model:
+    """It leaves the checkpoint in place, for the caller to remove once the model is safe."""
     # A layer of zeros cannot learn: it has no spikes, and nothing to tell its neurons apart.
     keep = tuple(kept and bool(layer.weights.any()) for kept, layer in zip(keep, job.network.layers, strict=True))
     network = learner.initial_network(job, keep, np.random.default_rng([options.seed, 0]))
@@ -94,11 +98,11 @@ def _fit(
         loop.resume()
     outcome = loop.run()
     history = History(
-        learner=options.learner if isinstance(options.learner, str) else options.learner.__name__,
+        learner=options.learner_name,
         recipe=options.recipe,
         seed=options.seed,
         settings=job.settings,
-        score_name="accuracy" if job.targets is None else "C",
+        score_name=job.task.score_name,
         score=np.array(outcome.scores),
         float_epochs=outcome.float_epochs,
         kept_epoch=outcome.kept_epoch,
@@ -113,21 +117,15 @@ def _fit(
     return model
 
 
-def train(data: Dataset | str | Path, **keywords: Any) -> Model:
-    """Train a classifier on every row of `data`, and quantize it. The keywords are the fields of `Options`."""
-    options, data = Options(**keywords), as_dataset(data)
+def fit_classifier(data: Dataset, options: Options) -> Model:
     learner, given, profile = options.resolve()
     model, spec = untrained_classifier(data, learner, given, profile, options.seed)
     job = classification_job(model, data, spec.training, options.threads)
+    job = with_used_settings(job, learner, given.training, options.learner_name)
     return _fit(model, job, spec.gives_weights, learner, profile, options)
 
 
-def train_spikes(inputs: Spikes | SpikeTimes, targets: Spikes | SpikeTimes, **keywords: Any) -> Model:
-    """Teach the spec's network to answer each input sample with its desired output trains.
-
-    It keeps the epoch with the best mean C. The model stays in float unless `hw` is given.
-    """
-    options = replace(Options(hw=None), **keywords)
+def fit_spike_trains(inputs: Spikes | SpikeTimes, targets: Spikes | SpikeTimes, options: Options) -> Model:
     if options.spec is None:
         raise NeurosnnError("spec: training on spike trains needs one, to say what the network is")
     learner, given, profile = options.resolve()
@@ -141,41 +139,28 @@ def train_spikes(inputs: Spikes | SpikeTimes, targets: Spikes | SpikeTimes, **ke
             "a row with only its sample number is an empty sample"
         )
     try:
-        desired = on_grid(targets, network, network.sizes[-1])
+        task = SpikeTrains(on_grid(targets, network, network.sizes[-1]))
     except NeurosnnError as error:
         raise NeurosnnError(f"targets: {error}") from None
-    job = Job(
-        network,
-        on_grid(inputs, network),
-        spec.training,
-        targets=desired,
-        threads=thread_count(options.threads),
-    )
+    job = Job(network, on_grid(inputs, network), spec.training, task, threads=thread_count(options.threads))
+    job = with_used_settings(job, learner, given.training, options.learner_name)
     return _fit(Model(network=network), job, spec.gives_weights, learner, profile, options)
 
 
-def quantize(
-    net: Model | Network, hw: ProfileLike = DEFAULT_PROFILE, weight_bits: int | None = None, *,
-    data: Dataset | str | Path | None = None, seed: int = 0,
-) -> Model:  # fmt: skip
-    """A new model that has the profile's integers beside the float network.
+def train(data: Dataset | str | Path, **keywords: Any) -> Model:
+    """Train a classifier on every row of `data`, and quantize it. The keywords are the fields of `Options`."""
+    options = Options(**keywords)
+    model = fit_classifier(as_dataset(data), options)
+    remove_checkpoint(options.checkpoint)
+    return model
 
-    With `data`, a classifier is trained on a little further, forward on the integer engine and backward through
-    the float gradient. For any other network the data only sets the scale of a chip's registers.
+
+def train_spikes(inputs: Spikes | SpikeTimes, targets: Spikes | SpikeTimes, **keywords: Any) -> Model:
+    """Teach the spec's network to answer each input sample with its desired output trains.
+
+    It keeps the epoch with the best mean C. The model stays in float unless `hw` is given.
     """
-    model, profile = as_model(net), load_profile(hw, weight_bits=weight_bits)
-    if data is not None:
-        data = read_for(model, data, training_split=True) if isinstance(data, str | Path) else as_dataset(data)
-    if data is None or model.readout is None:
-        inputs = None if data is None else input_spikes(model, data.samples)
-        return model.replace(fixed=to_fixed(model.network, profile, inputs))
-    settings = model.history.settings if model.history else TrainingSpec()
-    job, learner = (
-        classification_job(model, data, settings.replace(learned_delay_ms=0), None),
-        find_learner(DEFAULT_LEARNER),
-    )
-    job = replace(job, epochs=max(2, learner.default_epochs(job) // 2))
-    outcome = EpochLoop(learner, job, profile, seed, quantized_only=True).run()
-    if not outcome.finished:
-        raise KeyboardInterrupt
-    return model.replace(network=outcome.network, fixed=to_fixed(outcome.network, profile, job.inputs))
+    options = Options(**{"hw": None} | keywords)
+    model = fit_spike_trains(inputs, targets, options)
+    remove_checkpoint(options.checkpoint)
+    return model

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn import metrics
+from neurosnn.backends.runner import Runner, forward
 from neurosnn.core.network import Network
 from neurosnn.errors import NeurosnnError, notices
 from neurosnn.hw_models.profile import Profile
@@ -18,6 +19,7 @@ from neurosnn.quantization import to_fixed
 from neurosnn.support import archive, files, progress
 
 _CHECKPOINT_VERSION = 1
+_NEURON_STEPS_PER_CHUNK = 20_000_000
 _SECONDS_BETWEEN_CHECKPOINTS = 30.0
 Arrays = dict[str, NDArray[Any]]
 
@@ -43,22 +45,23 @@ class Outcome:
     finished: bool
 
 
-def score(learner: Learner) -> float:
-    """Mean C on spike trains, or accuracy on the training rows."""
-    job, total = learner.job, 0.0
-    chunk = max(1, 20_000_000 // (job.network.steps * sum(job.network.sizes[1:])))
+def score(job: Job, runners: Sequence[Runner]) -> float:
+    """The task's mean score on the training samples, undisturbed."""
+    total = 0.0
+    chunk = max(1, _NEURON_STEPS_PER_CHUNK // (job.network.steps * sum(job.network.sizes[1:])))
     for start in range(0, len(job.inputs), chunk):
         rows = slice(start, start + chunk)
-        output = learner.forward(job.inputs[rows], peaks=job.readout is not None and job.readout.kind == "peak")[-1]
-        if job.readout is None or job.labels is None:
-            total += metrics.correlations(output.spikes, job.desired[rows]).mean(axis=1).sum()
-        else:
-            total += (job.readout.decide(job.readout.scores(output.spikes, output.peaks)) == job.labels[rows]).sum()
-    return float(total / len(job.inputs))
+        total += job.task.total_score(forward(runners, job.inputs[rows], peaks=job.task.needs_peaks)[-1], rows)
+    return total / len(job.inputs)
 
 
 def is_checkpoint(path: Path) -> bool:
     return archive.holds("checkpoint", path)
+
+
+def remove_checkpoint(path: Path | None) -> None:
+    if path is not None and is_checkpoint(path):
+        path.unlink()
 
 
 class EpochLoop:
@@ -71,13 +74,8 @@ class EpochLoop:
         self, learner: type[Learner], job: Job, profile: Profile | None, seed: int, checkpoint: Path | None = None,
         *, quantized_only: bool = False,
     ) -> None:  # fmt: skip
-        self.learner, self.job, self.profile, self.seed, self.checkpoint = (
-            learner,
-            job,
-            profile,
-            seed,
-            checkpoint,
-        )
+        self.learner, self.job, self.profile = learner, job, profile
+        self.seed, self.checkpoint = seed, checkpoint
         share = job.settings.quantized_share if profile is not None and learner.trains_quantized else 0.0
         self.float_epochs = 0 if quantized_only else job.epochs - min(int(np.ceil(share * job.epochs)), job.epochs - 1)
         self.position = _Position()
@@ -85,20 +83,12 @@ class EpochLoop:
 
     def _fingerprint(self) -> str:
         job = self.job
-        spikes = [*job.inputs.arrays, *(job.targets.arrays if job.targets is not None else ())]
-        described = [
-            self.learner.__qualname__,
-            self.seed,
-            job.epochs,
-            self.profile and self.profile.model_dump(),
-        ]
+        profile = self.profile and self.profile.model_dump()
+        run = [self.learner.__qualname__, self.seed, job.epochs, profile, job.settings.model_dump()]
+        arrays = [*job.inputs.arrays, *job.task.arrays()]
         tree = {
-            "run": [*described, job.settings.model_dump(), job.network.model_dump()],
-            "data": [
-                hashlib.sha256(np.ascontiguousarray(a).data).hexdigest()
-                for a in (*spikes, job.labels, job.sample_weight)
-                if a is not None
-            ],
+            "run": [*run, job.network.model_dump()],
+            "data": [hashlib.sha256(np.ascontiguousarray(array).data).hexdigest() for array in arrays],
         }
         return hashlib.sha256(archive.pack("fingerprint", 1, tree)).hexdigest()
 
@@ -107,7 +97,7 @@ class EpochLoop:
         if self.checkpoint is None or not self.checkpoint.exists():
             notices.warning("no checkpoint to resume from; training from the start")
             return
-        saved = archive.unpack("checkpoint", _CHECKPOINT_VERSION, self.checkpoint)
+        _, saved = archive.unpack("checkpoint", _CHECKPOINT_VERSION, self.checkpoint)
         if saved.pop("fingerprint", None) != self._fingerprint():
             raise NeurosnnError(
                 f"{self.checkpoint}: it is of a run with other data or options; drop --resume to start again"
@@ -142,32 +132,31 @@ class EpochLoop:
     def _run_phase(self, learner: Learner, first: int, bar: Any) -> None:
         for epoch in range(len(self.position.scores), first + learner.job.epochs):
             before = self.position
-            if before.best and before.scores[before.best_epoch] >= 1 and self.job.targets is not None:
+            if before.best and before.scores[before.best_epoch] >= 1 and self.job.task.ends_when_perfect:
                 # The desired trains are met exactly, and nothing is left to improve.
                 self.position = replace(before, scores=(*before.scores, *[1.0] * (first + learner.job.epochs - epoch)))
                 return
             running = learner.run_epoch(epoch - first, np.random.default_rng([self.seed, 1, epoch]))
             if not all(np.abs(weights).max() < 1e12 for weights in learner.weights):
                 raise NeurosnnError(f"training diverged in epoch {epoch + 1}; lower learning_rate")
-            value = score(learner) if running is None else running
+            value = score(learner.job, learner.runners) if running is None else running
             latest = {name: array.copy() for name, array in learner.arrays().items()}
             is_last = epoch == first + learner.job.epochs - 1
             best_value = before.scores[before.best_epoch] if before.best else -1.0
-            # Among equal accuracies the later epoch has the wider margins.
             keeps = (
                 value > best_value
-                or (value == best_value and self.job.targets is None)
+                or (value == best_value and not self.job.task.ends_when_perfect)
                 or (running is not None and is_last)
             )
-            best = {"best": latest, "best_epoch": epoch} if keeps else {}
-            self.position = replace(before, scores=(*before.scores, value), latest=latest, **best)  # type: ignore[arg-type]
+            reached = replace(before, scores=(*before.scores, value), latest=latest)
+            self.position = replace(reached, best=latest, best_epoch=epoch) if keeps else reached
             bar.set_postfix_str(f"score {value:.3f}", refresh=False)
             bar.update()
             if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                 self._save()
 
     def run(self) -> Outcome:
-        """After Ctrl-C: saves the checkpoint and returns the best epoch so far, marked as not finished."""
+        """Ends by saving the checkpoint. After Ctrl-C it returns the best epoch so far, marked as not finished."""
         finished = True
         try:
             with progress.bar("training", self.job.epochs, "epoch") as bar:
@@ -182,13 +171,11 @@ class EpochLoop:
             if not self.position.scores:
                 raise
             finished = False
-            self._save()
+        self._save()
         position = self.position
         if position.best_epoch >= self.float_epochs:
             network = self._quantized_learner(position.best).network()
         else:
             network = self._float_learner(position.best or position.float_result).network()
-        if finished and self.checkpoint is not None and is_checkpoint(self.checkpoint):
-            self.checkpoint.unlink()
         kept_epoch = position.best_epoch + 1 if position.best else self.float_epochs
         return Outcome(network, position.scores, self.float_epochs, kept_epoch, finished)

@@ -1,10 +1,12 @@
 """From training rows and a spec to an untrained classifier: features, encoder, network and readout."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurosnn.backends.compiled import thread_count
+from neurosnn.backends.engine import thread_count
 from neurosnn.core.network import Network
 from neurosnn.core.spec import Spec, TrainingSpec
 from neurosnn.core.spikes import SpikeTimes
@@ -16,11 +18,12 @@ from neurosnn.encoding.readouts import make_readout
 from neurosnn.errors import NeurosnnError, nearest, notices
 from neurosnn.hw_models.profile import Profile
 from neurosnn.learners import DataSummary, Job, Learner
-from neurosnn.learners.augmentation import redrawing
+from neurosnn.learners.augmentation import noisy_encoding
+from neurosnn.learners.tasks import Classification
 from neurosnn.model.inference import input_spikes
 from neurosnn.model.inputs import class_numbers
 from neurosnn.model.model import Model
-from neurosnn.quantization.suitability import neuron_differences, require_fit, shaped_for
+from neurosnn.quantization.suitability import neuron_differences, require_runnable, shaped_for
 from neurosnn.support import limits
 
 
@@ -35,7 +38,7 @@ def network_for(spec: Spec, given: Spec, profile: Profile | None) -> Network:
         for key, old, new in neuron_differences(before.neuron, after.neuron, network.dt_ms):
             if key in asked:
                 notices.warning("layer %d: %s is %s on %s, not the spec's %s", number, key, new, profile.name, old)
-    require_fit(shaped, profile)
+    require_runnable(shaped, profile)
     longest = profile.limits.delay_steps
     if longest is not None and (needed := round(spec.training.learned_delay_ms / network.dt_ms)) > longest:
         raise NeurosnnError(f"learned_delay_ms: {needed} steps needed, {longest} available on {profile.name}")
@@ -111,12 +114,11 @@ def untrained_classifier(
     readout = make_readout(spec.readout, classes, dt_ms, steps, seed)
     inputs = summary.numbers if encoder is None else encoder.channels
     last = spec.layers[-1]
-    clashes = [f"inputs is {given.inputs}, but the encoder makes {inputs}"] * bool(
-        encoder and given.inputs not in (None, inputs)
-    )
-    clashes += [f"the last size is {last.size}, but the readout needs {readout.outputs}"] * (
-        last.size not in (None, readout.outputs)
-    )
+    clashes = []
+    if encoder and given.inputs not in (None, inputs):
+        clashes.append(f"inputs is {given.inputs}, but the encoder makes {inputs}")
+    if last.size not in (None, readout.outputs):
+        clashes.append(f"the last size is {last.size}, but the readout needs {readout.outputs}")
     if clashes:
         raise NeurosnnError(
             f"spec: {' and '.join(clashes)} for this data; a classifier's spec may leave these out "
@@ -164,21 +166,29 @@ def classification_job(model: Model, data: Dataset, settings: TrainingSpec, thre
         raise NeurosnnError(
             f"labels: {str(unknown[0])!r} is not a class of the model; {nearest(unknown[0], readout.classes)}"
         )
-    redraw = None
+    network, noisy_inputs = model.network, None
     if model.features is None or model.encoder is None:
         inputs = input_spikes(model, data.samples)
     else:
         codes = model.features.codes(data.samples)
-        inputs = model.encoder.encode(codes, model.network.steps, model.network.dt_ms)
-        redraw = redrawing(model.encoder, model.network, codes, labels, settings.noise) if settings.noise else None
+        inputs = model.encoder.encode(codes, network.steps, network.dt_ms)
+        if settings.noise:
+            noisy_inputs = noisy_encoding(model.encoder, network, codes, labels, settings.noise)
     weights = _sample_weight(settings, labels, readout.classes)
-    return Job(
-        model.network,
-        inputs,
-        settings,
-        labels,
-        readout,
-        weights,
-        redraw=redraw,
-        threads=thread_count(threads),
-    )
+    task = Classification(readout, labels, network.steps, network.dt_ms, weights)
+    return Job(network, inputs, settings, task, noisy_inputs, threads=thread_count(threads))
+
+
+def with_used_settings(job: Job, learner: type[Learner], given: TrainingSpec, learner_name: str) -> Job:
+    """Refuses a setting that the user turned on to no effect, and drops such a default."""
+    reasons = dict.fromkeys(learner.unused_settings(job), f"the learner {learner_name} has no use for it here")
+    if job.noisy_inputs is None:
+        reasons["noise"] = "it moves features, and this input is spikes; jitter_ms and dropout disturb those"
+    if job.task.sample_weight is None:
+        reasons["class_weight"] = "spike trains have no classes"
+    for name, value in given.given().items():
+        is_off = not value or (name == "batch_size" and value == 1)
+        if name in reasons and not is_off:
+            raise NeurosnnError(f"training {name}: {reasons[name]}; leave it out")
+    used = {name: value for name, value in job.settings.given().items() if name not in reasons}
+    return replace(job, settings=TrainingSpec(**used))

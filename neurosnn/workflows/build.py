@@ -1,6 +1,8 @@
 """The main job: from data to a verified, exported fixed-point network."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,8 +24,10 @@ from neurosnn.model.inputs import read_test
 from neurosnn.model.model import Model
 from neurosnn.report.page import report_html
 from neurosnn.support import files
-from neurosnn.training.fit import Interrupted, train
+from neurosnn.training.fit import Interrupted, Options, fit_classifier
+from neurosnn.training.loop import remove_checkpoint
 
+INTERRUPTED = "interrupted.snn"
 _RESULTS = ("model.snn", "summary.json", "report.html")
 _LANDMARKS = ("weights/manifest.json", "c/Makefile", "verilog/Makefile")
 
@@ -53,29 +57,28 @@ def _exports(model: Model, test: Dataset) -> dict[str, str | bytes]:
     return contents
 
 
-def build(
-    data: Dataset | str | Path, out: str | Path, *,
-    test: Dataset | str | Path | None = None, label: str | int | None = None, **options: Any,
-) -> dict[str, Any]:  # fmt: skip
-    """Train, check in Brian2, emulate and export into the folder `out`. Returns what summary.json holds.
+@contextmanager
+def keeping(model: Model, out: Path) -> Iterator[None]:
+    """Holds a trained model on disk during the work that follows, so that no Ctrl-C, crash or kill loses it.
 
-    The model that is written is the one that was measured: it has never seen the test rows. `options` are
-    those of `train`.
+    It lies beside any earlier result and not over it, as that result's exports belong to its own model. The next
+    complete result in the folder removes it.
     """
-    out, seed = Path(out), options.get("seed", 0)
-    files.check_folder(out, [*_RESULTS, *_LANDMARKS], whole=True)
-    training, test = training_and_test(as_dataset(data, label), test, seed)
+    files.write_folder(out, {INTERRUPTED: storage.model_bytes(model)})
     try:
-        model = train(training, **{"checkpoint": out / "model.snn.checkpoint"} | options)
-    except Interrupted as stop:
-        # Beside any earlier result and not over it, as its exports belong to its own model.
-        stop.saved_as = out / "interrupted.snn"
-        files.write_folder(out, {stop.saved_as.name: storage.model_bytes(stop.model)})
+        yield
+    except KeyboardInterrupt:
+        raise Interrupted(model, saved_as=out / INTERRUPTED) from None
+    except Exception:
+        notices.warning("the trained model is safe in %s", out / INTERRUPTED)
         raise
-    comparison = compare(model, test, threads=options.get("threads"))
+
+
+def _check_and_export(model: Model, training: Dataset, test: Dataset, out: Path, options: Options) -> dict[str, Any]:
+    comparison = compare(model, test, threads=options.threads)
     if len(test) < BRIAN2_SAMPLES:
         # Agreement with Brian2 needs no unseen rows, so a small test set is filled up.
-        rows = np.random.default_rng(seed).permutation(len(training))[: BRIAN2_SAMPLES - len(test)]
+        rows = np.random.default_rng(options.seed).permutation(len(training))[: BRIAN2_SAMPLES - len(test)]
         extra = input_spikes(model, training.take(rows).samples)
         comparison.agreement["brian2"].add(model.network, simulate(model, extra, "float"), simulate(model, extra))
     exports = _exports(model, test)
@@ -84,10 +87,35 @@ def build(
         "model": describe_model(model),
         "exports": sorted({name.partition("/")[0] for name in exports}),
     }
-    results = (
-        storage.model_bytes(model),
-        json.dumps(summary, indent=1) + "\n",
-        report_html(comparison, summary),
-    )
-    files.write_folder(out, exports | dict(zip(_RESULTS, results, strict=True)), replace_all=True)
+    results: dict[str, str | bytes] = {
+        "model.snn": storage.model_bytes(model),
+        "summary.json": json.dumps(summary, indent=1) + "\n",
+        "report.html": report_html(comparison, summary),
+    }
+    files.write_folder(out, exports | results, replace_all=True)
+    return summary
+
+
+def build(
+    data: Dataset | str | Path, out: str | Path, *,
+    test: Dataset | str | Path | None = None, label: str | int | None = None, **keywords: Any,
+) -> dict[str, Any]:  # fmt: skip
+    """Train, check in Brian2, emulate and export into the folder `out`. Returns what summary.json holds.
+
+    The model that is written is the one that was measured: it has never seen the test rows. `keywords` are
+    those of `train`.
+    """
+    out = Path(out)
+    options = Options(**{"checkpoint": out / "model.snn.checkpoint"} | keywords)
+    files.check_folder(out, [*_RESULTS, *_LANDMARKS, INTERRUPTED], all_earlier=True)
+    training, test = training_and_test(as_dataset(data, label), test, options.seed)
+    try:
+        model = fit_classifier(training, options)
+    except Interrupted as stop:
+        stop.saved_as = out / INTERRUPTED
+        files.write_folder(out, {INTERRUPTED: storage.model_bytes(stop.model)})
+        raise
+    with keeping(model, out):
+        summary = _check_and_export(model, training, test, out, options)
+    remove_checkpoint(options.checkpoint)
     return summary

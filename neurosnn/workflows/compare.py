@@ -9,11 +9,11 @@ from neurosnn.errors import NeurosnnError, notices
 from neurosnn.evaluation.baselines import cross_validated_answers
 from neurosnn.evaluation.comparison import compare
 from neurosnn.evaluation.verdict import verdict
-from neurosnn.hw_models.catalog import DEFAULT_PROFILE, ProfileLike
+from neurosnn.hw_models.catalog import ProfileLike
 from neurosnn.model.model import Model
 from neurosnn.report.page import report_html
 from neurosnn.support import files
-from neurosnn.training.fit import quantize
+from neurosnn.training.requantize import quantize, usual_profile
 
 
 def compare_and_report(
@@ -30,7 +30,7 @@ def compare_and_report(
         files.check_folder(out, names)
     if hw or weight_bits or not model.fixed:
         try:
-            model = quantize(model, hw or (model.fixed.profile if model.fixed else DEFAULT_PROFILE), weight_bits)
+            model = quantize(model, hw or usual_profile(model), weight_bits)
         except NeurosnnError as error:
             if hw or weight_bits:
                 raise
@@ -38,14 +38,6 @@ def compare_and_report(
     comparison = compare(model, data, **options)
     summary = verdict(comparison, {} if comparison.labels is None else cross_validated_answers(model, data))
     if out:
-        files.write_folder(
-            out,
-            dict(
-                zip(
-                    names,
-                    (json.dumps(summary, indent=1) + "\n", report_html(comparison, summary)),
-                    strict=True,
-                )
-            ),
-        )
+        report = report_html(comparison, summary)
+        files.write_folder(out, {"comparison.json": json.dumps(summary, indent=1) + "\n", "report.html": report})
     return summary

@@ -14,7 +14,7 @@ from neurosnn.data.splits import hold_out
 from neurosnn.errors import NeurosnnError
 from neurosnn.evaluation.comparison import compare
 from neurosnn.hw_models.catalog import load_profile, profile_from_keys
-from neurosnn.hw_models.profile import Profile, TableProfile
+from neurosnn.hw_models.profile import Profile
 from neurosnn.model import storage
 from neurosnn.report import plots
 from neurosnn.support import files
@@ -22,7 +22,7 @@ from neurosnn.support.spreadsheets import records_text
 from neurosnn.support.trials import Result, TrialRunner
 from neurosnn.training.fit import Options, train
 from neurosnn.training.prepare import untrained_classifier
-from neurosnn.workflows.build import training_and_test
+from neurosnn.workflows.build import INTERRUPTED, keeping, training_and_test
 
 _RESULTS = ("model.snn", "summary.json", "pareto.csv", "pareto.png")
 _FOLDS, _ROWS_FOR_ONE_FOLD = 4, 1000
@@ -59,8 +59,8 @@ def _validate(
     options: dict[str, Any],
 ) -> Result:
     training, validation = hold_out(data, seed, _FOLDS, fold)
-    own_spec, own_profile = _candidate(Spec(**spec), profile_from_keys(profile, "hw"), **point)
-    model = train(training, **options, spec=own_spec, hw=own_profile, seed=seed, threads=1)
+    candidate_spec, candidate_profile = _candidate(Spec(**spec), profile_from_keys(profile, "hw"), **point)
+    model = train(training, **options, spec=candidate_spec, hw=candidate_profile, seed=seed, threads=1)
     summary = compare(model, validation, brian2_samples=0, threads=1).summary()
     return {
         "accuracy": summary["accuracy"]["fixed"],
@@ -76,13 +76,13 @@ def _points(
     if profile is None:
         raise NeurosnnError("learner: it has no hardware profile, so there is no size to search over")
     dt_ms = untrained_classifier(data, learner, spec, profile, options.seed)[0].network.dt_ms
-    lengths = space.table_entries if isinstance(profile, TableProfile) else (None,)
+    lengths = space.table_entries if hasattr(profile, "table_entries") else (None,)
     points, refusal = [], None
     for hidden, bits, factor in product(space.hidden, space.weight_bits, space.step_factors):
         point = {"hidden": hidden, "weight_bits": bits, "dt_ms": round(dt_ms * factor, 9)}
         try:
-            own_spec, own_profile = _candidate(spec, profile, **point, table_entries=None)  # type: ignore[arg-type]
-            network = untrained_classifier(data, learner, own_spec, own_profile, options.seed)[0].network
+            candidate_spec, candidate_profile = _candidate(spec, profile, **point, table_entries=None)  # type: ignore[arg-type]
+            network = untrained_classifier(data, learner, candidate_spec, candidate_profile, options.seed)[0].network
         except NeurosnnError as error:
             refusal = error
             continue
@@ -108,15 +108,17 @@ def _burden(row: Result) -> tuple[float, ...]:
 def _choose(rows: list[Result], max_bytes: int | None, min_accuracy: float | None) -> Result | None:
     """Under a byte limit alone, the most accurate. Otherwise the smallest that is accurate enough."""
     best = max(row["validation_accuracy"] for row in rows)
-    needed = min_accuracy if min_accuracy is not None else best - _TOLERANCE * (max_bytes is None)
+    needed = min_accuracy
+    if needed is None:
+        needed = best - _TOLERANCE if max_bytes is None else best
     return min((row for row in rows if row["validation_accuracy"] >= needed - 1e-12), key=_burden, default=None)
 
 
 def _plot(rows: list[Result], chosen: Result | None) -> bytes:
     plot, [[axes]] = plots.figure(height=3.6, width=6)
     for bits in sorted({row["weight_bits"] for row in rows}):
-        own = [(row["weight_bytes"], row["validation_accuracy"]) for row in rows if row["weight_bits"] == bits]
-        axes.plot(*zip(*own, strict=True), "o", markersize=4, alpha=0.7, label=f"{bits} bits")
+        points = [(row["weight_bytes"], row["validation_accuracy"]) for row in rows if row["weight_bits"] == bits]
+        axes.plot(*zip(*points, strict=True), "o", markersize=4, alpha=0.7, label=f"{bits} bits")
     frontier = np.maximum.accumulate([row["validation_accuracy"] for row in rows])
     axes.step([row["weight_bytes"] for row in rows], frontier, where="post", color=plots.FAINT, zorder=0)
     if chosen:
@@ -151,7 +153,7 @@ def search(
     The test rows are those that `build` holds out for the same seed. `keywords` are those of `train`.
     """
     out, options = Path(out), Options(**keywords)
-    files.check_folder(out, _RESULTS)
+    files.check_folder(out, [*_RESULTS, INTERRUPTED])
     training, test = training_and_test(data, test, options.seed)
     points = _points(training, options, space or Space(), max_bytes)
     _, spec, profile = options.resolve()
@@ -171,8 +173,8 @@ def search(
     )
     rows = []
     for point, size in points:
-        own = [next(trials) for _ in folds]
-        means = {key: float(np.mean([trial[key] for trial in own])) for key in own[0]}
+        by_fold = [next(trials) for _ in folds]
+        means = {key: float(np.mean([trial[key] for trial in by_fold])) for key in by_fold[0]}
         rows.append(point | size | {"validation_accuracy": means.pop("accuracy")} | means)
     rows.sort(key=_burden)
     for row in rows:
@@ -187,18 +189,15 @@ def search(
         raise NeurosnnError(
             f"min_accuracy: {min_accuracy:.1%}, but the best candidate reached {best:.1%}; see {out / 'pareto.csv'}"
         )
-    own_spec, own_profile = _candidate(spec, profile, **{key: chosen[key] for key in points[0][0]})
-    model = train(training, **learning, spec=own_spec, hw=own_profile, seed=options.seed)
-    accuracy = compare(model, test, brian2_samples=0).summary()["accuracy"]
-    summary = {
-        "chosen": chosen,
-        "accuracy": accuracy,
-        "test_rows": len(test),
-        "pareto": [row for row in rows if row["pareto"]],
-    }
-    contents |= {
-        "model.snn": storage.model_bytes(model),
-        "summary.json": json.dumps(summary, indent=1) + "\n",
-    }
-    files.write_folder(out, contents, replace_all=True)
+    candidate_spec, candidate_profile = _candidate(spec, profile, **{key: chosen[key] for key in points[0][0]})
+    model = train(training, **learning, spec=candidate_spec, hw=candidate_profile, seed=options.seed)
+    with keeping(model, out):
+        summary = {
+            "chosen": chosen,
+            "accuracy": compare(model, test, brian2_samples=0).summary()["accuracy"],
+            "test_rows": len(test),
+            "pareto": [row for row in rows if row["pareto"]],
+        }
+        contents |= {"model.snn": storage.model_bytes(model), "summary.json": json.dumps(summary, indent=1) + "\n"}
+        files.write_folder(out, contents, replace_all=True)
     return summary

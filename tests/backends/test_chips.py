@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from inputs import FIXTURES
-from makers import arbitrary_recursive_network, model_of, random_network, spikes_of
+from makers import arbitrary_leaky_network, model_of, random_network, spikes_of
 from tools import import_host
 from xylo_peer import XyloPeer
 
@@ -16,7 +16,7 @@ from neurosnn import (
     load_profile,
     quantize,
 )
-from neurosnn.core.fixed import FixedNetwork, RecursiveLayer
+from neurosnn.core.fixed import FixedNetwork, LeakyLayer
 from neurosnn.export.host import raster
 from neurosnn.quantization.suitability import shaped_for
 
@@ -38,7 +38,7 @@ def test_xylosim_over_a_million_neuron_steps(tmp_path):
             *rng.integers(10, 64, rng.integers(1, 4)).tolist(),
             int(rng.integers(1, 9)),
         ]
-        fixed = arbitrary_recursive_network(rng, load_profile("xylo-imu"), sizes, steps=400, plain=True)
+        fixed = arbitrary_leaky_network(rng, load_profile("xylo-imu"), sizes, steps=400, plain=True)
         if seed % 2:
             fixed = fixed.replace(
                 layers=[
@@ -90,7 +90,7 @@ def test_lava_traces(instruction_set, case):
     """tests/fixtures/record_lava.py made these."""
     with np.load(TRACES) as traces:
         lava = {name.partition("/")[2]: traces[name] for name in traces if name.startswith(f"{case}/")}
-    layer = RecursiveLayer(
+    layer = LeakyLayer(
         weights=lava["weights"].T // 2, delay_steps=lava["delays"], weight_shift=7, threshold=int(lava["vth"]) << 6,
         current_decay=int(lava["du"]) + 1, potential_decay=int(lava["dv"]), adaptation_decay=int(lava["dtheta"]),
         weight_step=1, potential_unit=1,

@@ -3,30 +3,17 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from makers import random_network, random_neuron, random_spikes, rngs, spikes_of
+from makers import any_float_network, random_network, random_spikes, rngs, spikes_of
 from reference import assert_kernel_sums
 
 import neurosnn
 from neurosnn import Layer, Network, Neuron, simulate
 
-EVERY_RESET = ("add", "add", "replace", "reset", "clear", "stop")
-
-EVERY_KERNEL = ("alpha", "alpha", "double-exponential", "non-leaky")
-
-
-def any_network(rng, layers):
-    neurons = [random_neuron(rng, EVERY_RESET, EVERY_KERNEL) for _ in range(layers)]
-    if rng.random() < 0.3:
-        neurons[0] = neurons[0].replace(
-            on_spike="add", absolute_refractory_ms=0, max_spikes_per_step=5, refractory_gain=0.1
-        )
-    return random_network(rng, neurons)
-
 
 @pytest.mark.parametrize("seed", range(20))
 def test_three_ways_agree(seed):
     rng = np.random.default_rng(seed)
-    network = any_network(rng, 3 - seed % 3)
+    network = any_float_network(rng, 3 - seed % 3)
     inputs = random_spikes(rng, network, 3)
     for backend in ("float", "brian2"):
         run = simulate(network, inputs, backend, potentials=True)
@@ -37,7 +24,7 @@ def test_three_ways_agree(seed):
 @settings(max_examples=25)
 @given(rngs)
 def test_float_engine_is_the_kernel_sum(instruction_set, rng):
-    network = any_network(rng, 2)
+    network = any_float_network(rng, 2)
     inputs = random_spikes(rng, network)
     assert_kernel_sums(network, inputs, simulate(network, inputs, "float", potentials=True))
 
@@ -53,7 +40,7 @@ def test_instruction_sets_give_the_same_float_bits(monkeypatch):
     rng = np.random.default_rng(1)
     network = random_network(rng, [Neuron(), Neuron()], [9, 70, 5])
     inputs, traces = random_spikes(rng, network, each=300), set()
-    for name in neurosnn.kernels.portable.instruction_sets():
+    for name in neurosnn.kernels.instruction_sets():
         monkeypatch.setenv("NEUROSNN_SIMD", name)
         traces.add(simulate(network, inputs, "float", potentials=True).potentials[0].tobytes())
     assert len(traces) == 1

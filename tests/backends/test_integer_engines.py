@@ -5,7 +5,7 @@ import pytest
 import reference
 from hypothesis import given, settings
 from makers import (
-    arbitrary_recursive_network,
+    arbitrary_leaky_network,
     arbitrary_table_network,
     quantized_table_network,
     random_network,
@@ -15,13 +15,13 @@ from makers import (
 )
 
 from neurosnn import Neuron, NeurosnnError, emulate, emulate_batches, quantize
-from neurosnn.backends.compiled import runners_for
+from neurosnn.backends.compiled import engine_of
 from neurosnn.model.initialize import poisson_spikes
 
 
 @settings(max_examples=60)
 @given(rngs)
-@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network])
+@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_leaky_network])
 def test_engine_equals_python_integers(instruction_set, maker, rng):
     fixed = maker(rng)
     inputs = random_spikes(rng, fixed)
@@ -32,7 +32,7 @@ def test_engine_equals_python_integers(instruction_set, maker, rng):
 
 def test_the_property_tests_reach_the_screen_and_overflow():
     networks = [quantized_table_network(np.random.default_rng(seed)) for seed in range(40)]
-    screened = [fixed for fixed in networks if runners_for(fixed)[0].screen]
+    screened = [fixed for fixed in networks if engine_of(fixed).runners()[0].screen]
     overflowing = [
         fixed for fixed in screened if emulate(fixed, random_spikes(np.random.default_rng(0), fixed)).overflows
     ]
@@ -51,7 +51,7 @@ def test_screened_equals_direct_on_long_wide_runs(instruction_set, hw, dt_ms, st
         rng.normal(0.01, 0.1, network.layers[1].weights.shape),
     )
     fixed = quantize(network.with_weights(weights), hw).fixed
-    assert all(runner.screen for runner in runners_for(fixed))
+    assert all(runner.screen for runner in engine_of(fixed).runners())
     screened = emulate(fixed, inputs)
     assert screened.output.total > 5
     assert screened.layers == emulate(fixed, inputs, potentials=True).layers
@@ -67,13 +67,13 @@ def test_screen_decides_exact_ties():
     assert peak > 1 << 26
     for threshold, fires in ((peak - 1, 1), (peak, 1), (peak + 1, 0)):
         tied = fixed.replace(layers=[layer.replace(threshold=threshold)])
-        assert runners_for(tied)[0].screen
+        assert engine_of(tied).runners()[0].screen
         assert emulate(tied, inputs).output.total == fires
 
 
-def test_recursive_layers_wider_than_a_block(instruction_set):
+def test_leaky_layers_wider_than_a_block(instruction_set):
     rng = np.random.default_rng(5)
-    fixed = arbitrary_recursive_network(rng, sizes=[4, 270], steps=12)
+    fixed = arbitrary_leaky_network(rng, sizes=[4, 270], steps=12)
     inputs = random_spikes(rng, fixed, 1)
     reference.assert_integer_run(fixed, inputs, emulate(fixed, inputs, potentials=True))
 

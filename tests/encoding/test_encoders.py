@@ -30,7 +30,7 @@ def test_latency_and_linear_rate():
     np.testing.assert_allclose(
         encode([0, 0.25, 1, 7], kind="latency", window_ms=100).time_ms, [100, 75, 0, 0], atol=0.3
     )
-    spikes = encode([0, 0.5], kind="linear-rate", window_ms=90)
+    spikes = encode([0, 0.5], kind="linear-rate", window_ms=90, rate_hz=(30, 50))
     np.testing.assert_allclose(spikes.time_ms, [33.3, 66.7, 25, 50, 75], atol=0.15)
 
 

@@ -12,7 +12,7 @@ from neurosnn import (
     quantize,
 )
 from neurosnn.core.spec import ReadoutSpec
-from neurosnn.encoding.readouts import NO_ANSWER, Readout, make_readout
+from neurosnn.encoding.readouts import NO_ANSWER, make_readout
 
 
 @given(rngs)
@@ -38,7 +38,10 @@ def test_integer_readouts_follow_the_real_correlation(rng):
 
 @pytest.mark.parametrize("kind", ["peak", "first-spike", "count"])
 def test_silence_and_ties_are_never_class_zero(kind):
-    network, readout = one_layer([[0.0, 0.0], [3.0, 3.0], [2.0, 3.0]]), Readout(kind=kind, classes=("a", "b"))
+    network, readout = (
+        one_layer([[0.0, 0.0], [3.0, 3.0], [2.0, 3.0]]),
+        make_readout(ReadoutSpec(kind=kind), ("a", "b"), 0.1, 100, 0),
+    )
     model = quantize(neurosnn.Model(network=network, readout=readout))
     inputs = spikes_of(network, [], [(0, 0)], [(0, 1)], [(0, 2)])
     answers = neurosnn.predict(model, inputs)

@@ -10,7 +10,7 @@ import reference
 from hypothesis import given, settings
 from inputs import FIXTURES
 from makers import (
-    arbitrary_recursive_network,
+    arbitrary_leaky_network,
     arbitrary_table_network,
     model_of,
     quantized_table_network,
@@ -131,7 +131,7 @@ def assert_host_agrees(model, folder, samples=None):
 
 @settings(max_examples=15)
 @given(rngs)
-@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network])
+@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_leaky_network])
 def test_c_on_random_networks(tmp_path_factory, maker, rng):
     fixed, folder = maker(rng), tmp_path_factory.mktemp("c")
     export_model(model_of(fixed), "c", folder, samples=random_spikes(rng, fixed, 3))

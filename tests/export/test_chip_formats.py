@@ -5,7 +5,7 @@ import json
 import h5py
 import numpy as np
 import pytest
-from makers import arbitrary_recursive_network, model_of, random_network
+from makers import arbitrary_leaky_network, model_of, random_network
 
 from neurosnn import (
     Layer,
@@ -68,7 +68,7 @@ def test_a_chip_format_needs_that_chip(tmp_path, format, advice):
 
 
 def test_xylo_json_has_rockpools_keys(tmp_path):
-    fixed = arbitrary_recursive_network(np.random.default_rng(0), load_profile("xylo-imu"), [3, 4, 5, 2], plain=True)
+    fixed = arbitrary_leaky_network(np.random.default_rng(0), load_profile("xylo-imu"), [3, 4, 5, 2], plain=True)
     export_model(model_of(fixed, "peak"), "xylo", tmp_path)
     written = json.loads((tmp_path / "xylo.json").read_text())
     shapes = {

@@ -139,7 +139,7 @@ def test_the_papers_forward_recursion(instruction_set):
 def test_instruction_sets_give_the_same_gradient_bits(monkeypatch):
     network, inputs = small_network(0.1, Neuron(), (4, 40, 37))
     seen = set()
-    for name in kernels.portable.instruction_sets():
+    for name in kernels.instruction_sets():
         monkeypatch.setenv("NEUROSNN_SIMD", name)
         seen.add(sweep_gradients(network, inputs)[0][0].tobytes())
     assert len(seen) == 1

@@ -28,6 +28,7 @@ from neurosnn.experiments import lin_trains, xor
 from neurosnn.learners import Job, Learner, learner_names
 from neurosnn.learners.least_squares import LeastSquares, PublishedLeastSquares
 from neurosnn.learners.pairing import PublishedPairing
+from neurosnn.learners.tasks import SpikeTrains
 from neurosnn.metrics import correlations
 from neurosnn.model.initialize import poisson_spikes
 
@@ -48,10 +49,17 @@ def test_each_learner_classifies_runs_in_brian2_and_exports(tmp_path, learner):
     [*((name, "repaired") for name in learner_names()), ("ltm", "published"), ("least-squares", "published")],
 )
 def test_shuffled_labels_give_chance(learner, recipe):
-    """150 test rows of three equal classes: 0.47 is three and a half standard deviations above a third."""
-    rng = np.random.default_rng(0)
-    training, test = (replace(IRIS, labels=rng.permutation(IRIS.labels)) for _ in range(2))
-    assert accuracy(train(training, learner=learner, recipe=recipe, epochs=5), test) < 0.47
+    """The rows and labels of one shuffled table, so that a label which leaks into a prediction would score.
+
+    The 100 test rows are of three equal classes: 0.5 is three and a half standard deviations above a third.
+    """
+    shuffled = replace(IRIS, labels=np.random.default_rng(0).permutation(IRIS.labels))
+    test, training = hold_out(shuffled, 0, folds=3)
+    model = train(training, learner=learner, recipe=recipe, epochs=5)
+    with_labels = neurosnn.compare(model, test, brian2_samples=0)
+    other_labels = neurosnn.compare(model, replace(test, labels=test.labels[::-1]), brian2_samples=0)
+    assert with_labels.accuracy_of(with_labels.answers["float"]) < 0.5
+    np.testing.assert_array_equal(with_labels.answers["float"], other_labels.answers["float"])
 
 
 def test_published_least_squares_runs_and_is_refused_by_quantize():
@@ -72,7 +80,7 @@ def test_the_published_update_solves_equation_7():
             network,
             spikes_of(network, list(zip(times, range(3), strict=True))),
             TrainingSpec(learning_rate=1),
-            targets=desired,
+            SpikeTrains(desired),
         )
     )
     learner.run_epoch(0, np.random.default_rng(0))
@@ -85,7 +93,7 @@ def test_the_repaired_update_is_the_minimum_norm_step():
     network = Network(dt_ms=1, steps=12, inputs=2, layers=[Layer(weights=[[0.1], [0.2]])])
     desired = SpikeTimes([0], [0], [6]).on_grid(1, 12, 1)
     learner = LeastSquares(
-        Job(network, spikes_of(network, [(1, 0), (4, 1)]), TrainingSpec(learning_rate=1), targets=desired)
+        Job(network, spikes_of(network, [(1, 0), (4, 1)]), TrainingSpec(learning_rate=1), SpikeTrains(desired))
     )
     learner.run_epoch(0, np.random.default_rng(0))
     phi = np.array([5, 2]) / 3 * np.exp(1 - np.array([5, 2]) / 3)
@@ -141,9 +149,19 @@ def test_ltm_with_each_readout(kind):
     assert accuracy(train(TRAINING, spec=Spec(readout={"kind": kind}), epochs=40), TEST) > 0.75
 
 
-@pytest.mark.parametrize("kind", ["fields", "latency", "poisson"])
-def test_ltm_with_each_encoder(kind):
-    assert accuracy(train(TRAINING, spec=Spec(encoder={"kind": kind, "rate_hz": (0, 2000)}), epochs=40), TEST) > 0.8
+@pytest.mark.parametrize("kind", ["fields", "latency", "linear-rate", "poisson"])
+def test_ltm_with_each_encoder_and_its_defaults(kind):
+    assert accuracy(train(TRAINING, spec=Spec(encoder={"kind": kind}), epochs=60), TEST) > 0.85
+
+
+def test_a_series_is_given_time_for_a_rate_code_and_refused_a_latency_code_without_any():
+    labels = np.array(["low", "high"] * 20)
+    values = np.random.default_rng(0).normal(size=(40, 10, 1)) + 3 * (labels == "high")[:, None, None]
+    training, test = hold_out(Dataset(Sequences(values, ("x",)), labels), 0)
+    for kind in ("linear-rate", "poisson"):
+        assert accuracy(train(training, spec=Spec(encoder={"kind": kind}), epochs=40), test) > 0.85
+    with pytest.raises(NeurosnnError, match="the same spikes for every value"):
+        train(training, spec=Spec(encoder={"kind": "latency"}))
 
 
 def test_a_deeper_network():
@@ -177,8 +195,18 @@ def test_a_users_own_learner(cli):
     cli("train", "iris", "--out", "m.snn", "--learner", "booij", "--recipe", "published", fails="no 'published' recipe")
 
 
-def test_training_revives_zero_weights():
+def test_a_layer_of_zeros_gets_initial_weights():
     iris = neurosnn.read_data("iris")
     layers = [{"weights": np.zeros((16, 32))}, {"weights": np.zeros((32, 3))}]
     model = neurosnn.train(iris, spec=Spec(layers=layers), epochs=100)
     assert np.mean(np.array(neurosnn.predict(model, iris.samples)) == iris.labels) > 0.9
+
+
+def test_training_revives_a_hidden_neuron_that_never_fires():
+    """Its weights are small and not zero, so they are kept. With no spike it has no gradient."""
+    weights = np.random.default_rng(0).normal(0.2, 0.3, (16, 8))
+    weights[:, 0] = 1e-3
+    spec = Spec(layers=[{"weights": weights}, {}], training={"weight_decay": 0})
+    silent, revived = (train(TRAINING, spec=spec, hw=None, epochs=epochs) for epochs in (1, 30))
+    assert simulate(silent, TRAINING.samples, "float").layers[0].counts()[:, 0].sum() == 0
+    assert simulate(revived, TRAINING.samples, "float").layers[0].counts()[:, 0].sum() > 0

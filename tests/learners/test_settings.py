@@ -1,16 +1,20 @@
 """What the settings under [training] do."""
 
 import numpy as np
+import pytest
 from inputs import TEST, TRAINING, accuracy
 
 import neurosnn
 from neurosnn import (
+    NeurosnnError,
     Spec,
     SpikeTimes,
     train,
     train_spikes,
 )
 from neurosnn.data import Dataset
+from neurosnn.learners import learner_names
+from neurosnn.model.initialize import poisson_spikes
 
 
 def test_the_spike_penalty_saves_spikes():
@@ -40,3 +44,49 @@ def test_class_weights_favour_the_rare_class():
         train(data, spec=Spec(training={"class_weight": weight}), epochs=10) for weight in (None, "balanced")
     )
     assert accuracy(balanced, data.take(np.arange(30))) > accuracy(plain, data.take(np.arange(30))) + 0.3
+
+
+RULES = [*((name, "repaired") for name in learner_names()), ("ltm", "published"), ("least-squares", "published")]
+SETTINGS = {
+    "batch_size": 3,
+    "learning_rate": 0.0123,
+    "weight_decay": 0.05,
+    "noise": 0.9,
+    "jitter_ms": 3,
+    "dropout": 0.3,
+    "spike_penalty": 2,
+    "learned_delay_ms": 20,
+    "quantized_share": 0.7,
+    "class_weight": {"setosa": 5},
+}
+
+
+def trained(task, learner, recipe, **settings):
+    options = {"learner": learner, "recipe": recipe, "epochs": 4}
+    if task == "classes":
+        model = train(TRAINING.take(np.arange(0, 100, 4)), spec=Spec(training=settings), **options)
+    else:
+        spec = Spec(dt_ms=0.5, duration_ms=40, inputs=12, layers=[{"size": 20}, {"size": 1}], training=settings)
+        inputs = poisson_spikes(6, 12, 80, 0.5, 150, np.random.default_rng(0))
+        hw = None if recipe == "published" else "lut8"
+        model = train_spikes(inputs, SpikeTimes(range(6), [0] * 6, range(10, 34, 4)), spec=spec, hw=hw, **options)
+    return model.network, model.history.score.tolist(), model.history.float_epochs
+
+
+@pytest.mark.parametrize("task", ["classes", "spike trains"])
+@pytest.mark.parametrize(("learner", "recipe"), RULES)
+def test_every_setting_acts_or_is_refused(task, learner, recipe):
+    usual, ignored = trained(task, learner, recipe), []
+    for name, value in SETTINGS.items():
+        try:
+            if trained(task, learner, recipe, **{name: value}) == usual:
+                ignored.append(name)
+        except NeurosnnError as error:
+            assert str(error).startswith(f"training {name}: ")
+    assert ignored == []
+
+
+def test_least_squares_learns_only_the_classes_that_have_weight():
+    spec = Spec(training={"class_weight": {"setosa": 0}})
+    answers = neurosnn.predict(train(TRAINING, learner="least-squares", spec=spec), TEST.samples)
+    assert answers.count("setosa") < answers.count("virginica") / 4

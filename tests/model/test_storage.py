@@ -5,6 +5,7 @@ import copy
 
 import numpy as np
 import pytest
+from fixtures.record_format import probe_potentials
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from inputs import FIXTURES
@@ -13,6 +14,7 @@ from makers import model_of, rngs, table_network
 import neurosnn
 from neurosnn import NeurosnnError
 from neurosnn.export.vectors import Vectors
+from neurosnn.model.migrations import FORMAT_VERSION
 from neurosnn.quantization.diagnostics import findings
 from neurosnn.support import archive
 
@@ -43,16 +45,28 @@ TOML_ODD = [
 ]
 
 
-def test_format_version_1_opens_whole(tmp_path):
-    """These files must never be written again: they stand for what users have stored."""
-    for name, expected in np.load(FIXTURES / "format1" / "expected.npz").items():
-        model = neurosnn.load(FIXTURES / "format1" / f"{name}.snn")
-        rows = np.linspace(-1, 8, 6 * model.features.frames * len(model.features.columns))
-        rows = rows.reshape(6, model.features.frames, -1) if model.features.kind == "series" else rows.reshape(6, -1)
-        run = neurosnn.emulate(model, rows, potentials=True)
-        np.testing.assert_array_equal(run.potentials[-1], expected)
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_format_version_opens_whole(tmp_path, version):
+    """These files are never written again after their release: they stand for what users have stored."""
+    folder = FIXTURES / f"format{version}"
+    for name, expected in np.load(folder / "expected.npz").items():
+        assert archive.unpack("model", FORMAT_VERSION, folder / f"{name}.snn")[0] == version
+        model = neurosnn.load(folder / f"{name}.snn")
+        np.testing.assert_array_equal(probe_potentials(model), expected)
         neurosnn.save(model, tmp_path / "again.snn")
         assert neurosnn.load(tmp_path / "again.snn") == model
+
+
+@pytest.mark.parametrize("kind", ["peak", "first-spike", "count", "template", "correlation"])
+def test_every_readout_of_format_version_1_is_migrated(tmp_path, kind):
+    model = model_of(table_network([[1] if kind == "template" else [1, 2]], [1], 1, steps=50), kind)
+    absent = {"trains": [], "match": None, "overlap": None, "floor": 0, "margin": 0}
+    tree = model.model_dump()
+    (tmp_path / "m.snn").write_bytes(archive.pack("model", 1, tree | {"readout": absent | tree["readout"]}))
+    assert neurosnn.load(tmp_path / "m.snn") == model
+
+
+def test_a_spec_and_a_profile_of_format_version_1():
     network = neurosnn.load(FIXTURES / "format1" / "spec.toml").network
     assert (network.sizes, network.layers[0].delay_steps.tolist()) == ((2, 3, 1), [10, 30, 15, 35, 40])
     assert neurosnn.load_profile(FIXTURES / "format1" / "profile.toml").state_bits == 24
@@ -66,7 +80,7 @@ def test_bad_models(cli, tmp_path):
         whole[: len(whole) // 2]: "not a neurosnn model, or a damaged one",
         b"a,b\n1,2\n": "not a neurosnn model",
         (tmp_path / "arrays.npz").read_bytes(): "not a neurosnn model",
-        archive.pack("model", 2, {}): "format version 2.*upgrade",
+        archive.pack("model", 99, {}): "format version 99.*upgrade",
         archive.pack("model", 1, {}): "network: is required",
     }
     for body, message in cases.items():
@@ -95,7 +109,7 @@ def places(tree):
 @given(rngs)
 @pytest.mark.parametrize("name", ["table", "series", "chip"])
 def test_a_model_with_one_odd_value(tmp_path_factory, name, rng):
-    tree = copy.deepcopy(archive.unpack("model", 1, FORMAT1 / f"{name}.snn"))
+    tree = copy.deepcopy(archive.unpack("model", 1, FORMAT1 / f"{name}.snn")[1])
     every = list(places(tree))
     holder, key = every[rng.integers(len(every))]
     if isinstance(old := holder[key], np.ndarray):

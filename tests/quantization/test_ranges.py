@@ -1,10 +1,13 @@
 """The range proof against runs on the worst input."""
 
+import itertools
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from makers import (
-    arbitrary_recursive_network,
+    arbitrary_leaky_network,
     arbitrary_table_network,
     model_of,
     quantized_table_network,
@@ -13,7 +16,9 @@ from makers import (
     spikes_of,
 )
 
-from neurosnn import Neuron, emulate, quantize
+from neurosnn import Neuron, Spec, emulate, quantize, train
+from neurosnn.backends.compiled import integer_engine
+from neurosnn.data import Dataset, Sequences
 from neurosnn.quantization import ranges
 
 
@@ -29,11 +34,11 @@ def worst_inputs(rng, fixed):
 
 @settings(max_examples=80)
 @given(rngs)
-@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_recursive_network])
+@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_leaky_network])
 def test_no_run_exceeds_a_proved_bound(maker, rng):
     fixed = maker(rng)
-    if fixed.profile.engine == "table":
-        fixed = fixed.replace(profile=fixed.profile.model_copy(update={"state_bits": 53}))
+    engine = integer_engine(fixed).unnarrowed()
+    fixed = engine.fixed
     run, bounds = (
         emulate(fixed, worst_inputs(rng, fixed), potentials=True),
         ranges.prove_ranges(model_of(fixed)),
@@ -50,13 +55,13 @@ def test_no_run_exceeds_a_proved_bound(maker, rng):
             for bound in own:
                 if trace := traces.get(bound.register):
                     assert bound.lowest <= trace[index].min() <= trace[index].max() <= bound.highest
-        window = ranges.history_steps(fixed, index + 1)
+        window = engine.history_steps(index + 1)
         spikes = run.layers[index]
         first_neuron = spikes.step[(spikes.sample == 2) & (spikes.neuron == 0)]
         busiest = (np.arange(len(first_neuron)) - first_neuron.searchsorted(first_neuron - window, "right") + 1).max(
             initial=0
         )
-        assert busiest <= ranges.neuron_activity(fixed, index).within(window)
+        assert busiest <= engine.neuron_activity(index).within(window)
 
 
 def test_the_proved_bound_can_be_reached():
@@ -65,3 +70,35 @@ def test_the_proved_bound_can_be_reached():
     potentials = emulate(model, worst_inputs(np.random.default_rng(0), model.fixed), potentials=True).potentials[0]
     (bound,) = ranges.prove_ranges(model)
     assert (bound.lowest, bound.highest) == (potentials.min(), potentials.max())
+
+
+def with_weights_of_one(model):
+    """With no weight against another, the input that fires most is the worst."""
+    network = model.network.with_weights([np.ones_like(layer.weights) for layer in model.network.layers])
+    return quantize(model.replace(network=network))
+
+
+@pytest.mark.parametrize("kind", ["mixed", "latency", "linear-rate"])
+def test_the_bound_from_a_table_encoder_holds_for_every_row_and_is_near(kind):
+    data = Dataset(pd.DataFrame({"x": [0.0, 1.0] * 3, "y": [0.0, 0.0, 1.0] * 2}), np.array(list("ababab")))
+    spec = Spec(encoder={"kind": kind}, layers=[{"spiking": False}])
+    model = with_weights_of_one(train(data, spec=spec, epochs=1))
+    rows = np.array(list(itertools.product(np.linspace(-0.1, 1.1, 40), repeat=2)))
+    highest = emulate(model, rows, potentials=True).potentials[0].max()
+    (bound,) = ranges.prove_ranges(model)
+    assert 0.7 * bound.highest < highest <= bound.highest
+
+
+@pytest.mark.parametrize("kind", ["delta", "delta-level", "mixed"])
+def test_the_bound_and_the_queue_from_a_series_encoder_hold_for_every_swing(kind):
+    """A short kernel sees the late spike of one frame and the early spike of the next together."""
+    swings = np.array(list(itertools.product([0.0, 0.5, 1.0], repeat=5)))[:, :, None]
+    data = Dataset(Sequences(swings, ("x",)), np.array(list("abc") * 81))
+    layer = {"spiking": False, "tau_ms": 0.7, "bias_ms": [], "terminals_ms": [0]}
+    spec = Spec(encoder={"kind": kind, "frame_ms": 8, "fields": 1, "scaling": "range"}, layers=[layer])
+    model = with_weights_of_one(train(data, spec=spec, epochs=1))
+    run = emulate(model, swings, potentials=True)
+    assert 0 < run.potentials[0].max() <= ranges.prove_ranges(model)[0].highest
+    window = integer_engine(model.fixed).history_steps(0)
+    for stop in range(window, run.inputs.steps + 1):
+        assert run.inputs.window(stop - window, stop).counts().sum(axis=1).max() <= ranges.input_queue_entries(model)

@@ -79,3 +79,11 @@ def test_a_kill_between_any_two_moves_leaves_whole_files_that_are_still_ours(tmp
     assert {(tmp_path / name).read_text() for name in "ab"} <= {"old", "new"}
     files.write_folder(tmp_path, {"a": "newer", "b": "newer"})
     assert (tmp_path / "b").read_text() == "newer"
+    assert {path.name for path in tmp_path.iterdir()} == {"a", "b", files.LEDGER}
+
+
+def test_a_write_in_progress_is_not_taken_for_an_abandoned_one(tmp_path):
+    with files.atomic_file(tmp_path / "slow", lambda _: False) as stream:
+        stream.write(b"whole")
+        files.write_folder(tmp_path, {"quick": "done"})
+    assert (tmp_path / "slow").read_text() == "whole"

@@ -58,3 +58,26 @@ def test_training_that_cannot_start_says_why():
     spec = Spec(layers=[{"weights": np.full((4, 2), -9.0)}, {"weights": np.zeros((2, 2))}])
     with pytest.raises(NeurosnnError, match="layer 1 never fires"):
         neurosnn.train(data, spec=spec, epochs=3)
+
+
+@pytest.mark.parametrize(
+    ("learner", "settings"),
+    [
+        ("least-squares", {}),
+        ("least-squares", {"learning_rate": 0.3, "weight_decay": 0.5}),
+        ("multi-stip", {"learning_rate": 2}),
+        ("spikeprop", {}),
+    ],
+)
+def test_quantize_with_data_does_not_spoil_another_learners_model(learner, settings):
+    model = train(TRAINING, learner=learner, spec=Spec(training=settings), epochs=20)
+    assert accuracy(quantize(model, data=TRAINING), TRAINING) >= accuracy(model, TRAINING) - 0.02 > 0.7
+
+
+def test_options_are_checked_and_a_checkpoint_may_be_named_by_text(tmp_path):
+    assert train(TRAINING, epochs=2, checkpoint=str(tmp_path / "state")) == train(TRAINING, epochs=2)
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(NeurosnnError, match="did you mean 'epochs'"):
+        train(TRAINING, epoch=2)
+    with pytest.raises(NeurosnnError, match="seed: should be a valid integer"):
+        train(TRAINING, seed="first")

@@ -2,11 +2,15 @@
 
 import json
 
+import numpy as np
 import pytest
+from inputs import accuracy
 from tools import make
 
 import neurosnn
+from neurosnn.data import Dataset, as_samples
 from neurosnn.data.splits import hold_out
+from neurosnn.workflows import build
 
 
 def test_build_writes_everything(built):
@@ -63,3 +67,27 @@ def test_the_model_never_sees_the_test_rows(tmp_path):
     neurosnn.build("iris", tmp_path, epochs=2)
     assert neurosnn.load(tmp_path / "model.snn") == neurosnn.train(training, epochs=2)
     assert not set(training.samples.index) & set(test.samples.index)
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, RuntimeError])
+def test_a_fault_during_the_checks_loses_no_training(tmp_path, monkeypatch, fault):
+    def fail(*_, **__):
+        raise fault
+
+    with monkeypatch.context() as patch, pytest.raises(fault):
+        patch.setattr(build, "compare", fail)
+        neurosnn.build("iris", tmp_path, epochs=8)
+    kept = neurosnn.load(tmp_path / "interrupted.snn")
+    assert kept.history.finished
+    monkeypatch.setattr("neurosnn.learners.ltm.LongTermMemory.run_epoch", fail)
+    neurosnn.build("iris", tmp_path, epochs=8, resume=True)
+    assert neurosnn.load(tmp_path / "model.snn") == kept
+    assert [path.name for path in tmp_path.glob("*.snn*")] == ["model.snn"]
+
+
+def test_a_model_that_memorises_random_labels_is_measured_at_chance(tmp_path):
+    rng = np.random.default_rng(0)
+    data = Dataset(as_samples(rng.normal(size=(200, 40))), np.array(["a", "b"] * 100))
+    summary = neurosnn.build(data, tmp_path, spec={"training": {"noise": 0, "weight_decay": 0}}, epochs=100)
+    assert accuracy(neurosnn.load(tmp_path / "model.snn"), hold_out(data, 0)[0]) > 0.95
+    assert summary["accuracy"]["fixed"] < 0.7

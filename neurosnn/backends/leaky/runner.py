@@ -1,4 +1,4 @@
-"""The recursive integer engine, which emulates chips that leak their states each step."""
+"""One layer on the leaky engine."""
 
 from dataclasses import replace
 
@@ -6,14 +6,15 @@ import numpy as np
 
 from neurosnn import kernels
 from neurosnn.backends.runner import LayerResult, Runner
-from neurosnn.core.fixed import FixedNetwork, RecursiveLayer
-from neurosnn.core.neuron import ON_SPIKE
+from neurosnn.backends.state import LayerState
+from neurosnn.core.fixed import FixedNetwork, LeakyLayer
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
-from neurosnn.hw_models.profile import RecursiveProfile
+from neurosnn.hw_models.profile import LeakyProfile
+from neurosnn.kernels.interface import LeakyRule
 
 
-def step_rule(layer: RecursiveLayer, profile: RecursiveProfile, is_output: bool) -> dict[str, int]:
+def step_rule(layer: LeakyLayer, profile: LeakyProfile, is_output: bool) -> LeakyRule:
     """One step of one layer as plain integers, for the engine and for the C export."""
     bits = profile.decay_bits if profile.decay == "multiply" else 0
     return {
@@ -26,8 +27,8 @@ def step_rule(layer: RecursiveLayer, profile: RecursiveProfile, is_output: bool)
         "negative_offset": (1 << bits) - 1 if profile.rounding == "toward-zero" else 0,
         "current_decay": layer.current_decay,
         "potential_decay": layer.potential_decay,
-        "adaptation_decay": layer.adaptation_decay or 0 if profile.reset == "adapt" else 0,
-        "adaptation_step": layer.threshold if profile.reset == "adapt" else 0,
+        "adaptation_decay": (layer.adaptation_decay or 0) if profile.adapts else 0,
+        "adaptation_step": layer.threshold if profile.adapts else 0,
         "current_lowest": profile.current_range[0],
         "current_highest": profile.current_range[1],
         "current_wraps": int(profile.current_overflow == "wrap"),
@@ -39,12 +40,16 @@ def step_rule(layer: RecursiveLayer, profile: RecursiveProfile, is_output: bool)
     }
 
 
-class RecursiveRunner(Runner):
-    def __init__(self, network: FixedNetwork, index: int, layer: RecursiveLayer, profile: RecursiveProfile) -> None:
-        super().__init__(network, index)
+class LeakyRunner(Runner):
+    layer: LeakyLayer
+    register_count = 3
+
+    def __init__(self, network: FixedNetwork, index: int, profile: LeakyProfile, steps: int) -> None:
+        super().__init__(network, index, steps)
+        layer = self.layer
         self.unit = layer.potential_unit
         self.weights = kernels.padded(layer.weights, np.int16)
-        self.on_spike = ON_SPIKE.index("reset" if profile.reset == "zero" else "add")
+        self.on_spike = profile.on_spike
         self._rule = step_rule(layer, profile, index == len(network.layers) - 1)
         self._largest_weight = -profile.weight_format.lowest
         self._most_inputs = profile.hidden_spikes_per_step if index else profile.input_spikes_per_step
@@ -55,16 +60,23 @@ class RecursiveRunner(Runner):
                 f"{layer.weight_shift} can arrive in one step, and their sum must stay within 2^30"
             )
 
-    def run(self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False) -> LayerResult:
+    def run(
+        self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
+    ) -> LayerResult:
         """Input spikes beyond what the chip takes in one step are dropped, and counted as overflows."""
-        self.check(inputs)
         taken = inputs
         if self.number == 1:
-            arrays = self.kernels.cap_spikes(*inputs.arrays, self._most_inputs)
+            arrays = self.kernels.cap_spikes(
+                offsets=inputs.offsets, step=inputs.step, neuron=inputs.neuron, most=self._most_inputs
+            )
             taken = Spikes._unchecked(arrays, inputs.size, inputs.steps, inputs.dt_ms)
         currents = np.empty((len(inputs), self.steps, self.size), np.int32) if potentials else None
-        engine = self.kernels.RecursiveRun(
-            self._common(taken), self.weights, self._largest_weight, currents, **self._rule
+        kernel = self.kernels.LeakyRun(
+            weights=self.weights,
+            largest_weight=self._largest_weight,
+            currents=currents,
+            **self._arguments(taken, state),
+            **self._rule,
         )
-        result = self._finish(engine, len(inputs), potentials, peaks)
+        result = self._execute(kernel, taken, potentials, peaks, state)
         return replace(result, currents=currents, overflows=result.overflows + inputs.total - taken.total)

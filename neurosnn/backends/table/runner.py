@@ -1,50 +1,85 @@
-"""The lookup-table integer engine."""
+"""One layer on the table engine."""
 
 import numpy as np
 
 from neurosnn import kernels
 from neurosnn.backends.runner import LayerResult, Runner
+from neurosnn.backends.state import LayerState
 from neurosnn.backends.table.screen import screen_for
 from neurosnn.core.fixed import FixedNetwork, TableLayer
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
 from neurosnn.hw_models.profile import TableProfile
+from neurosnn.kernels.interface import SpikeArrays, TableArguments
+from neurosnn.support import limits
 
 
 class TableRunner(Runner):
-    def __init__(self, network: FixedNetwork, index: int, layer: TableLayer, profile: TableProfile) -> None:
-        super().__init__(network, index)
+    layer: TableLayer
+
+    def __init__(self, network: FixedNetwork, index: int, profile: TableProfile, steps: int) -> None:
+        super().__init__(network, index, steps)
+        layer, self._profile = self.layer, profile
         self.unit = layer.potential_unit
         self.weights = kernels.padded(layer.weights, np.int16)
-        taps, recovery = layer.taps(self.steps), layer.recovery(self.steps)
+        self.input_memory_steps = layer.kernel.span_steps
+        self.spike_memory_steps = layer.refractory.span_steps
+        self._taps, self._recovery = layer.taps(steps), layer.recovery(steps)
         # From the format and not from the weights, which training changes in place.
         self._largest_weight = -profile.weight_format.lowest
-        self._largest_term = self._largest_weight * int(np.abs(taps).max())
-        self._largest_recovery = int(np.abs(recovery).sum(dtype=np.float64))
-        self._arithmetic = (
-            self.weights, self._largest_weight, taps, recovery, layer.threshold,
-            profile.state_bits, profile.overflow == "wrap",
-        )  # fmt: skip
-        self.screen = screen_for(layer, profile.state_format, self.steps, self.dt_ms) if layer.neuron.spiking else None
+        self._largest_term = self._largest_weight * int(np.abs(layer.kernel.entries).max())
+        self._largest_recovery = int(np.abs(self._recovery).sum(dtype=np.float64))
+        self.screen = screen_for(layer, profile.state_format, steps, self.dt_ms) if layer.neuron.spiking else None
 
-    def _check_exact(self, inputs: Spikes) -> None:
+    def _require_exact(self, spikes: SpikeArrays, largest_recovery: int) -> None:
         """The kernels add one step's weights in int32, and hold whole sums in doubles."""
-        arrivals = self.check(inputs)
-        if arrivals * self._largest_term + self._largest_recovery >= 1 << 53:
+        arrivals = self.check_arrivals(spikes)
+        if arrivals * self._largest_term + largest_recovery >= 1 << 53:
             raise NeurosnnError(f"layer {self.number}: {arrivals} spikes in one sample could pass 53-bit sums")
-        if arrivals * self._largest_weight >= 1 << 31:
-            key = (inputs.sample.astype(np.int64) * inputs.size + inputs.neuron) * inputs.steps + inputs.step
-            repeats = int(np.unique_counts(key).counts.max(initial=1))
-            if (at_once := min(arrivals, repeats * self.layer.rows)) * self._largest_weight >= 1 << 31:
-                raise NeurosnnError(
-                    f"layer {self.number}: up to {at_once} spikes can arrive in one step, and the limit at this "
-                    f"weight width is {((1 << 31) - 1) // self._largest_weight}"
-                )
+        if arrivals * self._largest_weight < 1 << 31:
+            return
+        at_once = min(arrivals, _most_repeats(spikes) * self.layer.rows)
+        if at_once * self._largest_weight >= 1 << 31:
+            raise NeurosnnError(
+                f"layer {self.number}: up to {at_once} spikes can arrive in one step, and the limit at this "
+                f"weight width is {((1 << 31) - 1) // self._largest_weight}"
+            )
 
-    def run(self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False) -> LayerResult:
-        self._check_exact(inputs)
-        if self.screen is None or potentials or peaks:
-            engine = self.kernels.DirectTableRun(self._common(inputs), self._arithmetic)
+    def run(
+        self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
+    ) -> LayerResult:
+        taps, recovery = self._taps, self._recovery
+        if state is None:
+            self._require_exact(inputs.arrays, self._largest_recovery)
         else:
-            engine = self.kernels.ScreenedTableRun(self._common(inputs), self._arithmetic, self.screen)
-        return self._finish(engine, len(inputs), potentials, peaks)
+            oldest_age_steps = state.steps_run + self.steps
+            longest_table_steps = max(self.input_memory_steps, self.spike_memory_steps)
+            what = f"layer {self.number}: steps that its tables reach back"
+            limits.require_at_most(what, min(oldest_age_steps, longest_table_steps), limits.STEPS)
+            taps, recovery = self.layer.taps(oldest_age_steps), self.layer.recovery(oldest_age_steps)
+            self._require_exact(state.inputs.before(inputs), int(np.abs(recovery).sum(dtype=np.float64)))
+        arguments: TableArguments = {
+            **self._arguments(inputs, state),
+            "weights": self.weights,
+            "largest_weight": self._largest_weight,
+            "taps": taps,
+            "recovery": recovery,
+            "threshold": self.layer.threshold,
+            "state_bits": self._profile.state_bits,
+            "wraps": self._profile.overflow == "wrap",
+        }
+        if state is not None:
+            past_offsets, past_steps = state.spikes.trains(len(inputs), self.size)
+            kernel = self.kernels.DirectTableRun(past_offsets=past_offsets, past_steps=past_steps, **arguments)
+        elif self.screen is None or potentials or peaks:
+            kernel = self.kernels.DirectTableRun(**arguments)
+        else:
+            kernel = self.kernels.ScreenedTableRun(**arguments, **self.screen)
+        return self._execute(kernel, inputs, potentials, peaks, state)
+
+
+def _most_repeats(spikes: SpikeArrays) -> int:
+    """The most spikes of one neuron in one step of one sample. Such spikes lie side by side."""
+    offsets, step, neuron = spikes
+    changes = np.flatnonzero((np.diff(step) != 0) | (np.diff(neuron) != 0)) + 1
+    return int(np.diff(np.union1d(changes, offsets)).max(initial=1))

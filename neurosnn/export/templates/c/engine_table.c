@@ -1,3 +1,4 @@
+{% set narrows = profile.state_bits < (32 if potential_type == "int32_t" else 64) %}
 /* ---- The lookup-table engine: u = narrow(sum of W * E[age - delay] + g * sum of R[age]) ---- */
 
 static int32_t table_at(const table_t *table, int32_t age)

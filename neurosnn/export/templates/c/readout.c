@@ -59,7 +59,7 @@ int snn_result(const snn_state *state)
             second = score;
         }
     }
-{% if readout.floor or readout.margin %}
+{% if readout.kind == "correlation" and (readout.floor or readout.margin) %}
     if (best < (second > {{ readout.floor }} ? second : {{ readout.floor }}) + {{ readout.margin }}) return SNN_NO_ANSWER;
 {% endif %}
     return best > second ? winner : SNN_NO_ANSWER;

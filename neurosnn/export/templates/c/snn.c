@@ -75,7 +75,7 @@ static uint32_t ring_at(uint32_t level, int32_t step)
     return rings[level].start + (uint32_t)(step % rings[level].depth) * rings[level].width;
 }
 
-{% include "c/engine_" ~ profile.engine ~ ".c" %}
+{% include "c/engine_table.c" if profile.engine == "table" else "c/engine_leaky.c" %}
 {% if encoder %}
 
 {% include "c/encoder.c" %}
@@ -117,7 +117,7 @@ snn_potential_t snn_potential(const snn_state *state, uint32_t layer, uint32_t n
 {
     if (neuron >= snn_layer_size(layer)) return 0;
     neuron += layers[layer - 1].first_neuron;
-    return state->potential[neuron]{{ " - state->adaptation[neuron]" if profile.engine == "recursive" and profile.reset == "adapt" else "" }};
+    return state->potential[neuron]{{ " - state->adaptation[neuron]" if profile.engine == "recursive" and profile.adapts else "" }};
 }
 
 int snn_weights_intact(void)

@@ -56,7 +56,7 @@ typedef struct {
     } queue[SNN_QUEUE];
 {% else %}
     int32_t current[SNN_NEURONS];
-{% if profile.reset == "adapt" %}
+{% if profile.adapts %}
     int32_t adaptation[SNN_NEURONS];
 {% endif %}
     uint8_t history[{{ ring_cells }}]; /* recent spike counts */

@@ -31,7 +31,7 @@ static const layer_t layers[SNN_LAYERS] = {
         .spiking = {{ own.neuron.spiking|int }}, .latest_only = {{ (own.neuron.on_spike == "replace")|int }},
 {% else %}
 {% for key in ("weight_shift", "most_spikes", "threshold", "current_decay", "potential_decay", "adaptation_decay") %}
-        .{{ key }} = {{ layer.rule[key] }},
+        .{{ key }} = {{ engine.step_rule(n - 1)[key] }},
 {% endfor %}
 {% endif %}
     },

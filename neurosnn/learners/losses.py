@@ -1,4 +1,4 @@
-"""Losses for classification, each as its derivative by output spike times and potentials."""
+"""Losses, each given as its derivative by output spike times and potentials: the interface, and those for classes."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn.backends.runner import LayerResult
-from neurosnn.encoding.readouts import softmax
+from neurosnn.core.network import Network
+from neurosnn.encoding.readouts import Readout, softmax
 from neurosnn.learners.backward import PotentialTerms, Singles
-from neurosnn.learners.base import Job
 
 
 @dataclass(frozen=True)
-class Pull:
+class LossGradient:
     spike_gradient: Singles | None = None
     """∂E/∂t by output spike, per ms."""
     terms: PotentialTerms | None = None
@@ -22,39 +22,39 @@ class Pull:
     """How many samples were classified correctly, where the loss knows."""
 
 
-class Objective(ABC):
+class Loss(ABC):
     needs_peaks: ClassVar[bool] = False
     needs_potentials: ClassVar[bool] = False
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.neuron = job.network.layers[-1].neuron
+    def __init__(self, network: Network, sample_weight: NDArray[np.float64] | None = None) -> None:
+        self.neuron, self.sample_weight = network.layers[-1].neuron, sample_weight
 
     @abstractmethod
-    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> Pull:
+    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> LossGradient:
         """For the samples numbered `rows` in the job."""
 
 
-class CrossEntropy(Objective):
+class CrossEntropy(Loss):
     """Cross-entropy on the readout's own scores. A subclass says how a score depends on the output layer."""
 
     needs_peaks: ClassVar[bool] = True
 
-    def __init__(self, job: Job) -> None:
-        super().__init__(job)
-        assert job.readout is not None and job.labels is not None
-        self.readout, self.labels = job.readout, job.labels
+    def __init__(
+        self, network: Network, sample_weight: NDArray[np.float64] | None, readout: Readout, labels: NDArray[np.intp]
+    ) -> None:
+        super().__init__(network, sample_weight)
+        self.readout, self.labels = readout, labels
         # An output that never rose above zero has no peak to move, so it is lifted where input is plentiful.
-        self.late_step = 2 * job.network.steps // 3
+        self.late_step = 2 * network.steps // 3
 
-    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> Pull:
+    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> LossGradient:
         scores, labels = self.readout.scores(output.spikes, output.peaks), self.labels[rows]
         error = softmax(self.readout.logits(scores, output.unit, output.spikes.steps))
         right = float((error.argmax(axis=1) == labels).sum())
         error[np.arange(len(rows)), labels] -= 1
-        if self.job.sample_weight is not None:
-            error *= self.job.sample_weight[rows, None]
-        return Pull(*self.derivative(output, error), right)
+        if self.sample_weight is not None:
+            error *= self.sample_weight[rows, None]
+        return LossGradient(*self.derivative(output, error), right)
 
     @abstractmethod
     def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[Singles | None, PotentialTerms]:

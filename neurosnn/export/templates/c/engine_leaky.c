@@ -1,4 +1,4 @@
-{% set rule = layers[0].rule %}
+{% set rule = engine.step_rule(0) %}
 /* ---- The recursive engine: a current and a potential that leak each step ---- */
 
 /* Rounds toward minus infinity. C leaves >> on a negative value to the compiler. */
@@ -80,12 +80,12 @@ static void step_layer(snn_state *state, uint32_t level)
 {% else %}
         u = stored_potential(state, decayed(u, layer->potential_decay) + current[neuron]);
 {% endif %}
-{% if profile.reset == "adapt" %}
+{% if profile.adapts %}
         int32_t *adaptation = state->adaptation + layer->first_neuron + neuron;
         *adaptation = decayed(*adaptation, layer->adaptation_decay);
         for (; fired < layer->most_spikes && u - *adaptation {{ profile.comparison }} layer->threshold; fired++) *adaptation += layer->threshold;
 {% else %}
-        for (; fired < layer->most_spikes && u {{ profile.comparison }} layer->threshold; fired++) u {{ "= 0" if profile.reset == "zero" else "-= layer->threshold" }};
+        for (; fired < layer->most_spikes && u {{ profile.comparison }} layer->threshold; fired++) u {{ "= 0" if profile.on_spike == "reset" else "-= layer->threshold" }};
 {% endif %}
         potential[neuron] = u;
         state->history[ring_at(level, now) + neuron] = (uint8_t)fired;

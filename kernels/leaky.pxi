@@ -1,4 +1,4 @@
-# The recursive integer engine: a current and a potential that leak each step, by rules that a profile gives.
+# The leaky integer engine: a current and a potential that leak each step, by rules that a profile gives.
 
 cdef struct Decay:
     # Either x − max(x >> shift, min(x, 1)), or (x·keep + offset) >> shift.
@@ -51,8 +51,11 @@ cdef inline vi stored(vi x, const Register* cell, vi* overflows) noexcept nogil:
 
 
 @cython.final
-cdef class RecursiveRun(IntegerRun):
-    """docs/arithmetic.md gives the order within a step. Potentials are recorded as the chip leaves them."""
+cdef class LeakyRun(IntegerRun):
+    """docs/arithmetic.md gives the order within a step. Potentials are recorded as the chip leaves them.
+
+    Its three registers are the potential, the current and the excess on the threshold.
+    """
 
     cdef int32_t[:, :, ::1] currents
     cdef int weight_shift, most_spikes, threshold, fires_above
@@ -62,12 +65,12 @@ cdef class RecursiveRun(IntegerRun):
     cdef int32_t* state
 
     def __init__(
-        self, common, weights, int largest_weight, currents, *, weight_shift, most_spikes, threshold, strict,
+        self, *, weights, int largest_weight, currents, weight_shift, most_spikes, threshold, strict,
         decay_bits, offset, negative_offset, current_decay, potential_decay, adaptation_decay, adaptation_step,
         current_lowest, current_highest, current_wraps, potential_lowest, potential_highest, potential_wraps,
-        add_first, clamp_increment,
+        add_first, clamp_increment, **common,
     ):
-        super().__init__(*common)
+        super().__init__(**common)
         self.set_weights(weights, largest_weight)
         self.weight_shift = weight_shift
         self.currents, self.with_currents = currents, currents is not None
@@ -107,6 +110,10 @@ cdef class RecursiveRun(IntegerRun):
         cdef uint64_t bits, any_bits
         for i in range(vectors):
             v[i] = current[i] = adaptation[i] = vi_all(0)
+        if self.registers != NULL:
+            for i in range(3):
+                for entry in range(count):
+                    self.state[i * BLOCK + entry] = <int32_t>self.registers[i * self.size + entry]
         for step in range(self.steps):
             adds = False
             if step == due[slot]:
@@ -151,6 +158,10 @@ cdef class RecursiveRun(IntegerRun):
             if step % 16 == 15 or step == self.steps - 1:
                 self.overflows += vi_total(overflows)
                 overflows = vi_all(0)
+        if self.registers != NULL:
+            for i in range(3):
+                for entry in range(count):
+                    self.registers[i * self.size + entry] = self.state[i * BLOCK + entry]
 
     cdef inline void spike(self, int step, int first, int lane) noexcept nogil:
         cdef int32_t* v = self.state + lane

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from neurosnn.backends.rounding import TIE_BREAK, rounded_fields
 from neurosnn.core.fixed import Table, TableLayer
 from neurosnn.core.network import Layer
 from neurosnn.core.neuron import Neuron
 from neurosnn.hw_models.profile import TableProfile
-from neurosnn.quantization.weights import rounded_fields, weight_step
 
 
 def ideal_kernel(neuron: Neuron, steps: int, dt_ms: float) -> NDArray[np.float64]:
@@ -18,7 +18,10 @@ def ideal_kernel(neuron: Neuron, steps: int, dt_ms: float) -> NDArray[np.float64
 
 
 def _tabulate(ideal: NDArray[np.float64], first_used: int, entries: int) -> Table:
-    """Round to a table. One that would be too long is held, cut, or both, whichever errs least."""
+    """Round to a table. If it would be too long, each entry lasts several steps, or its tail is left out, or both.
+
+    The choice with the least squared error wins.
+    """
     needed = max(1, len(np.trim_zeros(np.rint(ideal), "b")))
     candidates = []
     for shift in range(max(0, math.ceil(math.log2(needed / entries))) + 1):
@@ -29,27 +32,26 @@ def _tabulate(ideal: NDArray[np.float64], first_used: int, entries: int) -> Tabl
     return min(candidates)[2]
 
 
-def table_layer(layer: Layer, profile: TableProfile, steps: int, dt_ms: float) -> TableLayer:
-    neuron, step = layer.neuron, weight_step(layer, profile.weight_format)
+def table_layer(layer: Layer, profile: TableProfile, weight_step: float, steps: int, dt_ms: float) -> TableLayer:
+    neuron = layer.neuron
     if profile.kernel_table is None:
         peak = profile.table_format.highest
         kernel = _tabulate(peak * ideal_kernel(neuron, steps, dt_ms), neuron.input_latency_steps, profile.table_entries)
     else:
         peak = max(map(abs, profile.kernel_table))
         kernel = Table(entries=np.array(profile.kernel_table), hold_shift=profile.hold_shift)
-    unit = step / peak
-    # The nudge keeps an exact half from going either way with the last bit of a stored scale.
-    drop = neuron.drop / unit * (1 + 1e-12) * neuron.spiking
+    unit = weight_step / peak
+    drop = neuron.drop / unit * TIE_BREAK if neuron.spiking else 0.0
     if profile.refractory_table is None:
         gain = math.ceil(drop / profile.table_format.highest * (1 - 1e-9))
-        ideal = neuron.rho(np.arange(steps) * dt_ms) / unit / max(gain, 1) * neuron.spiking
+        ideal = neuron.rho(np.arange(steps) * dt_ms) / unit / gain if gain else np.zeros(steps)
         refractory = _tabulate(ideal, 1, profile.table_entries)
     else:
         gain = round(drop / max(1, *map(abs, profile.refractory_table)))
         refractory = Table(entries=np.array(profile.refractory_table), hold_shift=profile.hold_shift)
     return TableLayer(
-        **rounded_fields(layer, step, profile.weight_format),
-        threshold=max(1, round(neuron.threshold / unit * (1 + 1e-12))),
+        **rounded_fields(layer, weight_step, profile.weight_format),
+        threshold=max(1, round(neuron.threshold / unit * TIE_BREAK)),
         potential_unit=unit,
         kernel=kernel,
         refractory=refractory,

@@ -1,0 +1,191 @@
+"""What every build of the kernels offers, for the type checker. The .pxi files describe each argument."""
+
+from typing import NotRequired, Protocol, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+Shorts = NDArray[np.int16]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Singles = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+SpikeArrays = tuple[Longs, Ints, Ints]
+"""(offsets by sample, step, neuron)."""
+
+
+class WiringHandle:
+    """A layer's connections, which only the kernels can read."""
+
+
+class ScheduleHandle:
+    """A batch's arrivals at a layer, which only the kernels can read."""
+
+
+class LayerArguments(TypedDict):
+    schedule: ScheduleHandle
+    size: int
+    spiking: bool
+    on_spike: str
+    refractory_steps: int
+
+
+class TableArguments(LayerArguments):
+    weights: Shorts
+    largest_weight: int
+    taps: Longs
+    recovery: Longs
+    threshold: int
+    state_bits: int
+    wraps: bool
+
+
+class LeakyRule(TypedDict):
+    """One step of one leaky layer. The C export reads it too, so every value is an integer."""
+
+    weight_shift: int
+    most_spikes: int
+    threshold: int
+    strict: int
+    decay_bits: int
+    offset: int
+    negative_offset: int
+    current_decay: int
+    potential_decay: int
+    adaptation_decay: int
+    adaptation_step: int
+    current_lowest: int
+    current_highest: int
+    current_wraps: int
+    potential_lowest: int
+    potential_highest: int
+    potential_wraps: int
+    add_first: int
+    clamp_increment: int
+
+
+class LeakyArguments(LayerArguments, LeakyRule):
+    pass
+
+
+class Screen(TypedDict):
+    """The float32 recursion of the screened table engine, and the bound on its error."""
+
+    decay: float
+    synapse_decay: float
+    coupling: float
+    refractory_decay: float
+    drop: float
+    input_error_decay: float
+    input_error: float
+    spike_error_decay: float
+    spike_error: float
+    surely_quiet: float
+    surely_firing: float
+    safe_low: float
+    safe_high: float
+
+
+class ScreenedArguments(TableArguments, Screen):
+    pass
+
+
+class LeastSquaresArguments(TypedDict):
+    output: ScheduleHandle
+    weights: Doubles
+    size: int
+    sources: Ints
+    signs: Ints
+    desired: SpikeArrays
+    hidden: NotRequired[ScheduleHandle]
+    hidden_weights: NotRequired[Doubles]
+    hidden_size: NotRequired[int]
+
+
+class LayerRun(Protocol):
+    def run(
+        self, *, potentials: Doubles | None, peaks: Doubles | None, peak_steps: Ints | None,
+        registers: Doubles | None, blocked_steps: Ints | None,
+    ) -> tuple[SpikeArrays, int]: ...  # fmt: skip
+
+
+class BackwardRun(Protocol):
+    def run(
+        self, *, outputs: SpikeArrays, spike_gradient: Singles, terms: SpikeArrays, term_gradient: Singles,
+        weight_gradient: Singles, input_gradient: Singles | None, delay_gradient: Singles | None,
+    ) -> None: ...  # fmt: skip
+
+
+class RepairedRun(Protocol):
+    def run(
+        self, *, kernel: Doubles, hidden_kernel: Doubles, hidden_potentials: Doubles | None,
+        decay: float, synapse_decay: float, coupling: float, refractory_decay: float, threshold: float, drop: float,
+        margin: float, spacing_steps: int, lead_steps: int, rate: float, hidden_rate: float,
+    ) -> None: ...  # fmt: skip
+
+
+class PublishedRun(Protocol):
+    def run(
+        self, *, actual: SpikeArrays, fading: Doubles, hidden_fading: Doubles, hit_steps: int, rate: float
+    ) -> None: ...
+
+
+class Build(Protocol):
+    """The kernels as compiled for one instruction set."""
+
+    __name__: str
+
+    def processor_supports(self) -> dict[str, bool]: ...
+
+    def sort_spikes(self, *, offsets: Longs, step: Ints, neuron: Ints, size: int, steps: int) -> SpikeArrays: ...
+
+    def cap_spikes(self, *, offsets: Longs, step: Ints, neuron: Ints, most: int) -> SpikeArrays: ...
+
+    def take_samples(self, *, starts: Longs, offsets: Longs, values: Ints) -> Ints: ...
+
+    def encode(
+        self, *, codes: Shorts, lengths: Ints, steps: int, steps_per_frame: int,
+        feature: Ints, table: Ints, tables: Ints, bin_shift: int, delta_feature: Ints, delta_size: Ints,
+    ) -> SpikeArrays: ...  # fmt: skip
+
+    def Wiring(self, *, first: Ints, rows: Ints, lag: Ints) -> WiringHandle: ...
+
+    def Schedule(
+        self, *, wiring: WiringHandle, spikes: SpikeArrays, steps: int, earliest: int = 0, bias_step: int = 0
+    ) -> ScheduleHandle: ...
+
+    def FloatRun(
+        self, *, weights: Doubles, decay: float, synapse_decay: float, coupling: float, refractory_decay: float,
+        threshold: float, drop: float, most_spikes: int, **common: Unpack[LayerArguments],
+    ) -> LayerRun: ...  # fmt: skip
+
+    def DirectTableRun(
+        self, *, past_offsets: Longs | None = None, past_steps: Ints | None = None, **table: Unpack[TableArguments]
+    ) -> LayerRun: ...
+
+    def ScreenedTableRun(self, **arguments: Unpack[ScreenedArguments]) -> LayerRun: ...
+
+    def LeakyRun(
+        self, *, weights: Shorts, largest_weight: int, currents: Ints | None, **arguments: Unpack[LeakyArguments]
+    ) -> LayerRun: ...
+
+    def BackwardSweep(
+        self, *, schedule: ScheduleHandle, weights: Singles, size: int, on_spike: str, refractory_steps: int,
+        decay: Singles, synapse_decay: Singles, coupling: Singles, refractory_decay: Singles,
+        leak_rate: float, synapse_rate: float, refractory_rate: float, gain: float, drop: float, slope_floor: float,
+    ) -> BackwardRun: ...  # fmt: skip
+
+    def RepairedStep(self, **arguments: Unpack[LeastSquaresArguments]) -> RepairedRun: ...
+
+    def PublishedStep(self, **arguments: Unpack[LeastSquaresArguments]) -> PublishedRun: ...
+
+    def adam_step(
+        self, *, weights: Doubles, gradient: Singles, mean: Singles, square: Singles, lowest: Doubles, highest: Doubles,
+        rate: float, keep: float, beta1: float, beta2: float, epsilon: float,
+    ) -> None: ...  # fmt: skip
+
+    def round_weights(
+        self, *, weights: Doubles, weight_step: float, lowest: int, highest: int, integers: Shorts, rounded: Singles
+    ) -> None: ...
+
+    def damp_modes(self, *, gradient: Singles, modes: Singles, share: float) -> None: ...

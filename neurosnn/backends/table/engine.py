@@ -1,0 +1,129 @@
+"""The table engine: a potential is an exact sum of table entries over recent spikes."""
+
+from collections.abc import Sequence
+from typing import ClassVar, cast
+
+import numpy as np
+
+from neurosnn.backends.bounds import ONCE, Activity, Bound, drive_range
+from neurosnn.backends.engine import IntegerEngine
+from neurosnn.backends.table.rounding import table_layer
+from neurosnn.backends.table.runner import TableRunner
+from neurosnn.core.fixed import FixedNetwork, TableLayer
+from neurosnn.core.network import Network
+from neurosnn.core.neuron import Neuron
+from neurosnn.core.spikes import Spikes
+from neurosnn.hw_models.formats import Signed
+from neurosnn.hw_models.profile import Format, TableProfile
+
+# A float64 holds whole numbers exactly up to this width.
+_WIDEST_STATE_BITS = 53
+_NEURONS_PER_CELL = 32
+
+
+class TableEngine(IntegerEngine):
+    formats: ClassVar[tuple[Format, ...]] = ("weights", "c", "verilog", "nir")
+
+    def __init__(self, fixed: FixedNetwork, steps: int | None = None) -> None:
+        super().__init__(fixed, steps)
+        assert isinstance(fixed.profile, TableProfile)
+        self.profile, self.layers = fixed.profile, cast(tuple[TableLayer, ...], fixed.layers)
+
+    @classmethod
+    def nearest_neuron(cls, profile: TableProfile, network: Network, index: int) -> Neuron:
+        """Any kernel can be put into a table."""
+        return network.layers[index].neuron
+
+    @classmethod
+    def unsupported(cls, neuron: Neuron) -> list[tuple[str, object, object]]:
+        found: list[tuple[str, object, object]] = []
+        if neuron.on_spike in ("reset", "clear"):
+            found.append(("on_spike", neuron.on_spike, "add, replace or stop"))
+        if neuron.max_spikes_per_step > 1:
+            found.append(("max_spikes_per_step", neuron.max_spikes_per_step, 1))
+        return found
+
+    @classmethod
+    def round_layers(
+        cls, profile: TableProfile, network: Network, weight_steps: Sequence[float], inputs: Spikes | None
+    ) -> list[TableLayer]:
+        return [
+            table_layer(layer, profile, weight_step, network.steps, network.dt_ms)
+            for layer, weight_step in zip(network.layers, weight_steps, strict=True)
+        ]
+
+    def runner(self, index: int) -> TableRunner:
+        return TableRunner(self.fixed, index, self.profile, self.steps)
+
+    def input_activity(self) -> Activity:
+        return Activity(1, 1, self.steps)
+
+    def neuron_activity(self, index: int) -> Activity:
+        neuron = self.layers[index].neuron
+        gap_steps = max(1, neuron.refractory_steps(self.fixed.dt_ms))
+        if not neuron.spiking:
+            return Activity(gap_steps, 1, 0)
+        return Activity(gap_steps, 1, 1 if neuron.on_spike == "stop" else -(-self.steps // gap_steps))
+
+    def bounds(self, index: int, sources: Sequence[Activity]) -> list[Bound]:
+        layer, state = self.layers[index], self.profile.state_format
+        lowest, highest = drive_range(layer, sources, layer.taps(self.steps))
+        counts_latest_only = layer.neuron.on_spike == "replace" and layer.neuron.spiking
+        firing = ONCE if counts_latest_only else self.neuron_activity(index)
+        recovery = layer.recovery(self.steps)
+        lowest, highest = lowest - firing.largest_sum(-recovery), highest + firing.largest_sum(recovery)
+        return [Bound(index + 1, "potential", lowest, highest, (state.lowest, state.highest))]
+
+    def history_steps(self, level: int) -> int:
+        steps = 1
+        if level < len(self.layers):
+            receiver = self.layers[level]
+            steps = receiver.kernel.span_steps + receiver.shape.longest_delay_steps
+        if level and self.layers[level - 1].neuron.spiking:
+            sender = self.layers[level - 1]
+            blocked_steps = sender.neuron.blocked_steps(self.fixed.dt_ms, self.steps)
+            steps = max(steps, sender.refractory.span_steps, blocked_steps)
+        return min(steps, self.steps)
+
+    def history_cells(self, level: int) -> int:
+        """A bit for each neuron. The inputs wait in a queue instead."""
+        return -(-self.fixed.sizes[level] // _NEURONS_PER_CELL) if level else 0
+
+    def sum_format(self, queue_entries: int | None) -> Signed:
+        if queue_entries is None:
+            return Signed(64)
+        largest = 0
+        for index, layer in enumerate(self.layers):
+            taps, shape = np.abs(layer.taps(self.steps)), layer.shape
+            if index:
+                drive = (layer.rows - shape.bias_rows) * self.neuron_activity(index - 1).largest_sum(taps)
+            else:
+                drive = queue_entries * shape.terminals * int(taps.max())
+            drive = (drive + shape.bias_rows * int(taps.max())) * -self.profile.weight_format.lowest
+            recovery = self.neuron_activity(index).largest_sum(np.abs(layer.recovery(self.steps)))
+            largest = max(largest, drive + recovery, layer.threshold)
+        return Signed.holding(-largest, largest)
+
+    def memory_bits(self) -> tuple[int, int]:
+        """Its state is its recent spikes, a bit each."""
+        entries = sum(len(table.entries) for layer in self.layers for table in layer.tables.values())
+        history = sum(size * self.history_steps(level) for level, size in enumerate(self.fixed.sizes))
+        return entries * self.profile.table_bits, history
+
+    def can_fire(self, index: int) -> bool:
+        return self.layers[index].threshold <= self.profile.state_format.highest
+
+    def unnarrowed(self) -> "TableEngine":
+        return TableEngine(self.fixed.replace(profile=self.profile.replace(state_bits=_WIDEST_STATE_BITS)), self.steps)
+
+    def outlasted_tables(self, steps_run: int) -> list[int]:
+        made_for_steps = self.fixed.steps
+        if steps_run <= made_for_steps:
+            return []
+        return [
+            number
+            for number, layer in enumerate(self.layers, 1)
+            if any(
+                made_for_steps <= table.span_steps < steps_run and table.entries[-1] for table in layer.tables.values()
+            )
+        ]
