@@ -81,3 +81,10 @@ def test_options_are_checked_and_a_checkpoint_may_be_named_by_text(tmp_path):
         train(TRAINING, epoch=2)
     with pytest.raises(NeurosnnError, match="seed: should be a valid integer"):
         train(TRAINING, seed="first")
+
+
+def test_further_training_that_does_harm_is_undone(caplog):
+    model = train(TRAINING, epochs=30)
+    reckless = model.replace(history=model.history.replace(settings={"weight_decay": 10}))
+    assert quantize(reckless, data=TRAINING).fixed == model.fixed
+    assert "only rounded" in caplog.text
