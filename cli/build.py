@@ -9,30 +9,41 @@ from neurosnn.cli import options
 from neurosnn.cli.printing import data_lines, model_lines, table_lines
 from neurosnn.errors import NeurosnnError
 
+NO_BETTER_THAN_GUESSING = 3
+"""An exit status. 1 is an error, and 2 a mistake on the command line."""
+
 if TYPE_CHECKING:
-    from neurosnn.data import Dataset
+    from neurosnn.data import Dataset, Hints
 
 
-def _read(source: str, label: str | None) -> "Dataset":
-    from neurosnn.data import read_data
+def _read(sources: tuple[str, ...], hints: "Hints") -> "Dataset":
+    from neurosnn.data import as_dataset
     from neurosnn.model.describe import describe_data
 
-    data = read_data(source, label)
+    data = as_dataset(sources, hints)
     options.tell("\n".join(data_lines(describe_data(data))))
     return data
 
 
+def _fail_if_guessing(summary: dict[str, Any]) -> None:
+    from neurosnn.evaluation.verdict import guessing_line
+
+    if line := guessing_line(summary):
+        options.tell(line)
+        raise click.exceptions.Exit(NO_BETTER_THAN_GUESSING)
+
+
 @click.command()
-@click.argument("data")
+@options.data
 @options.out("DIR", "The folder for the model, the report and the exports.")
 @options.test
 @options.training
 @options.as_json
-def build(data: str, out: Path, test: str | None, label: str | None, as_json: bool, **training: Any) -> None:
+def build(data: tuple[str, ...], out: Path, test: str | None, as_json: bool, **training: Any) -> None:
     """Train, check in Brian2, quantize, emulate and export.
 
-    DATA is a file, or one of iris, wdbc, wine, digits, xor and yinyang. Without --test, a fifth of the rows is
-    held out for measuring.
+    DATA is one or more files or folders, or one of iris, wdbc, wine, digits, xor and yinyang. Without --test, a
+    fifth is held out for measuring. The exit status is 3 if the model is no better than guessing.
 
     \b
     Example:
@@ -42,15 +53,17 @@ def build(data: str, out: Path, test: str | None, label: str | None, as_json: bo
     from neurosnn.evaluation.verdict import verdict_text
     from neurosnn.workflows.build import build as build_folder
 
-    summary = build_folder(_read(data, label), out, test=test, **options.given(training))
+    dataset = _read(data, options.take_hints(training))
+    summary = build_folder(dataset, out, test=test, **options.given(training))
     options.show(summary, verdict_text(summary), as_json)
     options.tell(
         f"wrote {out}: model.snn, summary.json, report.html" + "".join(f", {name}/" for name in summary["exports"])
     )
+    _fail_if_guessing(summary)
 
 
 @click.command()
-@click.argument("data")
+@options.data
 @options.out("MODEL", "The model file to write.")
 @click.option(
     "--targets",
@@ -61,11 +74,10 @@ def build(data: str, out: Path, test: str | None, label: str | None, as_json: bo
 @options.training
 @options.as_json
 def train(
-    data: str,
+    data: tuple[str, ...],
     out: Path,
     targets: str | None,
     test: str | None,
-    label: str | None,
     as_json: bool,
     **keywords: Any,
 ) -> None:
@@ -78,7 +90,8 @@ def train(
       neurosnn train iris --out iris.snn --weight-bits 4
       neurosnn train input.csv --spec net.toml --targets desired.csv --out net.snn
     """
-    from neurosnn.data import read_spikes
+    from neurosnn.data import Hints, read_spikes
+    from neurosnn.data.splits import given_split
     from neurosnn.evaluation.comparison import compare
     from neurosnn.evaluation.verdict import verdict, verdict_text
     from neurosnn.model import storage
@@ -89,18 +102,21 @@ def train(
     from neurosnn.training.loop import remove_checkpoint
 
     files.check_file(out, storage.is_model_file)
+    hints = options.take_hints(keywords)
     keywords = options.given(keywords) | {"checkpoint": out.with_name(f"{out.name}.checkpoint")}
     tested = None
     try:
         if targets is None:
-            dataset = _read(data, label)
+            dataset = _read(data, hints)
             tested = dataset.test if test is None else read_test(dataset, test)
             model = fit.fit_classifier(dataset, fit.Options(**keywords))
-        elif test or label:
-            raise NeurosnnError("--test and --label are for classes, and --targets is for spike trains")
+        elif test or hints != Hints() or len(data) > 1:
+            raise NeurosnnError(
+                "--targets takes one file of input spikes; --test, --label and the like are for classes"
+            )
         else:
             model = fit.fit_spike_trains(
-                read_spikes(data), read_spikes(targets), fit.Options(**{"hw": None} | keywords)
+                read_spikes(data[0]), read_spikes(targets), fit.Options(**{"hw": None} | keywords)
             )
     except fit.Interrupted as stop:
         # A finished model of an earlier run is worth more than this one.
@@ -114,7 +130,8 @@ def train(
     result = describe_model(model)
     lines = model_lines(result)
     if tested is not None:
-        result["test"] = verdict(compare(model, tested, brian2_samples=0), {})
+        split = given_split(dataset, tested)
+        result["test"] = verdict(compare(model, tested, brian2_samples=0, units=split.units), {}, split)
         lines += verdict_text(result["test"])
     options.show(result, lines, as_json)
     options.tell(f"wrote {out}")
@@ -131,10 +148,12 @@ def _list_of(kind: type) -> Any:
 
 
 @click.command()
-@click.argument("data")
+@options.data
 @options.out("DIR", "The folder for the results.", default="search")
 @click.option("--max-bytes", type=click.IntRange(1), metavar="N", help="The most bytes of packed weights.")
-@click.option("--min-accuracy", type=click.FloatRange(0, 100), metavar="X", help="On validation rows, as 0.95 or 95.")
+@click.option(
+    "--min-accuracy", type=click.FloatRange(0, 100), metavar="X", help="Balanced, on validation rows: 0.95 or 95."
+)
 @click.option("--hidden", callback=_list_of(int), metavar="N,...", help="Hidden sizes.  [default: 8,16,32,64]")
 @click.option("--weight-bits", callback=_list_of(int), metavar="N,...", help="[default: 2,4,8]")
 @click.option("--table-entries", callback=_list_of(int), metavar="N,...", help="Longest tables.  [default: 32,1024]")
@@ -148,7 +167,7 @@ def _list_of(kind: type) -> Any:
 @options.learning
 @options.cluster
 @options.as_json
-def search(data: str, label: str | None, min_accuracy: float | None, as_json: bool, **keywords: Any) -> None:
+def search(data: tuple[str, ...], min_accuracy: float | None, as_json: bool, **keywords: Any) -> None:
     """Find the smallest network that works.
 
     With --min-accuracy it picks the smallest that reaches it; with only --max-bytes, the most accurate that fits;
@@ -158,15 +177,19 @@ def search(data: str, label: str | None, min_accuracy: float | None, as_json: bo
     Example:
       neurosnn search iris --max-bytes 256 --out small
     """
+    from neurosnn.evaluation.verdict import split_lines
     from neurosnn.workflows import search as searching
 
     space = searching.Space(**options.given({name: keywords.pop(name) for name in vars(searching.Space())}))
     share = min_accuracy / 100 if min_accuracy and min_accuracy > 1 else min_accuracy
-    summary = searching.search(_read(data, label), space=space, min_accuracy=share, **options.given(keywords))
+    dataset = _read(data, options.take_hints(keywords))
+    summary = searching.search(dataset, space=space, min_accuracy=share, **options.given(keywords))
     rows = [
         {"": "→" if row == summary["chosen"] else ""} | {key: value for key, value in row.items() if key != "pareto"}
         for row in summary["pareto"]
     ]
     tested = f"the chosen model scores {summary['accuracy']['fixed']:.1%} on {summary['test_rows']} test rows"
-    options.show(summary, [*table_lines(rows), tested], as_json)
+    tested += f", with a balanced accuracy of {summary['balanced_accuracy']:.1%}"
+    options.show(summary, [*table_lines(rows), tested, *split_lines(summary)], as_json)
     options.tell(f"wrote {keywords['out']}: model.snn, summary.json, pareto.csv, pareto.png")
+    _fail_if_guessing(summary)

@@ -33,7 +33,7 @@ def quantize(
       neurosnn quantize iris.snn --out iris2.snn --weight-bits 2 --data iris
     """
     from neurosnn.model import storage
-    from neurosnn.model.inference import input_spikes
+    from neurosnn.model.batches import opening_spikes
     from neurosnn.model.inputs import read_for
     from neurosnn.quantization.diagnostics import findings, findings_text
     from neurosnn.support import files
@@ -43,7 +43,7 @@ def quantize(
     model = storage.load(net)
     dataset = None if data is None else read_for(model, data, training_split=True)
     model = requantize.quantize(model, hw or requantize.usual_profile(model), weight_bits, data=dataset, seed=seed)
-    found = findings(model, None if dataset is None else input_spikes(model, dataset.samples))
+    found = findings(model, None if dataset is None else opening_spikes(model, dataset.samples))
     storage.save(model, out)
     options.show(found, findings_text(found), as_json)
     options.tell(f"wrote {out}: {found['profile']} with {found['weight_bits']}-bit weights")
@@ -53,7 +53,7 @@ def quantize(
 @click.argument("model", type=options.PATH)
 @click.option("--format", required=True, metavar="NAME", help="weights, c, verilog, xylo, netx or nir.")
 @options.out("DIR", "The folder for the files.")
-@click.option("--data", metavar="DATA", help="Take the test vectors from here.  [default: seeded random input]")
+@click.option("--data", metavar="DATA", help="Take the test vectors from here.  [default: made-up ones]")
 @click.option(
     "--prefix",
     default="snn",

@@ -1,19 +1,20 @@
 """The commands to start with: inspect and init."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from neurosnn.cli import options
-from neurosnn.cli.printing import data_lines, model_lines, profile_lines, settings_lines
+from neurosnn.cli.printing import inspected_lines, model_lines, profile_lines, settings_lines
 
 
 @click.command()
-@click.argument("path")
-@options.label
+@options.data
+@options.hints
 @options.as_json
-def inspect(path: str, label: str | None, as_json: bool) -> None:
-    """Show how a data file is read, or what a model, spec or profile holds.
+def inspect(data: tuple[str, ...], as_json: bool, **hints: Any) -> None:
+    """Show how data is read and split, or what a model, spec or profile holds.
 
     \b
     Example:
@@ -21,9 +22,9 @@ def inspect(path: str, label: str | None, as_json: bool) -> None:
     """
     from neurosnn.model.describe import describe_path
 
-    described = describe_path(path, label)
+    described = describe_path(data, options.take_hints(hints))
     lines = {"model": model_lines, "profile": profile_lines, "settings": settings_lines}.get(
-        described["kind"], data_lines
+        described["kind"], inspected_lines
     )
     options.show(described, lines(described), as_json)
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from neurosnn.cli import build, export, inspect, predict, reproduce, simulate
-from neurosnn.errors import NeurosnnError, notices
+from neurosnn.errors import NeurosnnError, each_notice_once, notices
 
 
 class _Commands(click.Group):
@@ -52,6 +52,7 @@ def main(ctx: click.Context) -> None:
     handler, token = logging.StreamHandler(sys.stderr), progress.enabled.set(True)
     notices.addHandler(handler)
     notices.setLevel(logging.INFO)
+    ctx.with_resource(each_notice_once())
     ctx.call_on_close(lambda: notices.removeHandler(handler))
     ctx.call_on_close(lambda: progress.enabled.reset(token))
 

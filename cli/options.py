@@ -3,9 +3,12 @@
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from neurosnn.data import Hints
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
@@ -26,10 +29,20 @@ def out(metavar: str, help: str, default: str | None = None) -> Callable[[Comman
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-label = click.option(
-    "--label", metavar="COLUMN", help="The label's column, by name or by number from 1.  [default: the last]"
-)
-test = click.option("--test", metavar="FILE", help="Rows to measure on, which training never sees.")
+data = click.argument("data", nargs=-1, required=True)
+hints = _together(
+    click.option("--label", metavar="COLUMN", help="The label, by name or by number from 1.  [default: the last]"),
+    click.option(
+        "--kind", type=click.Choice(["table", "series", "images", "spikes"], case_sensitive=False),
+        help="What the data is.  [default: what its values show]",
+    ),
+    click.option("--time", metavar="COLUMN", help="The clock that orders the rows."),
+    click.option("--group", metavar="COLUMN", help="The subject, recording or the like. Whole groups are held out."),
+    click.option("--use", multiple=True, metavar="COLUMN", help="Make this column a feature. Repeatable."),
+    click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out. Repeatable."),
+    click.option("--names", metavar="PATTERN", help='Where file names give class and group: "{label}_{group}_*".'),
+)  # fmt: skip
+test = click.option("--test", metavar="DATA", help="Rows to measure on, which training never sees.")
 seed = click.option(
     "--seed",
     type=click.IntRange(0, 2**63),
@@ -58,7 +71,7 @@ plot = click.option(
     help="Draw the first sample's spikes and potentials (.png, .svg or .pdf).",
 )
 learning = _together(
-    label,
+    hints,
     click.option("--spec", type=PATH, metavar="FILE", help="A TOML spec; defaults fill what it leaves out."),
     click.option(
         "--learner", default="ltm", metavar="NAME", show_default=True,
@@ -87,6 +100,13 @@ cluster = _together(
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """Without those that the user left out, so that the library's defaults apply."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def take_hints(options: dict[str, Any]) -> "Hints":
+    """Takes what `hints` gave out of a command's options."""
+    from neurosnn.data import Hints
+
+    return Hints(**{name: options.pop(name) for name in Hints.model_fields})
 
 
 def show(result: object, lines: Iterable[str], as_json: bool) -> None:

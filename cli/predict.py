@@ -9,12 +9,13 @@ from neurosnn.cli import options
 
 @click.command()
 @click.argument("model", type=options.PATH)
-@click.argument("data")
+@options.data
 @options.threads
-def predict(model: Path, data: str, threads: int | None) -> None:
+def predict(model: Path, data: tuple[str, ...], threads: int | None) -> None:
     """Print each row's class, as CSV.
 
     Columns are matched by name, and no label is needed. The class is empty where the network gives no answer.
+    A folder gives a row for each file, in sorted order of path.
 
     \b
     Example:

@@ -25,12 +25,25 @@ def data_lines(data: Mapping[str, Any]) -> list[str]:
         lines.append(f"categories in: {_names(data['categorical'])}")
     if data.get("missing_cells"):
         lines.append(f"{data['missing_cells']} cells are missing, and will be filled in")
-    lines += [f"left out: {name} ({reason})" for name, reason in data["left_out"].items()]
+    roles = {column["name"]: column["role"] for column in data["columns"] if column["role"] != "unused"}
+    lines += [f"{roles.get(name, 'left out')}: {name} ({reason})" for name, reason in data["left_out"].items()]
     if data["classes"]:
         classes = [f"{name} ({rows})" for name, rows in zip(data["classes"], data["rows_per_class"], strict=True)]
         lines.append(f"label: {data['label']}; {len(classes)} classes: {_names(classes)}")
     if data["test_rows"]:
         lines.append(f"its own test split: {data['test_rows']} rows")
+    return lines
+
+
+def inspected_lines(data: Mapping[str, Any]) -> list[str]:
+    """With every column's role. Of many features, only the first are listed."""
+    features = [column for column in data["columns"] if column["role"] == "feature"][:_MOST_NAMES]
+    shown = [column for column in data["columns"] if column["role"] != "feature" or column in features]
+    width = max((len(column["name"]) for column in shown), default=0)
+    lines = [f"kind: {data['kind']}", *data_lines({**data, "left_out": {}})]
+    lines += [f"  {column['name']:<{width}}  {column['role']:<7}  {column['reason']}".rstrip() for column in shown]
+    if split := data.get("split"):
+        lines += [f"split by {split['by']}: {split['method']}", *(f"beware: {caveat}" for caveat in split["caveats"])]
     return lines
 
 

@@ -37,16 +37,16 @@ def _run_to_file(
         from neurosnn.report import plots
 
         plots.check_path(plot)
-    steps = model.network.steps if duration_ms is None else grid.steps_in(duration_ms, model.network.dt_ms)
+    steps = None if duration_ms is None else grid.steps_in(duration_ms, model.network.dt_ms)
     totals: dict[str, Any] = {"samples": 0, "spikes": [0] * len(model.network.layers), "overflows": 0}
     first = []
 
     def layers() -> Iterator[tuple["Spikes", ...]]:
         with progress.bar(name, None, "sample") as bar:
             for batch in read_batches(model, source, steps):
-                result = run(batch, steps=steps)
+                result = run(batch, steps=batch.steps)
                 if plot and not totals["samples"]:
-                    first.append(run(batch[[0]], steps=steps, potentials=True))
+                    first.append(run(batch[[0]], steps=batch.steps, potentials=True))
                 totals["samples"] += len(result)
                 totals["overflows"] += result.overflows
                 totals["spikes"] = [

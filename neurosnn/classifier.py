@@ -1,7 +1,7 @@
 """`SpikingClassifier`: the scikit-learn face of `neurosnn.train`."""
 
-import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,13 +16,21 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from neurosnn import data
 from neurosnn.core.spec import Spec, as_spec
 from neurosnn.core.spikes import SpikeTimes
-from neurosnn.data import Dataset, Images, Samples, Sequences
+from neurosnn.data import Dataset, Hints, Images, Sequences
+from neurosnn.data.arrays import event_data, from_array
+from neurosnn.data.schema import Column
+from neurosnn.data.series.layout import has_channels_first
+from neurosnn.data.spikes.events import holds_labelled_events
+from neurosnn.data.tables.typed import array_cells, frame_cells
+from neurosnn.data.tabular import assemble, model_series
 from neurosnn.encoding.readouts import softmax
-from neurosnn.errors import NeurosnnError
+from neurosnn.errors import NeurosnnError, notices
 from neurosnn.hw_models.catalog import DEFAULT_PROFILE, ProfileLike
 from neurosnn.learners import DEFAULT_LEARNER, LearnerLike
 from neurosnn.model.inference import class_scores
 from neurosnn.training.fit import train
+
+_LABEL = "(y)"
 
 
 class SpikingClassifier(ClassifierMixin, BaseEstimator):
@@ -30,6 +38,10 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
     X is a table (an array, or a DataFrame with gaps and categories), series (cases, time, channels), images,
     `SpikeTimes`, or a list of event arrays. After `fit`, `model_` is the model to save or export.
+
+    A DataFrame's columns get their roles as a file's do, and `kind`, `time`, `group`, `use` and `ignore` overrule
+    that. `left_out_` and a notice name each column that is no feature. With `kind="series"` a DataFrame is in long
+    form, and each row gets the class of its case.
 
     scikit-learn needs a class for every row. Where the readout gives no answer, `predict` gives the one with the
     best score, and among equals the commonest in training; `neurosnn.predict(clf.model_, X)` gives None there.
@@ -40,6 +52,8 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         weight_bits: int | None = None, random_state: Any = None, *, spec: Spec | str | Path | None = None,
         recipe: str = "repaired", epochs: int | None = None, class_weight: str | Mapping[Any, float] | None = None,
         sensor_size: Sequence[int] | None = None, n_jobs: int | None = None,
+        kind: str | None = None, time: str | int | None = None, group: str | int | None = None,
+        use: Sequence[str | int] | None = None, ignore: Sequence[str | int] | None = None,
     ) -> None:  # fmt: skip
         self.learner = learner
         self.hw = hw
@@ -51,6 +65,11 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
         self.sensor_size = sensor_size
         self.n_jobs = n_jobs
+        self.kind = kind
+        self.time = time
+        self.group = group
+        self.use = use
+        self.ignore = ignore
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -87,7 +106,26 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
             weights = {str(label): weights.get(label, 1.0) for label in self.classes_}
         return spec if weights is None else spec.replace(training=spec.training.replace(class_weight=weights))
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _dataset(self, X: Any, labels: NDArray[np.str_]) -> Dataset:
+        hints = Hints(kind=self.kind, time=self.time, group=self.group, use=self.use, ignore=self.ignore)
+        if data.holds_events(X):
+            return replace(event_data(X, labels, self.sensor_size), labels=labels)
+        if isinstance(X, np.ndarray) and (X.ndim > 2 or hints.kind == "series"):
+            samples = from_array(X.reshape(*X.shape[:2], -1) if X.ndim == 2 else X, hints.kind)
+            if isinstance(samples, Sequences) and X.ndim == 3 and has_channels_first(X):
+                notices.warning("X is read as (cases, channels, time); pass a data.Sequences to fix its layout")
+                samples = from_array(X.swapaxes(1, 2), "series")
+            return Dataset(samples, labels)
+        if not (isinstance(X, pd.DataFrame) or (isinstance(X, np.ndarray) and hints != Hints())):
+            return Dataset(data.as_samples(X), labels)
+        cells = frame_cells(X) if isinstance(X, pd.DataFrame) else array_cells(X)
+        label = Column(name=_LABEL, role="label")
+        cells = cells.with_column(_LABEL, labels.tolist())
+        return assemble(cells, labels, {_LABEL: label}, hints.replace(kind=hints.kind or "table"))
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if y is None and holds_labelled_events(X):
+            y = [X[index][1] for index in range(len(X))]
         if y is None:
             raise NeurosnnError("SpikingClassifier requires y to be passed, but the target y is None")
         self._frame_columns = list(X.columns) if isinstance(X, pd.DataFrame) else None
@@ -95,29 +133,29 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         check_consistent_length(range(len(X)), y)
         check_classification_targets(y)
         self.classes_, index, self._class_rows = np.unique(y, return_inverse=True, return_counts=True)
-        sensor_size = tuple(self.sensor_size or data.sensor_size_of(X)) if data.holds_events(X) else None
-        samples: Samples = data.from_events(X, sensor_size) if sensor_size else data.as_samples(X)
-        left_out = data.unusable_columns(samples) if self._frame_columns and isinstance(samples, pd.DataFrame) else {}
-        if isinstance(samples, pd.DataFrame):
-            left_out = left_out if len(left_out) < samples.shape[1] else {}
-            samples = samples.drop(columns=list(left_out))
+        classes = tuple(str(label) for label in self.classes_)
+        dataset = replace(self._dataset(X, np.array(classes)[index]), classes=classes)
+        self.left_out_ = dataset.left_out
+        for name, reason in self.left_out_.items():
+            notices.warning("the column %r is no feature (%s); use=[%r] makes it one", name, reason, name)
         is_seed = isinstance(self.random_state, int | np.integer)
-        labels = np.array([str(label) for label in self.classes_])[index]
-        model = train(
-            Dataset(samples, labels, left_out=left_out, neurons=math.prod(sensor_size or [0])),
-            spec=self._full_spec(), learner=self.learner, recipe=self.recipe, hw=self.hw, weight_bits=self.weight_bits,
-            epochs=self.epochs, threads=self._threads,
+        self.model_ = train(
+            dataset, spec=self._full_spec(), learner=self.learner, recipe=self.recipe, hw=self.hw,
+            weight_bits=self.weight_bits, epochs=self.epochs, threads=self._threads,
             seed=int(self.random_state if is_seed else check_random_state(self.random_state).randint(1 << 31)),
         )  # fmt: skip
-        self.model_ = model.replace(sensor_size=sensor_size)
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self, "model_")
-        logits = class_scores(self.model_, self._checked(X, reset=False), self._threads)[1]
-        order = [self.model_.require_readout().classes.index(str(label)) for label in self.classes_]
+        X, schema = self._checked(X, reset=False), self.model_.input_schema
+        if isinstance(X, pd.DataFrame) and schema.kind == "series":
+            cases = model_series(frame_cells(X), schema)
+            logits = class_scores(self.model_, cases.samples, self._threads)[1][cases.sample_of_row]
+        else:
+            logits = class_scores(self.model_, X, self._threads)[1]
         # Far below one integer unit of any score, so it breaks ties and nothing else.
-        return softmax(logits[:, order] + 1e-13 * self._class_rows.argsort(kind="stable").argsort() / len(order))
+        return softmax(logits + 1e-13 * self._class_rows.argsort(kind="stable").argsort() / len(self.classes_))
 
     def predict(self, X: Any) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)

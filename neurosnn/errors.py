@@ -3,7 +3,8 @@
 import difflib
 import importlib
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 notices = logging.getLogger("neurosnn")
@@ -29,3 +30,30 @@ def optional_module(name: str, *, extra: str) -> Any:
         raise NeurosnnError(
             f'{name} is not installed; add it with pip install ".[{extra}]" in a checkout of neurosnn'
         ) from None
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """For a first look at something whose notices will come when it is really read."""
+    was_disabled, notices.disabled = notices.disabled, True
+    try:
+        yield
+    finally:
+        notices.disabled = was_disabled
+
+
+@contextmanager
+def each_notice_once() -> Iterator[None]:
+    """For a job that goes over the same data several times."""
+    seen: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        known = len(seen)
+        seen.add(record.getMessage())
+        return len(seen) > known
+
+    notices.addFilter(is_new)
+    try:
+        yield
+    finally:
+        notices.removeFilter(is_new)

@@ -4,6 +4,7 @@ import re
 # scikit-learn skips its array API check without this, and SciPy reads it once, on import.
 os.environ["SCIPY_ARRAY_API"] = "1"
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
@@ -32,6 +33,20 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr[-1]}"
     return report
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes bytes, text or a DataFrame to a file, and gives its path."""
+
+    def save(content, name="data.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 import neurosnn
+from neurosnn.data import Schema
 from neurosnn.data.splits import hold_out
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -23,3 +24,9 @@ def write_table(path, classes=HOSTILE):
 
 def accuracy(model, data):
     return np.mean(np.array(neurosnn.predict(model, data.samples)) == data.labels)
+
+
+def table_schema(features, label=None, unused=()):
+    """What a model that was trained on these columns would read new files by."""
+    roles = dict.fromkeys(features, "feature") | dict.fromkeys(unused, "unused") | ({label: "label"} if label else {})
+    return Schema(kind="table", columns=[{"name": name, "role": role} for name, role in roles.items()])

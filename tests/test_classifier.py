@@ -1,5 +1,6 @@
 """The scikit-learn estimator."""
 
+import generated
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,7 +41,7 @@ def test_dataframes_by_name_with_gaps_and_unseen_categories():
     )
     y = np.where(frame["colour"] == "red", 10, 9)
     classifier = SpikingClassifier(epochs=20, random_state=0).fit(frame, y)
-    assert list(classifier.model_.left_out) == ["id"]
+    assert list(classifier.left_out_) == ["id"]
     new = pd.DataFrame({"size": [np.nan, 0.1, 0.2], "colour": [" RED", "blue", "green"], "other": 1})
     assert classifier.predict(new).tolist()[:2] == [10, 9]
     np.testing.assert_allclose(classifier.predict_proba(new).sum(axis=1), 1)
@@ -71,3 +72,11 @@ def test_events_keep_their_neuron_numbers_in_a_smaller_batch():
     classifier = SpikingClassifier(epochs=20, random_state=0).fit(X, y)
     assert classifier.predict([recording(1)]).tolist() == ["near"]
     assert classifier.predict([recording(3)]).tolist() == ["far"]
+
+
+def test_every_column_that_is_left_out_is_named(caplog):
+    frame = generated.logged_in_turn(0)
+    y = frame.pop("gesture")
+    assert list(SpikingClassifier(epochs=1).fit(frame, y).left_out_) == ["millis"]
+    assert "'millis' is no feature" in caplog.text
+    assert not SpikingClassifier(epochs=1, use=["millis"]).fit(frame, y).left_out_

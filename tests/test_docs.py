@@ -51,6 +51,8 @@ def test_the_stated_limits_are_the_real_ones():
         "Neurons × steps": limits.NEURON_STEPS,
         "Weights in a network": limits.WEIGHTS,
         "Classes": limits.CLASSES,
+        "Categories in a column": limits.CATEGORIES,
+        "Features × samples × frames": limits.FEATURE_VALUES,
         "Samples in one batch": limits.SAMPLES,
         "Spikes arriving at a layer in one sample": limits.ARRIVALS_PER_SAMPLE,
         "Spikes held in memory": limits.SPIKES_IN_MEMORY,

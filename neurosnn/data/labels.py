@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from neurosnn.data.dataset import Dataset
 from neurosnn.data.numerals import is_number
-from neurosnn.data.tables.cells import text_array
+from neurosnn.data.tables.cells import Cells, text_array
 from neurosnn.data.text import NA_WORDS, NO_VALUE, NUMBER_GAPS, listed, one_spelling, quoted
 from neurosnn.errors import NeurosnnError, notices
 from neurosnn.support import limits
@@ -40,6 +39,13 @@ def to_labels(cells: pa.Array) -> NDArray[np.str_]:
     if words := sorted((counts.keys() & NA_WORDS) - gaps):
         notices.warning("the label %s is taken as a class; empty those cells if it is not", listed(words))
     return np.array(["" if label in gaps else label for label in labels], np.str_)
+
+
+def column_labels(cells: Cells, column: int) -> NDArray[np.str_]:
+    """Declared levels hold as they are written."""
+    if column not in cells.levels:
+        return to_labels(cells.text(column))
+    return np.array([label or "" for label in cells.as_written(column)], np.str_)
 
 
 def array_labels(values: NDArray[Any]) -> NDArray[np.str_]:
@@ -97,8 +103,7 @@ def only_labelled(data: Dataset) -> Dataset:
     if data.labels is None:
         raise NeurosnnError("has no labels, which training needs (a column 'class', or a key 'y' or 'labels')")
     keep = labelled_rows(data.labels)
-    test = only_labelled(data.test) if data.test is not None and data.test.labels is not None else None
-    return replace(data if keep.all() else data.take(np.flatnonzero(keep)), test=test)
+    return data if keep.all() else data.take(np.flatnonzero(keep))
 
 
 def sorted_classes(labels: NDArray[np.str_]) -> tuple[str, ...]:

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from neurosnn.data.tables.cells import Cells, text_array
+from neurosnn.data.tables.cells import Cells
+from neurosnn.data.tables.typed import frame_cells
 
 _SCIKIT_LEARN = {
     "iris": "load_iris",
@@ -16,9 +17,7 @@ NAMES = (*_SCIKIT_LEARN, "xor", "yinyang")
 
 def named_cells(name: str) -> Cells:
     """As cells, so that a name behaves exactly as a file does."""
-    frame = _xor() if name == "xor" else _yinyang() if name == "yinyang" else _bundled(name)
-    columns = [text_array([str(value) for value in column.tolist()]) for _, column in frame.items()]
-    return Cells(list(frame.columns), columns, np.arange(1, len(frame) + 1), unit="row")
+    return frame_cells(_xor() if name == "xor" else _yinyang() if name == "yinyang" else _bundled(name))
 
 
 def _bundled(name: str) -> pd.DataFrame:

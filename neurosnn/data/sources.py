@@ -1,153 +1,208 @@
-"""From a file or a built-in name to a data set: the choice of reader."""
+"""Reading data from files, folders and built-in names: for training, and for a model that exists."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeGuard
 
 import numpy as np
-import pandas as pd
 
-from neurosnn.data import guards, labels
-from neurosnn.data.arrays import as_samples
-from neurosnn.data.dataset import Dataset
-from neurosnn.data.named import NAMES, named_cells
-from neurosnn.data.npz import read_npz
-from neurosnn.data.series import long_form
-from neurosnn.data.spikes import reading as spike_files
-from neurosnn.data.spikes import rows as spike_rows
-from neurosnn.data.spikes.heidelberg import read_heidelberg
-from neurosnn.data.spikes.rows import Layout
-from neurosnn.data.tables import frames
+from neurosnn.core.spikes import SpikeTimes
+from neurosnn.data import labels, tabular
+from neurosnn.data.arrays import event_data
+from neurosnn.data.contents import Content, open_file, starts_with_spikes
+from neurosnn.data.dataset import Dataset, kind_of
+from neurosnn.data.files import folders, guards
+from neurosnn.data.files.opening import Source
+from neurosnn.data.joining import RECORDING, joined_data, joined_table, recordings_of
+from neurosnn.data.schema import Column, Hints, Schema
+from neurosnn.data.spikes import heidelberg
+from neurosnn.data.spikes.events import holds_labelled_events
+from neurosnn.data.spikes.table import SpikeTable, in_batches
 from neurosnn.data.tables.cells import Cells
-from neurosnn.data.tables.reading import read_cells
-from neurosnn.errors import NeurosnnError, nearest
+from neurosnn.data.tables.margins import without_padding
+from neurosnn.errors import NeurosnnError, quiet
+from neurosnn.support.limits import require_at_most
+
+Sources = str | Path | Sequence[str | Path]
+"""A file, a folder, a built-in name, or several files and folders."""
+_Opened = tuple[Dataset | Cells, Mapping[str, Column]]
+"""What was read, with the roles that the files' names settle."""
+_DESCRIPTIONS = {
+    "table": "a table",
+    "series": "series (.npz, .ts, or a table with a case and a time)",
+    "images": "images (.npz)",
+    "spikes": "spikes (the columns sample, neuron and time_ms)",
+}
 
 
-def read_data(source: str | Path, label: str | int | None = None) -> Dataset:
-    """Labelled data for training. `label` is a column's name or its number from 1; by default the last."""
-    with guards.reading(source):
-        content = _open(source, [label] if isinstance(label, str) and not label.strip().isdecimal() else [])
-        if isinstance(content, Dataset):
-            if label is not None and label != content.label_name:
-                raise NeurosnnError(f"label: {label!r} cannot be chosen, as this format has its own labels")
-            data = content
-        elif isinstance(content, Layout) or _has_spike_columns(content):
-            place = content.find("class") if label is None else frames.label_position(content.names, label)
-            data = _spikes(Path(source), content, place)
-        else:
-            data = _training_table(frames.without_padding(content), label)
-        data = labels.only_labelled(data)
+def is_source(value: object) -> TypeGuard[Sources]:
+    parts = value if isinstance(value, list | tuple) and value else [value]
+    return all(isinstance(part, str | Path) for part in parts)
+
+
+def _as_list(sources: Sources) -> list[str | Path]:
+    return [sources] if isinstance(sources, str | Path) else list(sources)
+
+
+def _name(sources: Sources) -> str:
+    first, *others = _as_list(sources)
+    return f"{first} and {len(others)} more" if others else str(first)
+
+
+def _whole(content: Content) -> Dataset | Cells:
+    return content.whole() if isinstance(content, SpikeTable) else content
+
+
+def _open_many(files: Sequence[Path], hints: Hints, known: Collection[str]) -> _Opened:
+    members, parts, spikes = folders.members(files, hints.names), [], 0
+    require_at_most(
+        "bytes in all files", sum(file.stat().st_size for file in files if file.exists()), guards.TABLE_BYTES
+    )
+    for file in files:
+        with guards.reading(file):
+            parts.append(part := _whole(open_file(file, hints, known)[0]))
+        if isinstance(part, Cells) != isinstance(parts[0], Cells):
+            raise NeurosnnError(f"{file}: holds another kind of data than {files[0]}")
+        if isinstance(part, Dataset) and isinstance(part.samples, SpikeTimes):
+            spikes += len(part.samples.neuron)
+            require_at_most("spikes read at once", spikes, guards.SPIKE_ROWS)
+    if tables := [part for part in parts if isinstance(part, Cells)]:
+        return joined_table(tables, members, hints)
+    return joined_data([part for part in parts if isinstance(part, Dataset)], members), {}
+
+
+def _open(sources: Sources, hints: Hints, known: Collection[str]) -> tuple[_Opened, _Opened | None]:
+    """(the data, its own test split)."""
+    given = _as_list(sources)
+    if len(given) == 1 and not Path(given[0]).is_dir() and hints.names is None:
+        with guards.reading(given[0]):
+            content, test = open_file(given[0], hints, known)
+            return (_whole(content), {}), None if test is None else (_whole(test), {})
+    training_files, test_files = folders.split_files([Path(source) for source in given])
+    if len(training_files) == 1 and len(test_files) <= 1 and hints.names is None:
+        return _open(training_files, hints, known)[0], _open(test_files, hints, known)[0] if test_files else None
+    return _open_many(training_files, hints, known), _open_many(test_files, hints, known) if test_files else None
+
+
+def _for_training(opened: _Opened, hints: Hints) -> Dataset:
+    content, roles = opened
+    if isinstance(content, Cells):
+        if hints.kind == "images":
+            raise NeurosnnError("kind: images are read from an .npz or .mat file, as (cases, height, width)")
+        if content.from_array and content.label is None:
+            raise NeurosnnError("has no labels, which training needs (a key 'y' or 'labels')")
+        return tabular.training_data(content, hints, roles)
+    if hints.kind not in (None, kind_of(content.samples)):
+        raise NeurosnnError(f"kind: it holds {kind_of(content.samples)}, not {hints.kind}")
+    names = {column.name.casefold() for column in content.schema.columns} if content.schema else set()
+    has_columns = len(names) > 1
+    if not has_columns and (chosen := hints.given().keys() - {"kind", "names"}):
+        for option in sorted(chosen):
+            if getattr(hints, option) not in (None, (), content.label_name):
+                raise NeurosnnError(f"{option}: this format has no columns to choose among")
+    return content
+
+
+def read_data(source: Sources, label: str | int | None = None, **hints: Any) -> Dataset:
+    """Labelled data for training. `label` is a column's name or its number from 1. `hints` are the keys of `Hints`."""
+    given = Hints(label=label, **hints)
+    opened, opened_test = _open(source, given, given.column_names())
+    with guards.reading(_name(source)):
+        data = labels.only_labelled(_for_training(opened, given))
+        data = replace(data, schema=data.full_schema().replace(names=given.names))
         assert data.labels is not None
         labels.require_classes(data.labels, data.label_name)
         labels.note_lookalikes("labels", np.unique(data.labels).tolist())
-        return frames.only_usable(data)
+        if opened_test is None:
+            return data
+        test = _for_model(opened_test, data.full_schema(), data.text_columns())
+        return replace(data, test=None if test.labels is None else labels.only_labelled(test))
 
 
-def as_dataset(data: Dataset | str | Path, label: str | int | None = None) -> Dataset:
-    if not isinstance(data, Dataset | str | Path):
+def as_dataset(data: Dataset | Sources | Any, hints: Hints | None = None) -> Dataset:
+    if is_source(data):
+        return read_data(data, **(hints.given() if hints else {}))
+    if hints is not None and hints != Hints():
+        raise NeurosnnError("data: it has been read already, so give the label and the columns' roles to read_data")
+    if holds_labelled_events(data):
+        return event_data(data)
+    if not isinstance(data, Dataset):
         raise NeurosnnError(
             f"data: a Dataset, a file or a built-in name is needed, not {type(data).__name__}; "
             "for arrays, use SpikingClassifier or Dataset(as_samples(X), y.astype(str)) from neurosnn.data"
         )
-    return data if isinstance(data, Dataset) else read_data(data, label)
+    return data
+
+
+def _for_model(opened: _Opened, schema: Schema, text_columns: Collection[str]) -> Dataset:
+    content, roles = opened
+    if isinstance(content, Dataset):
+        if schema.kind == "table":
+            raise NeurosnnError(f"holds {kind_of(content.samples)}, but the model takes a table")
+        return content
+    if schema.kind == "table":
+        return tabular.model_table(content, schema, text_columns)
+    if schema.kind != "series":
+        raise NeurosnnError(f"is a plain table, but the model takes {_DESCRIPTIONS[schema.kind]}")
+    if RECORDING in schema.named("case") and RECORDING not in content.names:
+        content = without_padding(content)
+        content = content.with_column(RECORDING, recordings_of(content).astype(str).tolist())
+    return tabular.model_series(content, schema, roles)
+
+
+def _names_fit(source: Sources, names: str | None) -> bool:
+    paths = [Path(part) for part in _as_list(source)]
+    if names is None or not all(path.exists() for path in paths):
+        return False
+    try:
+        with quiet():
+            folders.members([file for files in folders.split_files(paths) for file in files], names)
+    except NeurosnnError:
+        return False
+    return True
 
 
 def read_samples(
-    source: str | Path,
-    columns: Sequence[str] | None = None,
-    text_columns: Collection[str] = (),
-    label_name: str | None = None,
-    left_out: Collection[str] = (),
-    *,
-    training_split: bool = False,
+    source: Sources, schema: Schema, text_columns: Collection[str] = (), *, training_split: bool = False
 ) -> Dataset:
-    """Data for a trained model: one sample per row or case, in order, and none dropped.
-
-    A table comes back with exactly `columns`. Without them, the source holds series, images or spikes.
-    `left_out`, the columns that training did not use, helps to place those of a file without a header.
-    """
-    with guards.reading(source):
-        content = _open(source, columns or ())
-        if isinstance(content, Dataset):
-            data = content if content.test is None or training_split else content.test
-            if isinstance(data.samples, pd.DataFrame) == (columns is None):
-                raise _wrong_kind(columns)
-            if not isinstance(data.samples, pd.DataFrame):
-                return data
-            return replace(data, samples=as_samples(data.samples.to_numpy(), columns, text_columns))
-        if columns is not None:
-            if isinstance(content, Layout):
-                raise _wrong_kind(columns)
-            return frames.model_table(content, columns, text_columns, label_name, left_out)
-        label = None if label_name is None else content.find(label_name)
-        if isinstance(content, Layout) or _has_spike_columns(content):
-            return _spikes(Path(source), content, content.find("class") if label is None else label)
-        label = content.find("class") if label is None else label
-        if keys := long_form.find_keys(content, label):
-            return long_form.read_series(frames.without_padding(content), *keys, label)
-        raise _wrong_kind(columns)
+    """Data for a model that was trained on `schema`: every sample, in order. By default the test split, if any."""
+    # New files need not be named as the training files were. If they are, their names give their classes.
+    hints = Hints(kind=schema.kind, names=schema.names if _names_fit(source, schema.names) else None)
+    opened, test = _open(source, hints, [] if schema.kind == "spikes" else schema.named("feature"))
+    with guards.reading(_name(source)):
+        return _for_model(opened if test is None or training_split else test, schema, text_columns)
 
 
-def holds_spikes(source: str | Path) -> bool:
-    """Whether this is a spike file, going by its first lines."""
-    path = Path(source)
-    with guards.reading(source):
-        kind = path.is_file() and guards.file_format(path)
-        return kind == "hdf5" or (kind == "text" and spike_rows.find_layout(path) is not None)
+def holds_spikes(source: Sources) -> bool:
+    """Whether this is one spike file, going by its first lines."""
+    given = _as_list(source)
+    if len(given) > 1 or not Path(given[0]).is_file():
+        return False
+    with guards.reading(given[0]), quiet():
+        file = Source.of(Path(given[0]))
+        return file.format in ("hdf5", "nmnist") or (file.format == "text" and starts_with_spikes(file))
 
 
-def _open(source: str | Path, known: Collection[str]) -> Dataset | Cells | Layout:
-    path = Path(source)
-    if not path.is_file() and str(source).lower() in NAMES:
-        return named_cells(str(source).lower())
-    if not path.exists():
-        bare = str(source) == path.stem
-        raise NeurosnnError("no such file" + (f" or built-in data set; {nearest(path.name, NAMES)}" if bare else ""))
-    match guards.file_format(path):
-        case "npz":
-            return read_npz(path)
-        case "hdf5":
-            return read_heidelberg(path)
-        case "text" if layout := spike_rows.find_layout(path):
-            return layout
-        case _:
-            return read_cells(path, known)
+def _spikes_in(content: Content) -> SpikeTimes:
+    data = _whole(content)
+    if not (isinstance(data, Dataset) and isinstance(data.samples, SpikeTimes)):
+        raise NeurosnnError("holds arrays or series; spikes are read from a table, HDF5 or N-MNIST's files")
+    return data.samples
 
 
-def _has_spike_columns(cells: Cells) -> bool:
-    """A time under any name counts, so that the spike reader can say which name and unit it needs."""
-    timed = any(name.lower().startswith("time") for name in cells.names)
-    return timed and cells.find("sample") is not None and cells.find("neuron") is not None
+def read_spikes(path: str | Path) -> SpikeTimes:
+    """All of a spike file. Of a file with several layers, the last."""
+    with guards.reading(path):
+        return _spikes_in(open_file(path, Hints(kind="spikes"))[0])
 
 
-def _spikes(path: Path, content: Cells | Layout, label: int | None) -> Dataset:
-    if isinstance(content, Layout):
-        return spike_files.from_text(path, content, label)
-    return spike_files.from_cells(content, label)
-
-
-def _training_table(cells: Cells, label: str | int | None) -> Dataset:
-    if len(cells.names) < 2:
-        raise NeurosnnError("has only one column; separate cells by commas, semicolons, tabs or spaces")
-    frames.refuse_second_header(cells)
-    place = frames.label_position(cells.names, label)
-    if (keys := long_form.find_keys(cells, None if label is None else place)) is not None:
-        # The label of a long file often stands beside the case, before the channels.
-        named = [at for name in ("class", "label") if (at := cells.find(name)) is not None]
-        series_label = named[0] if label is None and named else place
-        if series_label not in keys and long_form.holds_series(cells, keys[0], series_label):
-            return long_form.read_series(cells, *keys, series_label)
-    classes = labels.to_labels(cells.columns[place])
-    keep = labels.labelled_rows(classes)
-    # The label comes first: when it is the wrong column, faults in the others are beside the point.
-    labels.require_classes(classes[keep], cells.names[place])
-    return Dataset(frames.features(cells.where(keep), place), classes[keep], cells.names[place])
-
-
-def _wrong_kind(columns: Sequence[str] | None) -> NeurosnnError:
-    if columns is not None:
-        return NeurosnnError("holds series, images or spikes, but the model takes a table")
-    return NeurosnnError(
-        "is a plain table, but the model takes series (.npz, or the columns case and time), images (.npz) "
-        "or spikes (the columns sample, neuron and time_ms)"
-    )
+def iter_spikes(path: str | Path, spikes_per_batch: int = 2_000_000) -> Iterator[SpikeTimes]:
+    """Consecutive whole samples, each batch numbered from 0. Only a single sample exceeds the batch size."""
+    with guards.reading(path):
+        if (file := Source.of(Path(path))).format == "hdf5":
+            yield from heidelberg.iter_heidelberg(file, spikes_per_batch)
+        elif isinstance(content := open_file(path, Hints(kind="spikes"))[0], SpikeTable):
+            yield from content.batches(spikes_per_batch)
+        else:
+            yield from in_batches(_spikes_in(content), spikes_per_batch)

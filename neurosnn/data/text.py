@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 NO_VALUE = frozenset({"", "?"})
 NA_WORDS = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 """Gaps among text. Case matters, and None is absent, because Na and None are ordinary categories."""
+GAP_WORDS = NO_VALUE | NA_WORDS
 NUMBER_GAPS = NO_VALUE | {word.lower() for word in NA_WORDS} | {"none", "missing", "-", "--", ".", "–", "—"}
 """Gaps among numbers, in lower case."""
 
@@ -59,18 +60,28 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(shown[:8]) + (f" and {len(shown) - 8} more" if len(shown) > 8 else "")
 
 
-def _plain_number(text: str) -> str:
+def plain_number(text: str) -> str:
     """1.0 as 1. It depends on nothing but the cell, so every file spells a value the same way."""
     if not _DECIMAL.fullmatch(text) or not math.isfinite(value := float(text.replace(",", "."))):
         return text
     return str(int(value)) if value.is_integer() else repr(value)
 
 
+def category_key(text: str) -> str:
+    """The form under which categories are compared. The exported C and host.py follow the same rule."""
+    return fold(plain_number(text.strip(string.whitespace)))
+
+
+def words_of(name: str) -> str:
+    """A column's name in lower case, with single spaces where it has marks or capitals between words."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_.:/()\[\]-]+", " ", name).strip().lower()
+
+
 def one_spelling(cells: pa.Array, gaps: frozenset[str] = frozenset()) -> NDArray[np.object_]:
     """Each cell in the commonest spelling of those that fold alike, or None for a gap."""
     encoded = cells.dictionary_encode()
     codes = encoded.indices.to_numpy()
-    spellings = [None if text in gaps else _plain_number(text) for text in encoded.dictionary.to_pylist()]
+    spellings = [None if text in gaps else plain_number(text) for text in encoded.dictionary.to_pylist()]
     counts: Counter[str] = Counter()
     for spelling, count in zip(spellings, np.bincount(codes).tolist(), strict=True):
         if spelling is not None:

@@ -14,7 +14,8 @@ from neurosnn import kernels
 from neurosnn.core import grid
 from neurosnn.core.spec import EncoderSpec
 from neurosnn.core.spikes import Spikes
-from neurosnn.encoding.features import HIGH, LOW, Codes, Features
+from neurosnn.encoding.columns import HIGH, LOW
+from neurosnn.encoding.features import Codes, Features
 from neurosnn.errors import NeurosnnError
 from neurosnn.support import limits
 from neurosnn.support.records import IntCube, Ints, Record
@@ -28,14 +29,16 @@ class _Encoder(Record):
     steps_per_frame: int = Field(ge=1, le=limits.STEPS)
 
     def _check(self, codes: Codes, steps: int) -> None:
-        shape = (len(codes.lengths), self.frames, self.features)
+        samples, frames, features = codes.values.shape
+        longest = int(codes.lengths.max(initial=0))
         if (
-            codes.values.shape != shape
-            or not 0 <= codes.lengths.min(initial=0) <= codes.lengths.max(initial=0) <= self.frames
+            (samples, features) != (len(codes.lengths), self.features)
+            or codes.lengths.min(initial=0) < 0
+            or longest > frames
         ):
-            raise NeurosnnError(f"features: shape {codes.values.shape}, but the encoder takes {shape}")
-        if not self.frames * self.steps_per_frame <= steps <= limits.STEPS:
-            raise NeurosnnError(f"steps: {steps}, but the encoder needs {self.frames * self.steps_per_frame}")
+            raise NeurosnnError(f"features: shape {codes.values.shape}, but the encoder takes {self.features} a frame")
+        if not longest * self.steps_per_frame <= steps <= limits.STEPS:
+            raise NeurosnnError(f"steps: {steps}, but the encoder needs {longest * self.steps_per_frame}")
 
 
 class TableEncoder(_Encoder):
@@ -124,7 +127,9 @@ class PoissonEncoder(_Encoder):
         columns = [np.zeros((3, 0), np.int64)]
         for sample, length in enumerate(codes.lengths):
             # Seeded by the sample's own values, so its spikes do not depend on the rest of the batch.
-            rng = np.random.default_rng([self.seed, zlib.crc32(codes.values[sample].tobytes())])
+            rng = np.random.default_rng(
+                [self.seed, zlib.crc32(codes.values[sample, : max(length, self.frames)].tobytes())]
+            )
             counts = rng.poisson(expected[sample, :length]).ravel()
             frame, channel = np.divmod(np.repeat(np.arange(len(counts)), counts), self.features)
             step = frame * self.steps_per_frame + rng.integers(self.steps_per_frame, size=len(frame))

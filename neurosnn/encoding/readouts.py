@@ -37,6 +37,7 @@ class _Readout(Record):
     classes: Classes
     needs_peaks: ClassVar[bool] = False
     """Whether it reads potentials. Otherwise it reads spikes, and the last layer must fire."""
+    takes_any_length: ClassVar[bool] = True
 
     @property
     def outputs(self) -> int:
@@ -141,6 +142,7 @@ class CountReadout(_SpikeReadout):
 class TrainReadout(_SpikeReadout):
     """Compares output spikes with each class's desired train, by the correlation C in integers."""
 
+    takes_any_length: ClassVar[bool] = False
     match: IntMatrix
     """By (class, step): what a spike at that step adds to the inner product with the class's train."""
     overlap: Ints
@@ -155,7 +157,9 @@ class TrainReadout(_SpikeReadout):
 
     def require_steps(self, steps: int) -> None:
         if self.match.shape[1] != steps:
-            raise NeurosnnError(f"readout: it was not made for {steps} steps")
+            raise NeurosnnError(
+                f"readout: a {self.kind} readout times spikes within {self.match.shape[1]} steps, not {steps}"
+            )
 
     def logits(self, scores: NDArray[Any], unit: float, steps: int) -> NDArray[np.float64]:
         return scores * (_LOGITS_PER_CORRELATION / (1 << UNIT_BITS))

@@ -1,4 +1,4 @@
-"""What plain models score on the same rows, and how sure an accuracy is."""
+"""What plain models score on the same rows."""
 
 import warnings
 
@@ -7,28 +7,21 @@ from numpy.typing import NDArray
 
 from neurosnn.core.spikes import SpikeTimes
 from neurosnn.data import Dataset
-from neurosnn.data.splits import TEST_FOLDS, fold_numbers
+from neurosnn.data.splits import TEST_FOLDS, Splitter
 from neurosnn.encoding.readouts import NO_ANSWER
-from neurosnn.model.inference import input_spikes
+from neurosnn.model.batches import opening_spikes
 from neurosnn.model.inputs import class_numbers, samples_for
 from neurosnn.model.model import Model
 
 _MOST_VALUES = 8_000_000
 
 
-def wilson_interval(accuracy: float, rows: int) -> tuple[float, float]:
-    """95%."""
-    spread = 1.96**2 / rows
-    middle, half = accuracy + spread / 2, np.sqrt(spread * accuracy * (1 - accuracy) + spread**2 / 4)
-    return max(0.0, float((middle - half) / (1 + spread))), min(1.0, float((middle + half) / (1 + spread)))
-
-
 def _plain_features(model: Model, data: Dataset) -> NDArray[np.float32]:
     """The model's own int16 features, a series laid out flat; or spike counts."""
     samples = samples_for(model, data.samples)
     if model.features is None or isinstance(samples, SpikeTimes):
-        return input_spikes(model, samples).counts().astype(np.float32)
-    return model.features.codes(samples).values.reshape(len(data), -1).astype(np.float32)
+        return opening_spikes(model, samples).counts().astype(np.float32)
+    return model.features.codes(samples).values[:, : model.features.frames].reshape(len(data), -1).astype(np.float32)
 
 
 def baseline_answers(model: Model, training: Dataset, test: Dataset) -> dict[str, NDArray[np.intp]]:
@@ -56,13 +49,15 @@ def baseline_answers(model: Model, training: Dataset, test: Dataset) -> dict[str
 def cross_validated_answers(model: Model, data: Dataset) -> dict[str, NDArray[np.intp]]:
     """Where the training rows are not at hand: each row's answer comes from baselines fitted on the other folds."""
     assert data.labels is not None
-    labelled = data.labels != ""
-    folds = np.where(labelled, fold_numbers(data.labels, TEST_FOLDS, 0).clip(0), -1)
-    if len(np.unique(folds[labelled])) < 2:
+    labelled = np.flatnonzero(data.labels != "")
+    if not len(labelled):
         return {}
+    splitter = Splitter(data.take(labelled))
     answers: dict[str, NDArray[np.intp]] = {}
-    for fold in np.unique(folds[labelled]):
-        training, test = np.flatnonzero(labelled & (folds != fold)), np.flatnonzero(folds == fold)
+    for fold in range(TEST_FOLDS):
+        training, test = (labelled[mask] for mask in splitter.masks(0, fold=fold)[:2])
+        if not (len(training) and len(test)):
+            continue
         found = baseline_answers(model, data.take(training), data.take(test))
         for name in ("majority", "logistic_regression"):
             answers.setdefault(name, np.full(len(data), NO_ANSWER))[test] = found.get(name, found["majority"])

@@ -6,20 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from neurosnn.backends.compiled import run_compiled
 from neurosnn.backends.results import Run
 from neurosnn.core.network import Network
 from neurosnn.core.spikes import Spikes
-from neurosnn.data import Dataset
+from neurosnn.data import Dataset, is_source
+from neurosnn.data.dependence import dependence
 from neurosnn.encoding.readouts import NO_ANSWER
 from neurosnn.errors import NeurosnnError, notices
 from neurosnn.evaluation.cost import cost_per_inference
+from neurosnn.evaluation.scores import UNLABELLED, Scores
 from neurosnn.hw_models.cost import Cost
-from neurosnn.model.inference import Inputs, chunks_of, decisions, emulate, input_spikes, simulate
-from neurosnn.model.inputs import class_numbers
+from neurosnn.model.batches import Batch, Inputs, Prepared
+from neurosnn.model.inference import decisions, run_as_shipped, simulate
+from neurosnn.model.inputs import class_numbers, read_for
 from neurosnn.model.model import Model, as_model
 
 BRIAN2_SAMPLES = 32
-_UNLABELLED = -2
 
 
 @dataclass(frozen=True)
@@ -43,18 +46,19 @@ class Agreement:
     identical: int = 0
     first_difference: Difference | None = None
 
-    def add(self, network: Network, ours: Run, theirs: Run) -> None:
+    def add(self, network: Network, ours: Run, theirs: Run, numbers: NDArray[np.intp]) -> None:
+        """`numbers` are the samples' places in the data."""
         differing = [_differing(*pair) for pair in zip(ours.layers, theirs.layers, strict=True)]
         if self.first_difference is None and any(len(found) for found in differing):
             sample, step, index, neuron = min(
                 (*found[0, :2], index, found[0, 2]) for index, found in enumerate(differing) if len(found)
             )
-            alone = simulate(network, ours.inputs[[sample]], "float", potentials=True)
+            alone = run_compiled(network, ours.inputs[[sample]], potentials=True)
             assert alone.potentials is not None
             fired = (run.layers[index][[sample]] for run in (ours, theirs))
             counts = [int(((spikes.step == step) & (spikes.neuron == neuron)).sum()) for spikes in fired]
             self.first_difference = Difference(
-                self.samples + int(sample),
+                int(numbers[sample]),
                 index + 1,
                 int(neuron),
                 int(step),
@@ -81,29 +85,49 @@ def _differing(first: Spikes, second: Spikes) -> NDArray[np.int64]:
 @dataclass(frozen=True)
 class Comparison:
     model: Model
+    batches: list[Batch]
     inputs: Spikes
+    """Of every sample that was run, the part within the network's own length."""
     labels: NDArray[np.intp] | None
     """Class numbers. The count of classes stands for one that the model does not know."""
+    units: NDArray[np.intp]
+    """By sample: the independent unit that it belongs to."""
     answers: dict[str, NDArray[np.intp]]
-    """By backend. Brian2's are for the first samples only."""
+    """By engine."""
     agreement: dict[str, Agreement]
     overflows: int | None
     cost: Cost | None
 
-    def accuracy_of(self, answers: NDArray[np.intp]) -> float | None:
-        """No answer counts as wrong. Rows without a label do not count."""
-        if self.labels is None or not (labelled := self.labels[: len(answers)] != _UNLABELLED).any():
-            return None
-        return float((answers == self.labels[: len(answers)])[labelled].mean())
-
     @property
-    def labelled_rows(self) -> int:
-        return 0 if self.labels is None else int((self.labels != _UNLABELLED).sum())
+    def shipped(self) -> str:
+        """The engine whose answers count."""
+        return "fixed" if self.model.fixed else "float"
+
+    def scores_of(self, answers: NDArray[np.intp]) -> Scores | None:
+        if self.labels is None or not (given := self.labels != UNLABELLED).any():
+            return None
+        return Scores(self.labels[given], answers[given], self.units[given], len(self.model.require_readout().classes))
+
+    def accuracy_of(self, answers: NDArray[np.intp]) -> float | None:
+        scores = self.scores_of(answers)
+        return None if scores is None else scores.accuracy
+
+    def _by_class(self) -> dict[str, Any]:
+        scores = self.scores_of(self.answers[self.shipped]) if self.answers else None
+        if scores is None:
+            return {"balanced_accuracy": None, "recall": {}, "beats_guessing": None}
+        names = [*self.model.require_readout().classes, "(other)"]
+        return {
+            "balanced_accuracy": scores.balanced_accuracy,
+            "recall": {names[label]: recall for label, recall in scores.recalls().items()},
+            "beats_guessing": scores.beats_guessing,
+        }
 
     def summary(self) -> dict[str, Any]:
         return {
-            "samples": len(self.inputs),
+            "samples": len(self.units),
             "accuracy": {"fixed": None} | {name: self.accuracy_of(answers) for name, answers in self.answers.items()},
+            **self._by_class(),
             "unanswered": {name: int((answers == NO_ANSWER).sum()) for name, answers in self.answers.items()},
             "same_class_in_float_and_fixed": (
                 int((self.answers["float"] == self.answers["fixed"]).sum()) if "fixed" in self.answers else None
@@ -117,7 +141,7 @@ class Comparison:
 def _labels(model: Model, data: Inputs) -> NDArray[np.intp] | None:
     if model.readout is None or not isinstance(data, Dataset) or data.labels is None:
         return None
-    labels = np.where(data.labels == "", _UNLABELLED, class_numbers(data.labels, model.readout.classes))
+    labels = np.where(data.labels == "", UNLABELLED, class_numbers(data.labels, model.readout.classes))
     if len(unknown := data.labels[labels == len(model.readout.classes)]):
         notices.warning(
             "%d rows are of classes that the model lacks, such as %r; they count as wrong",
@@ -127,45 +151,52 @@ def _labels(model: Model, data: Inputs) -> NDArray[np.intp] | None:
     return labels
 
 
+def check_in_brian2(network: Network, inputs: Spikes, numbers: NDArray[np.intp], agreement: Agreement) -> None:
+    agreement.add(network, run_compiled(network, inputs), simulate(network, inputs, "brian2"), numbers)
+
+
 def compare(
-    net: Model | Network,
-    data: Dataset | Inputs,
-    *,
-    brian2_samples: int = BRIAN2_SAMPLES,
-    threads: int | None = None,
-) -> Comparison:
-    """The float and the integer engine run every sample, and Brian2 the first `brian2_samples`."""
+    net: Model | Network, data: Dataset | Inputs, *,
+    brian2_samples: int = BRIAN2_SAMPLES, threads: int | None = None, units: NDArray[np.intp] | None = None,
+) -> Comparison:  # fmt: skip
+    """The float and the integer engine run every sample, and Brian2 a random draw of `brian2_samples`.
+
+    `units` says which samples are not independent. By default the data shows that.
+    """
     model = as_model(net)
-    inputs = input_spikes(model, data.samples if isinstance(data, Dataset) else data)
-    if not len(inputs):
-        raise NeurosnnError("data: it holds no samples")
-    answers: dict[str, list[NDArray[np.intp]]] = {}
-    agreement: dict[str, Agreement] = {}
-    overflows, spikes = 0, [np.zeros(size) for size in model.network.sizes]
-
-    def note(name: str, run: Run, reference: Run | None = None) -> None:
-        if model.readout:
-            answers.setdefault(name, []).append(decisions(model, run))
-        if reference is not None:
-            agreement.setdefault(name, Agreement()).add(model.network, reference, run)
-
-    for chunk in chunks_of(model, inputs):
-        in_float = simulate(model, chunk, "float", threads=threads)
-        note("float", in_float)
+    network, data = model.network, read_for(model, data) if is_source(data) else data
+    prepared = Prepared(model, data.samples if isinstance(data, Dataset) else data)
+    if not (batches := list(prepared.batches())):
+        raise NeurosnnError("data: it holds no samples that the model can run")
+    names = ("float", "fixed") if model.fixed else ("float",)
+    answers = {name: np.full(len(prepared), NO_ANSWER) for name in names if model.readout}
+    agreement = {"fixed": Agreement()} if model.fixed else {}
+    overflows, spikes = 0, [np.zeros(size) for size in network.sizes]
+    for batch in batches:
+        runs = {"float": run_compiled(network, batch.spikes, peaks=model.needs_peaks, threads=threads)}
         if model.fixed:
-            in_integers = emulate(model, chunk, threads)
-            note("fixed", in_integers, in_float)
-            overflows += in_integers.overflows
-            for total, layer in zip(spikes, (chunk, *in_integers.layers), strict=True):
-                total += np.bincount(layer.neuron, minlength=layer.size) / len(inputs)
+            run = runs["fixed"] = run_as_shipped(model, batch.spikes, threads)
+            agreement["fixed"].add(network, runs["float"], run, batch.numbers)
+            overflows += run.overflows
+            for total, layer in zip(spikes, (batch.spikes, *run.layers), strict=True):
+                total += np.bincount(layer.neuron, minlength=layer.size) / len(prepared)
+        for name in answers:
+            answers[name][batch.numbers] = decisions(model, runs[name])
+    inputs = Spikes.concatenate([batch.spikes.window(0, network.steps) for batch in batches])
     if brian2_samples:
-        first = inputs[:brian2_samples]
-        note("brian2", simulate(model, first, "brian2"), simulate(model, first, "float", threads=threads))
+        drawn = np.sort(np.random.default_rng(0).permutation(len(inputs))[:brian2_samples])
+        numbers = np.concatenate([batch.numbers for batch in batches])[drawn]
+        check_in_brian2(network, inputs[drawn], numbers, agreement.setdefault("brian2", Agreement()))
+    labels = _labels(model, data)
+    if units is None:
+        units = np.arange(len(prepared)) if labels is None else dependence(data).units
     return Comparison(
         model,
+        batches,
         inputs,
-        _labels(model, data),
-        {name: np.concatenate(parts) for name, parts in answers.items()},
+        labels,
+        units,
+        answers,
         agreement,
         overflows if model.fixed else None,
         cost_per_inference(model.fixed, spikes) if model.fixed else None,

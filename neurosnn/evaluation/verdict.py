@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.evaluation.baselines import wilson_interval
+from neurosnn.data.splits import Split
 from neurosnn.evaluation.comparison import Comparison
 from neurosnn.quantization.diagnostics import findings, findings_text
 
+_MOST_CLASSES = 20
 NAMES = {
     "fixed": "fixed point",
     "brian2": "Brian2",
@@ -18,14 +19,17 @@ NAMES = {
 }
 
 
-def verdict(comparison: Comparison, baselines: Mapping[str, NDArray[np.intp]]) -> dict[str, Any]:
+def verdict(
+    comparison: Comparison, baselines: Mapping[str, NDArray[np.intp]], split: Split | None = None
+) -> dict[str, Any]:
     summary = comparison.summary()
     return summary | {
         "accuracy_interval": {
-            name: wilson_interval(accuracy, comparison.labelled_rows)
+            name: scores.interval
             for name in ("fixed", "float")
-            if (accuracy := summary["accuracy"].get(name)) is not None
+            if name in comparison.answers and (scores := comparison.scores_of(comparison.answers[name]))
         },
+        "split": split and split.summary(),
         "baselines": {name: comparison.accuracy_of(answers) for name, answers in baselines.items()},
         "quantization": comparison.model.fixed and findings(comparison.model, comparison.inputs),
     }
@@ -62,6 +66,31 @@ def _cost_text(cost: Mapping[str, Any]) -> str:
     return f"{text}; an estimated {cost['energy_estimate_nj']:,.0f} nJ ({cost['energy_source']})"
 
 
+def _recall_text(recall: Mapping[str, float]) -> str:
+    shown = sorted(recall, key=recall.__getitem__)[:_MOST_CLASSES] if len(recall) > _MOST_CLASSES else recall
+    rest = f", and {len(recall) - len(shown)} higher ones" if len(shown) < len(recall) else ""
+    return ", ".join(f"{name} {recall[name]:.1%}" for name in shown) + rest
+
+
+def split_lines(summary: Mapping[str, Any]) -> list[str]:
+    if not (split := summary["split"]):
+        return []
+    method = f"split by {split['by']}: " if split["by"] != "given" else ""
+    return [
+        f"{method}{split['method']}; the interval counts {split['units']:,} independent unit(s)",
+        *(f"beware: {caveat}" for caveat in split["caveats"]),
+    ]
+
+
+def guessing_line(summary: Mapping[str, Any]) -> str | None:
+    if summary["beats_guessing"] is not False:
+        return None
+    return (
+        f"this model is no better than guessing: with the samples held out, its balanced accuracy of "
+        f"{summary['balanced_accuracy']:.1%} could be chance"
+    )
+
+
 def verdict_text(summary: Mapping[str, Any], *, fixed_spikes: bool = False) -> list[str]:
     lines = []
     for name, accuracy in (summary["accuracy"] | summary["baselines"]).items():
@@ -70,10 +99,14 @@ def verdict_text(summary: Mapping[str, Any], *, fixed_spikes: bool = False) -> l
             notes = [f"95% interval {interval[0]:.1%} to {interval[1]:.1%}"] if interval else []
             if count := summary["unanswered"].get(name):
                 notes.append(f"{count} unanswered")
-            if name == "brian2":
-                notes.append("on the samples that it ran")
             lines.append(f"{NAMES.get(name, name):<20} {accuracy:6.1%}  {', '.join(notes)}".rstrip())
     lines = [f"accuracy on {summary['samples']} rows", *(f"  {line}" for line in lines)] if lines else []
+    if summary["recall"]:
+        lines.append(
+            f"  {'balanced accuracy':<20} {summary['balanced_accuracy']:6.1%}  the mean of each class's recall"
+        )
+        lines.append(f"recall: {_recall_text(summary['recall'])}")
+    lines += split_lines(summary)
     lines += agreement_lines(summary, fixed_spikes=fixed_spikes)
     if summary["quantization"]:
         ranges = [line for line in findings_text(summary["quantization"]) if "overflow" in line or "never fire" in line]

@@ -11,7 +11,8 @@ from neurosnn.data.labels import sorted_classes
 from neurosnn.encoding.readouts import NO_ANSWER, UNIT_BITS, dealt_trains_ms
 from neurosnn.experiments.datasets import halves
 from neurosnn.experiments.protocol import Output, Protocol, bars, mean, method_options, spread
-from neurosnn.model.inference import input_spikes, simulate
+from neurosnn.model.batches import input_spikes
+from neurosnn.model.inference import simulate
 from neurosnn.model.inputs import class_numbers
 from neurosnn.model.model import Model
 from neurosnn.report import plots

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from neurosnn.data import Dataset, as_samples, read_data
+from neurosnn.data.schema import only_a_label
 from neurosnn.errors import NeurosnnError
 
 # name: (OpenML id, label column, complete rows)
@@ -34,7 +35,11 @@ def _download(name: str) -> Dataset:
         raise NeurosnnError(
             f"{name}: OpenML data set {number} has {len(frame)} complete rows, and the papers' has {rows}"
         )
-    return Dataset(as_samples(frame.loc[:, frame.nunique() > 1]), np.asarray(fetched.target[complete], str), label)
+    return Dataset(
+        as_samples(frame.loc[:, frame.nunique() > 1]),
+        np.asarray(fetched.target[complete], str),
+        only_a_label("table", label),
+    )
 
 
 def paper_data(name: str, folder: Path | None, pima: Path | None) -> Dataset:

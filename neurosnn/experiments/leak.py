@@ -15,7 +15,7 @@ from neurosnn.experiments import baagyere
 from neurosnn.experiments.datasets import halves
 from neurosnn.experiments.protocol import Output, Protocol, bars, mean, method_options
 from neurosnn.learners.least_squares import LeastSquares
-from neurosnn.model.inference import input_spikes
+from neurosnn.model.batches import input_spikes
 from neurosnn.model.inputs import class_numbers
 from neurosnn.model.model import Model
 from neurosnn.support.trials import Result

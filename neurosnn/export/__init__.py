@@ -9,7 +9,7 @@ from typing import get_args
 from neurosnn.errors import NeurosnnError, nearest
 from neurosnn.export.vectors import Vectors
 from neurosnn.hw_models.profile import Format
-from neurosnn.model.inference import Inputs
+from neurosnn.model.batches import Inputs
 from neurosnn.model.model import Model, as_model
 from neurosnn.support import files
 

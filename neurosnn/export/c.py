@@ -10,7 +10,8 @@ from neurosnn.backends.compiled import integer_engine
 from neurosnn.backends.engine import IntegerEngine
 from neurosnn.core.fixed import FixedNetwork
 from neurosnn.data import fold
-from neurosnn.encoding.features import NumberColumn
+from neurosnn.data.text import GAP_WORDS
+from neurosnn.encoding.columns import NumberColumn
 from neurosnn.export import Settings
 from neurosnn.export.text import render
 from neurosnn.export.vectors import CHECKSUM_FACTOR, Vectors, checksum
@@ -68,7 +69,7 @@ def _columns(vectors: Vectors) -> dict[str, Any]:
         if isinstance(column, NumberColumn):
             scale = scales.setdefault(column.knots.tobytes() + column.codes.tobytes(), (len(scales), column))[0]
         columns.append({"column": column, "scale": scale, "name": fold(column.name)})
-    return {"columns": columns, "scales": [column for _, column in scales.values()]}
+    return {"gap_words": sorted(GAP_WORDS), "columns": columns, "scales": [column for _, column in scales.values()]}
 
 
 def files(vectors: Vectors, settings: Settings) -> Files:

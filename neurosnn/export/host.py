@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from neurosnn.backends.results import Run
 from neurosnn.core.network import WiredLayer
 from neurosnn.core.spikes import Spikes
+from neurosnn.data.text import GAP_WORDS, NUMBER_GAPS
 from neurosnn.export.text import TEMPLATES, json_file
 from neurosnn.export.vectors import Vectors
 from neurosnn.model.inference import decisions
@@ -45,7 +46,9 @@ def host_files(vectors: Vectors, run: Run, *, sends_bias: bool = False) -> Files
         arrays["classes"] = decisions(model, run)
     if vectors.encoder:
         arrays |= {"rows": vectors.rows, "features": vectors.codes.values, "frames": vectors.codes.lengths}
+        arrays["texts"] = np.array(vectors.texts, np.str_)
     description = model.model_dump(include={"features", "encoder"}) if vectors.encoder else {}
+    description["gap_words"] = {"text": sorted(GAP_WORDS), "number": sorted(NUMBER_GAPS)}
     description["readout"] = model.readout and model.readout.exported()
     grid = {name: getattr(model.network, name) for name in ("dt_ms", "steps", "inputs")}
     return {

@@ -1,7 +1,6 @@
 """Test vectors: a few samples and what the emulator makes of them, for an export to be checked against."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,18 +9,20 @@ from numpy.typing import NDArray
 from neurosnn.backends.compiled import integer_engine, run_compiled
 from neurosnn.backends.results import Run
 from neurosnn.core.spikes import Spikes
-from neurosnn.data import Images, Samples, Sequences
+from neurosnn.data import Images, Sequences
+from neurosnn.encoding.columns import TextColumn
 from neurosnn.encoding.encoders import TableEncoder
-from neurosnn.encoding.features import Codes, Features, NumberColumn, TextColumn, folded_text
+from neurosnn.encoding.features import Codes
 from neurosnn.encoding.readouts import NO_ANSWER
-from neurosnn.errors import NeurosnnError
-from neurosnn.model.inference import Inputs, decisions, input_spikes
-from neurosnn.model.initialize import probe_spikes
+from neurosnn.errors import NeurosnnError, quiet
+from neurosnn.export.made_up import made_up_samples
+from neurosnn.model.batches import Inputs, opening_spikes
+from neurosnn.model.inference import decisions
 from neurosnn.model.inputs import samples_for
 from neurosnn.model.model import Model
 from neurosnn.quantization import ranges
 
-_MOST_VECTORS = 16
+_USUAL_VECTORS = 16
 _MOST_POTENTIALS = 8_000_000
 CHECKSUM_FACTOR = 16777619
 
@@ -33,31 +34,13 @@ def checksum(values: NDArray[np.integer]) -> int:
     return int((powers.cumprod(dtype=np.uint32)[::-1] * values.ravel().astype(np.uint32)).sum(dtype=np.uint32))
 
 
-def _random_samples(features: Features, count: int, rng: np.random.Generator) -> Samples:
-    """Across and a little beyond each column's range, with some gaps and unseen categories."""
-    columns: dict[str, Any] = {}
-    for column in features.columns:
-        if isinstance(column, TextColumn):
-            columns[column.name] = rng.choice(np.array([*column.categories, None], object), (count, 1))
-            continue
-        walk = rng.uniform(-0.1, 1.1, (count, 1)) + rng.normal(0, 0.05, (count, features.frames)).cumsum(axis=1)
-        values = column.knots[0] + (column.knots[-1] - column.knots[0]) * walk
-        columns[column.name] = np.where(rng.random(values.shape) < 0.03 * (features.kind == "table"), np.nan, values)
-    if features.kind == "table":
-        return pd.DataFrame({name: values[:, 0] for name, values in columns.items()})
-    values = np.stack(list(columns.values()), axis=2)
-    if features.kind == "series":
-        return Sequences(values, tuple(features.names))
-    return Images(values.reshape(count, *features.image_shape))
-
-
 class Vectors:
     def __init__(self, model: Model, samples: Inputs | None = None) -> None:
-        network, features = model.network, model.features
-        count = int(np.clip(_MOST_POTENTIALS // (network.steps * sum(network.sizes[1:])), 1, _MOST_VECTORS))
-        rng = np.random.default_rng(0)
+        network, classes = model.network, len(model.readout.classes) if model.readout else 0
+        wanted = _USUAL_VECTORS if samples is not None else max(_USUAL_VECTORS, classes + 4)
+        count = int(np.clip(_MOST_POTENTIALS // (network.steps * sum(network.sizes[1:])), 1, wanted))
         if samples is None:
-            samples = _random_samples(features, count, rng) if features else probe_spikes(network, count, rng)
+            samples = made_up_samples(model, count)
         if not isinstance(samples, Spikes):
             samples = samples_for(model, samples)
         if not len(samples):
@@ -65,7 +48,8 @@ class Vectors:
         chosen = np.unique(np.linspace(0, len(samples) - 1, count).astype(np.intp))
         self.model = model
         self.samples: Inputs = samples.iloc[chosen] if isinstance(samples, pd.DataFrame) else samples[chosen]
-        self.inputs = input_spikes(model, self.samples)
+        with quiet():
+            self.inputs = opening_spikes(model, self.samples)
         self.encoder = model.encoder if isinstance(model.encoder, TableEncoder) else None
         """The encoder to export. A Poisson encoder stays behind, and the export takes spikes."""
         if self.encoder and not isinstance(self.samples, pd.DataFrame | Sequences | Images):
@@ -76,8 +60,12 @@ class Vectors:
 
     @cached_property
     def codes(self) -> Codes:
-        assert self.model.features is not None
-        return self.model.features.codes(self.samples)
+        """As far as the network's own length goes."""
+        features = self.model.features
+        assert features is not None
+        with quiet():
+            codes = features.codes(self.samples)
+        return Codes(codes.values[:, : features.frames], np.minimum(codes.lengths, np.int32(features.frames)))
 
     @cached_property
     def rows(self) -> NDArray[np.float64]:
@@ -85,13 +73,23 @@ class Vectors:
         features = self.model.features
         assert features is not None
         rows = np.full((len(self), features.frames, len(features.columns)), np.nan)
-        for index, (column, cells) in enumerate(zip(features.columns, features.raw_columns(self.samples), strict=True)):
-            if isinstance(column, NumberColumn):
-                rows[:, : cells.shape[1], index] = cells
-            else:
-                positions = {category: position for position, category in enumerate(column.categories)}
-                rows[:, 0, index] = [positions.get(text, np.nan) for text in folded_text(cells[:, 0])]
+        with quiet():
+            for at, (column, cells) in enumerate(
+                zip(features.columns, features.raw_columns(self.samples)[0], strict=True)
+            ):
+                if isinstance(column, TextColumn):
+                    positions = column.positions(cells[:, 0])
+                    rows[:, 0, at] = np.where(positions < 0, np.nan, positions)
+                else:
+                    rows[:, : cells.shape[1], at] = cells[:, : features.frames]
         return rows
+
+    @cached_property
+    def texts(self) -> list[list[str]]:
+        """By sample and column of categories: the text as it was written."""
+        names = self.model.features.text_names if self.model.features else []
+        columns = [["" if pd.isna(value) else str(value) for value in self.samples[name]] for name in names]
+        return [[column[sample] for column in columns] for sample in range(len(self))]
 
     @cached_property
     def run(self) -> Run:

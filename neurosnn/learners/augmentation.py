@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from neurosnn.core.network import Network
 from neurosnn.core.spikes import Spikes
+from neurosnn.encoding.columns import HIGH, LOW
 from neurosnn.encoding.encoders import Encoder
-from neurosnn.encoding.features import HIGH, LOW, Codes
+from neurosnn.encoding.features import Codes
 from neurosnn.learners.base import Job
 
 

@@ -1,5 +1,6 @@
 """What a data set or a model is, as plain data for `inspect` and summary.json."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,9 +8,19 @@ import numpy as np
 import pandas as pd
 
 from neurosnn.core.spec import Spec, read_spec
-from neurosnn.data import Dataset, Images, Sequences, holds_spikes, read_data, read_samples
+from neurosnn.data import (
+    Dataset,
+    Hints,
+    Images,
+    Schema,
+    Sequences,
+    as_dataset,
+    holds_spikes,
+    kind_of,
+    read_samples,
+)
 from neurosnn.data.labels import sorted_classes
-from neurosnn.encoding.features import kind_of
+from neurosnn.data.splits import Splitter
 from neurosnn.hw_models.catalog import describe_profile, load_profile, profile_keys
 from neurosnn.model import storage
 from neurosnn.model.model import Model
@@ -29,7 +40,7 @@ def describe_data(data: Dataset) -> dict[str, Any]:
         details = {"shape": samples.values.shape[1:]}
     else:
         features = [f"neuron {index}" for index in range(samples.neuron.max(initial=-1) + 1)]
-        details = {"spikes": len(samples.neuron), "last_spike_ms": float(samples.time_ms.max(initial=0))}
+        details = {"spikes": len(samples.neuron), "last_spike_ms": round(float(samples.time_ms.max(initial=0)), 6)}
     classes = () if data.labels is None else sorted_classes(data.labels)
     return {
         "kind": kind_of(samples),
@@ -39,6 +50,7 @@ def describe_data(data: Dataset) -> dict[str, Any]:
         **details,
         "left_out": dict(data.left_out),
         "label": data.label_name,
+        "columns": data.schema.model_dump()["columns"] if data.schema else [],
         "classes": list(classes),
         "rows_per_class": [int(np.count_nonzero(data.labels == name)) for name in classes],
     }
@@ -59,8 +71,10 @@ def describe_model(model: Model) -> dict[str, Any]:
         "weight_bytes": fixed and fixed.weight_bytes,
         "takes": model.features.kind if model.features else "spikes",
         "features": model.features and model.features.names,
-        "left_out": model.left_out,
-        "label": model.label_name,
+        "left_out": model.input_schema.left_out,
+        "label": model.input_schema.label_name,
+        "columns": model.input_schema.model_dump()["columns"],
+        "frame_period": model.features and model.features.frame_period,
         "readout": model.readout and model.readout.kind,
         "classes": model.readout and list(model.readout.classes),
         "training": history
@@ -68,9 +82,9 @@ def describe_model(model: Model) -> dict[str, Any]:
     }
 
 
-def describe_path(source: str, label: str | None = None) -> dict[str, Any]:
-    """Whatever `source` is: a model, a spec, a profile, labelled data or a spike file."""
-    path = Path(source)
+def describe_path(sources: Sequence[str], hints: Hints) -> dict[str, Any]:
+    """Whatever the files are: a model, a spec, a profile, labelled data or a spike file."""
+    path = Path(sources[0])
     if path.suffix.casefold() == ".toml":
         keys = read_toml(path).keys()
         if keys & profile_keys() and not keys & Spec.model_fields.keys():
@@ -82,5 +96,14 @@ def describe_path(source: str, label: str | None = None) -> dict[str, Any]:
             }
     if path.suffix.casefold() in (".toml", ".snn") or (path.is_file() and storage.is_model_file(path)):
         return describe_model(storage.load(path))
-    unlabelled = label is None and holds_spikes(source)
-    return describe_data(read_samples(source) if unlabelled else read_data(source, label))
+    if hints.label is None and holds_spikes(sources):
+        data = read_samples(sources, Schema(kind="spikes"))
+        if data.labels is None:
+            return describe_data(data)
+    data = as_dataset(sources, hints)
+    if data.test is not None:
+        return describe_data(data)
+    splitter = Splitter(data)
+    return describe_data(data) | {
+        "split": {"by": splitter.found.by, "method": splitter.masks(seed=0)[2], "caveats": splitter.caveats}
+    }

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn import data
-from neurosnn.backends.compiled import integer_engine
+from neurosnn.backends.compiled import integer_engine, run_compiled
 from neurosnn.backends.engine import IntegerEngine
 from neurosnn.backends.floating import FloatEngine
 from neurosnn.backends.results import Run
@@ -19,14 +18,12 @@ from neurosnn.core.network import Layered, Network
 from neurosnn.core.spikes import Spikes, SpikeTimes
 from neurosnn.encoding.readouts import NO_ANSWER
 from neurosnn.errors import NeurosnnError, nearest, notices
-from neurosnn.model.inputs import read_for, samples_for
+from neurosnn.model.batches import Inputs, Prepared, chunks_of, input_spikes
+from neurosnn.model.inputs import read_for
 from neurosnn.model.model import Model, as_model
 from neurosnn.support import limits
 
 BACKENDS = ("brian2", "brian2-cython", "brian2-standalone", "float")
-Inputs = Any
-"""Spikes, SpikeTimes, a run's output or a file; or, for a model with an encoder, a DataFrame or an array."""
-_NEURON_STEPS_PER_CHUNK = 200_000_000
 
 
 def on_grid(spikes: Spikes | SpikeTimes, network: Layered, size: int | None = None, steps: int | None = None) -> Spikes:
@@ -35,22 +32,10 @@ def on_grid(spikes: Spikes | SpikeTimes, network: Layered, size: int | None = No
     return spikes.on_grid(size or network.inputs, steps or network.steps, network.dt_ms)
 
 
-def input_spikes(model: Model, inputs: Inputs, steps: int | None = None) -> Spikes:
-    """What enters the first layer, in a run of `steps` or else of the network's length."""
-    network, samples = model.network, inputs.output if isinstance(inputs, Run) else inputs
-    if isinstance(samples, str | Path):
-        samples = read_for(model, samples).samples
-    if not isinstance(samples, Spikes | SpikeTimes):
-        samples = samples_for(model, samples)
-    if isinstance(samples, Spikes | SpikeTimes):
-        return on_grid(samples, network, steps=steps)
-    if model.features is None or model.encoder is None:
-        raise NeurosnnError("data: this model has no encoder, so it takes spikes (sample, neuron, time_ms)")
-    return model.encoder.encode(model.features.codes(samples), steps or network.steps, network.dt_ms)
-
-
-def _run_length(network: Layered, inputs: Inputs, steps: int | None, state: State | None, keep_state: bool) -> int:
-    """The network's own by default. A piece of a longer run is as long as its spikes, if they are on the grid."""
+def _run_length(
+    network: Layered, inputs: Inputs, steps: int | None, state: State | None, keep_state: bool
+) -> int | None:
+    """None leaves it to the model. A piece of a longer run is as long as its spikes, if they are on the grid."""
     if state is not None and not isinstance(state, State):
         raise NeurosnnError(f"state: the `state` of an earlier run is needed, not {type(state).__name__}")
     if state is not None and not isinstance(inputs, Spikes | SpikeTimes | Run):
@@ -58,7 +43,9 @@ def _run_length(network: Layered, inputs: Inputs, steps: int | None, state: Stat
     if steps is None:
         piece = inputs.output if isinstance(inputs, Run) else inputs
         is_piece = (keep_state or state is not None) and isinstance(piece, Spikes)
-        steps = max(1, int(grid.to_steps(piece.steps * piece.dt_ms, network.dt_ms))) if is_piece else network.steps
+        steps = max(1, int(grid.to_steps(piece.steps * piece.dt_ms, network.dt_ms))) if is_piece else None
+    if steps is None:
+        return None
     if not isinstance(steps, int | np.integer) or steps < 1:
         raise NeurosnnError(f"steps: {steps!r} is not a whole number of 1 or more")
     limits.require_at_most("steps", int(steps), limits.STEPS)
@@ -118,19 +105,23 @@ def emulate(
         peaks, inputs = model.needs_peaks, input_spikes(model, spikes, steps)
     if potentials:
         _check_recording(fixed, inputs)
-    engine = integer_engine(fixed, steps)
+    engine = integer_engine(fixed, inputs.steps)
     if keep_state or state is not None:
         run = engine.go_on(inputs, state, potentials=potentials, peaks=peaks)
     else:
         run = engine.run(inputs, potentials=potentials, peaks=peaks, threads=threads)
-    _tell_of_limits(engine, run, steps_before=0 if state is None else state.steps_run)
+    _tell_of_overflows(fixed, run)
+    _tell_of_short_tables(engine, steps_before=0 if state is None else state.steps_run)
     return run
 
 
-def _tell_of_limits(engine: IntegerEngine, run: Run, steps_before: int) -> None:
+def _tell_of_overflows(fixed: FixedNetwork, run: Run) -> None:
     if run.overflows:
         by_layer = ", ".join(f"{count} in layer {n}" for n, count in enumerate(run.overflows_by_layer, 1) if count)
-        notices.warning("%d overflows on %s: %s", run.overflows, engine.fixed.profile.name, by_layer)
+        notices.warning("%d overflows on %s: %s", run.overflows, fixed.profile.name, by_layer)
+
+
+def _tell_of_short_tables(engine: IntegerEngine, steps_before: int) -> None:
     outlasted = engine.outlasted_tables(steps_before + engine.steps)
     if outlasted and not engine.outlasted_tables(steps_before):
         notices.warning(
@@ -150,29 +141,32 @@ def emulate_batches(
 
 def read_batches(model: Model, source: str | Path, steps: int | None = None) -> Iterator[Spikes]:
     """A file's samples as input spikes, a bounded batch at a time. A spike file may be of any length."""
-    streams = model.features is None or data.holds_spikes(source)
+    streams = (model.features is None and not Path(source).is_dir()) or data.holds_spikes(source)
     for samples in data.iter_spikes(source) if streams else [read_for(model, source).samples]:
         yield from chunks_of(model, input_spikes(model, samples, steps))
+
+
+def run_as_shipped(model: Model, spikes: Spikes, threads: int | None = None) -> Run:
+    """On the integer engine if the model is quantized, and else on the float engine."""
+    if model.fixed is None:
+        return run_compiled(model.network, spikes, peaks=model.needs_peaks, threads=threads)
+    run = run_compiled(model.fixed, spikes, peaks=model.needs_peaks, threads=threads)
+    _tell_of_overflows(model.fixed, run)
+    return run
 
 
 def class_scores(
     model: Model, inputs: Inputs, threads: int | None = None
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """(each sample's class number or NO_ANSWER, logits by sample and class).
-
-    From the integer engine if the model is quantized, and in chunks, so that hidden spikes are never all held.
-    """
-    readout, spikes, answers, logits = model.require_readout(), input_spikes(model, inputs), [], []
-    for chunk in chunks_of(model, spikes):
-        run = emulate(model, chunk, threads) if model.fixed else simulate(model, chunk, "float", threads=threads)
+    """(each sample's class number or NO_ANSWER, logits by sample and class)."""
+    readout, prepared = model.require_readout(), Prepared(model, inputs)
+    answers, logits = np.full(len(prepared), NO_ANSWER), np.zeros((len(prepared), len(readout.classes)))
+    for batch in prepared.batches():
+        run = run_as_shipped(model, batch.spikes, threads)
         scores = readout.scores(run.output, run.peaks)
-        answers.append(readout.decide(scores))
-        logits.append(readout.logits(scores, run.units[-1], spikes.steps))
-    return np.concatenate(answers), np.concatenate(logits)
-
-
-def chunks_of(model: Model, spikes: Spikes) -> list[Spikes]:
-    return spikes.split(1 + len(spikes) * spikes.steps * sum(model.network.sizes[1:]) // _NEURON_STEPS_PER_CHUNK)
+        answers[batch.numbers] = readout.decide(scores)
+        logits[batch.numbers] = readout.logits(scores, run.units[-1], batch.spikes.steps)
+    return answers, logits
 
 
 def decisions(model: Model, run: Run) -> NDArray[np.intp]:

@@ -1,6 +1,6 @@
 """Data for a model that exists already: its columns, its kind of samples and its classes."""
 
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,32 +8,45 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from neurosnn import data
-from neurosnn.data import Dataset, Images, Samples, Sequences
+from neurosnn.data import Dataset, Images, Samples, Schema, Sequences, Sources
+from neurosnn.data.series.layout import numbered_channels
+from neurosnn.data.tables.typed import frame_cells
+from neurosnn.data.tabular import model_series
 from neurosnn.errors import NeurosnnError
 from neurosnn.model.model import Model
-
-
-def _columns(model: Model) -> tuple[list[str] | None, list[str]]:
-    features = model.features
-    return (features.names, features.text_names) if features and features.kind == "table" else (None, [])
 
 
 def samples_for(model: Model, X: Any) -> Samples:
     """From a DataFrame, an array or events. A 3-D array is a series or an image, as the model's training data was."""
     if data.holds_events(X):
         return data.from_events(X, model.sensor_size)
-    samples, features = data.as_samples(X, *_columns(model)), model.features
-    if features and features.kind == "series" and isinstance(samples, Images) and samples.values.ndim == 3:
-        return Sequences(samples.values.astype(np.float64), tuple(features.names))
-    if features and features.kind == "images" and isinstance(samples, Sequences):
-        return Images(samples.values)
-    return samples
+    features = model.features
+    if features is None:
+        return data.as_samples(X)
+    if features.kind == "table":
+        return data.as_samples(X, features.names, features.text_names)
+    if features.kind == "series" and isinstance(X, pd.DataFrame):
+        return model_series(frame_cells(X), model.input_schema).samples
+    samples = data.as_samples(X)
+    if features.kind == "images" or not isinstance(samples, Sequences | Images) or samples.values.ndim != 3:
+        return Images(samples.values) if isinstance(samples, Sequences) else samples
+    values, channels = samples.values, len(features.columns)
+    if isinstance(samples, Sequences) and (
+        samples.channels != numbered_channels(values.shape[2]) or values.shape[2] == channels
+    ):
+        return samples
+    if values.shape[1] == channels != values.shape[2]:
+        values = values.swapaxes(1, 2)
+    return Sequences(values.astype(np.float64), numbered_channels(values.shape[2]))
 
 
-def read_for(model: Model, source: str | Path, *, training_split: bool = False) -> Dataset:
-    """A file or a built-in data set, with its labels if it has them. By default the test split, if it has one."""
-    columns = (None, []) if data.holds_spikes(source) else _columns(model)
-    return data.read_samples(source, *columns, model.label_name, model.left_out, training_split=training_split)
+def read_for(model: Model, source: Sources, *, training_split: bool = False) -> Dataset:
+    """Files or a built-in data set, with their labels if they have them. By default the test split, if there is one."""
+    schema, text_columns = model.input_schema, model.features.text_names if model.features else []
+    if schema.kind != "spikes" and data.holds_spikes(source):
+        schema = Schema(kind="spikes")
+    found = data.read_samples(source, schema, text_columns, training_split=training_split)
+    return replace(found, samples=samples_for(model, found.samples)) if schema.kind == "series" else found
 
 
 def class_numbers(labels: NDArray[np.str_], classes: tuple[str, ...]) -> NDArray[np.intp]:
@@ -45,13 +58,9 @@ def class_numbers(labels: NDArray[np.str_], classes: tuple[str, ...]) -> NDArray
     return np.array([known.get(name, known.get(data.fold(name), len(classes))) for name in distinct], np.intp)[index]
 
 
-def read_test(training: Dataset, source: str | Path) -> Dataset:
-    """Labelled rows with the training data's columns. Read before training, so that a fault in them costs nothing."""
-    frame = training.samples if isinstance(training.samples, pd.DataFrame) else None
-    text = [] if frame is None else [name for name in frame.columns if not pd.api.types.is_numeric_dtype(frame[name])]
-    test = data.read_samples(
-        source, None if frame is None else list(frame.columns), text, training.label_name, training.left_out
-    )
+def read_test(training: Dataset, source: Sources) -> Dataset:
+    """Labelled samples like the training data. Read before training, so that a fault in them costs nothing."""
+    test = data.read_samples(source, training.full_schema(), training.text_columns())
     if test.labels is None or not (test.labels != "").any():
         raise NeurosnnError(f"{source}: a test file needs labels, in a column called {training.label_name!r}")
     return test

@@ -15,7 +15,17 @@ _READOUT_KEYS = {
 
 
 def _from_version_1(tree: Tree) -> Tree:
-    """Every readout had the keys of all five kinds."""
+    """Every readout had the keys of all five kinds, and the label and the unused columns stood in for a schema."""
+    features, columns = tree.get("features"), []
+    if features and features["kind"] != "images":
+        columns += [{"name": column["name"], "role": "feature"} for column in features["columns"]]
+    for name, reason in tree.pop("left_out", {}).items():
+        role = {"the case": "case", "the time": "time"}.get(reason, "unused")
+        columns.append({"name": name, "role": role, "reason": reason})
+    if (label := tree.pop("label_name", None)) is not None:
+        columns.append({"name": label, "role": "label"})
+    if columns:
+        tree["data_schema"] = {"kind": features["kind"] if features else "spikes", "columns": columns}
     if readout := tree.get("readout"):
         tree["readout"] = {key: readout[key] for key in _READOUT_KEYS[readout["kind"]]}
     return tree

@@ -7,6 +7,7 @@ from pydantic import Field, PositiveInt, model_validator
 from neurosnn.core.fixed import FixedNetwork
 from neurosnn.core.network import Network
 from neurosnn.core.spec import TrainingSpec
+from neurosnn.data.schema import Column, Schema
 from neurosnn.encoding.encoders import Encoder
 from neurosnn.encoding.features import Features
 from neurosnn.encoding.readouts import Readout
@@ -45,9 +46,10 @@ class Model(Record):
     features: Features | None = None
     encoder: Annotated[Encoder, Field(discriminator="kind")] | None = None
     readout: Annotated[Readout, Field(discriminator="kind")] | None = None
-    label_name: str | None = None
-    left_out: dict[str, str] = Field(default_factory=dict)
-    """The training file's unused columns, each with the reason."""
+    data_schema: Schema | None = None
+    """Of the training data."""
+    starts_at_first_spike: bool = False
+    """Whether spike samples lie on a running clock, so that each is timed from its own first spike."""
     sensor_size: tuple[PositiveInt, ...] | None = None
     """Of the event camera or cochlea that the model was trained on."""
     history: History | None = None
@@ -66,6 +68,11 @@ class Model(Record):
                 raise NeurosnnError(f"inputs: {network.inputs}, but the encoder makes {encoder.channels} channels")
             if encoder.frames * encoder.steps_per_frame > network.steps:
                 raise NeurosnnError(f"encoder: it runs past the network's {network.steps} steps")
+        schema = self.input_schema
+        if schema.kind != (features.kind if features else "spikes") or (
+            features and features.kind != "images" and schema.named("feature") != features.names
+        ):
+            raise NeurosnnError("data_schema: its kind or its features are not the model's")
         if readout is not None:
             if readout.outputs != network.sizes[-1]:
                 raise NeurosnnError(
@@ -82,6 +89,16 @@ class Model(Record):
         if changes.get("network", self.network) != self.network:
             changes = {"fixed": None, "history": None} | changes
         return super().replace(**changes)
+
+    @property
+    def input_schema(self) -> Schema:
+        """By which new data is read."""
+        if self.data_schema is not None:
+            return self.data_schema
+        if self.features is None:
+            return Schema(kind="spikes")
+        names = [] if self.features.kind == "images" else self.features.names
+        return Schema(kind=self.features.kind, columns=[Column(name=name, role="feature") for name in names])
 
     @property
     def needs_peaks(self) -> bool:

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from neurosnn.backends.compiled import run_compiled
 from neurosnn.errors import NeurosnnError
 from neurosnn.evaluation.comparison import Comparison
-from neurosnn.evaluation.verdict import NAMES, agreement_lines
+from neurosnn.evaluation.verdict import NAMES, agreement_lines, split_lines
 from neurosnn.hw_models.catalog import load_profile
 from neurosnn.model.describe import describe_model
-from neurosnn.model.inference import chunks_of, decisions, emulate, simulate
+from neurosnn.model.inference import decisions, emulate, simulate
 from neurosnn.quantization import to_fixed
 from neurosnn.quantization.diagnostics import findings_text
 from neurosnn.report import plots
@@ -34,8 +34,11 @@ def accuracy_by_bits(comparison: Comparison) -> dict[int, float]:
         elif bits < profile.weight_bits or model.network.layers[0].trained_scale is None:
             try:
                 fixed = to_fixed(model.network, load_profile(profile, weight_bits=bits), inputs)
-                runs = (run_compiled(fixed, chunk, peaks=model.needs_peaks) for chunk in chunks_of(model, inputs))
-                answers = np.concatenate([decisions(model, run) for run in runs])
+                answers = comparison.answers["fixed"].copy()
+                for batch in comparison.batches:
+                    answers[batch.numbers] = decisions(
+                        model, run_compiled(fixed, batch.spikes, peaks=model.needs_peaks)
+                    )
             except NeurosnnError:
                 # Wider weights may pass one of the profile's limits, and then have no point on the plot.
                 continue
@@ -48,7 +51,7 @@ def accuracy_by_bits(comparison: Comparison) -> dict[int, float]:
 def _figures(comparison: Comparison, summary: Mapping[str, Any]) -> Iterator[tuple[str, str, Figure]]:
     """(title, caption, plot)."""
     model, network, first = comparison.model, comparison.model.network, comparison.inputs[:1]
-    labelled = comparison.labels is not None and model.readout is not None and comparison.labelled_rows
+    labelled = bool(summary["recall"])
     if model.history:
         yield (
             "Learning curve",
@@ -56,7 +59,7 @@ def _figures(comparison: Comparison, summary: Mapping[str, Any]) -> Iterator[tup
             plots.learning_curve(model.history),
         )
     if labelled and comparison.labels is not None:
-        answers = comparison.answers["fixed" if model.fixed else "float"]
+        answers = comparison.answers[comparison.shipped]
         matrix = plots.confusion_matrix(comparison.labels, answers, model.require_readout().classes)
         yield "Confusion matrix", "On the integer engine." if model.fixed else "On the float engine.", matrix
     record = network.steps * sum(network.sizes[1:]) <= limits.RECORDED_POTENTIALS // 10
@@ -87,7 +90,7 @@ def _by_class(comparison: Comparison) -> list[tuple[str, int, float]]:
     """(name, rows, the share found)."""
     if comparison.labels is None or comparison.model.readout is None:
         return []
-    answers = comparison.answers["fixed" if comparison.model.fixed else "float"]
+    answers = comparison.answers[comparison.shipped]
     found = []
     for number, name in enumerate(comparison.model.readout.classes):
         in_class = comparison.labels == number
@@ -113,6 +116,7 @@ def report_html(comparison: Comparison, summary: Mapping[str, Any]) -> str:
         model=describe_model(comparison.model),
         names=NAMES,
         agreement=agreement_lines(summary),
+        split=split_lines(summary),
         findings=findings_text(summary["quantization"]) if summary["quantization"] else [],
         by_class=_by_class(comparison),
         figures=figures,

@@ -12,8 +12,8 @@ from neurosnn.backends.engine import thread_count
 from neurosnn.core.network import Network
 from neurosnn.core.spec import Spec, as_spec
 from neurosnn.core.spikes import Spikes, SpikeTimes
-from neurosnn.data import Dataset, as_dataset
-from neurosnn.errors import NeurosnnError
+from neurosnn.data import Dataset, Sources, as_dataset
+from neurosnn.errors import NeurosnnError, each_notice_once
 from neurosnn.hw_models.catalog import DEFAULT_PROFILE, load_profile
 from neurosnn.hw_models.profile import Profile
 from neurosnn.learners import DEFAULT_LEARNER, Job, Learner, find_learner
@@ -147,10 +147,11 @@ def fit_spike_trains(inputs: Spikes | SpikeTimes, targets: Spikes | SpikeTimes, 
     return _fit(Model(network=network), job, spec.gives_weights, learner, profile, options)
 
 
-def train(data: Dataset | str | Path, **keywords: Any) -> Model:
+def train(data: Dataset | Sources, **keywords: Any) -> Model:
     """Train a classifier on every row of `data`, and quantize it. The keywords are the fields of `Options`."""
     options = Options(**keywords)
-    model = fit_classifier(as_dataset(data), options)
+    with each_notice_once():
+        model = fit_classifier(as_dataset(data), options)
     remove_checkpoint(options.checkpoint)
     return model
 

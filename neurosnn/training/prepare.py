@@ -10,17 +10,18 @@ from neurosnn.backends.engine import thread_count
 from neurosnn.core.network import Network
 from neurosnn.core.spec import Spec, TrainingSpec
 from neurosnn.core.spikes import SpikeTimes
-from neurosnn.data import Dataset, Samples
+from neurosnn.data import Dataset, Samples, Schema
 from neurosnn.data.labels import sorted_classes
+from neurosnn.data.spikes.timing import from_first_spikes, on_a_running_clock, usual_span_ms
 from neurosnn.encoding.encoders import make_encoder
-from neurosnn.encoding.features import Features, fit_features
+from neurosnn.encoding.features import Codes, Features, fit_features
 from neurosnn.encoding.readouts import make_readout
 from neurosnn.errors import NeurosnnError, nearest, notices
 from neurosnn.hw_models.profile import Profile
 from neurosnn.learners import DataSummary, Job, Learner
 from neurosnn.learners.augmentation import noisy_encoding
 from neurosnn.learners.tasks import Classification
-from neurosnn.model.inference import input_spikes
+from neurosnn.model.batches import input_spikes
 from neurosnn.model.inputs import class_numbers
 from neurosnn.model.model import Model
 from neurosnn.quantization.suitability import neuron_differences, require_runnable, shaped_for
@@ -83,25 +84,37 @@ def _summary(data: Dataset, features: Features | None, classes: int, profile: Pr
     assert isinstance(spikes, SpikeTimes)
     if not len(spikes.neuron):
         raise NeurosnnError("data: it holds no spikes")
-    inputs, last_ms = data.input_neurons, float(spikes.time_ms.max())
+    inputs, last_ms = data.input_neurons, usual_span_ms(spikes)
     return DataSummary("spikes", len(data), classes, inputs, last_spike_ms=last_ms, profile=profile)
+
+
+def _schema_for(data: Dataset, features: Features | None) -> Schema:
+    schema = data.full_schema()
+    if features is None or features.kind != "table":
+        return schema
+    dropped = set(schema.named("feature")) - set(features.names)
+    return schema.without(sorted(dropped), "the chip has too few inputs")
 
 
 def untrained_classifier(
     data: Dataset, learner: type[Learner], given: Spec, profile: Profile | None, seed: int
 ) -> tuple[Model, Spec]:
     """The model, with zeros for weights that the spec does not give, and the spec with every default filled in."""
-    if data.labels is None:
+    if (labels := data.labels) is None:
         raise NeurosnnError("data: it has no labels to learn")
-    classes = sorted_classes(data.labels)
+    classes = data.classes or sorted_classes(labels)
     if len(classes) < 2:
         raise NeurosnnError(f"labels: the training rows hold {len(classes)} class, and at least 2 are needed")
     limits.require_at_most("classes", len(classes), limits.CLASSES)
     samples = data.samples
+    is_running = isinstance(samples, SpikeTimes) and len(samples.neuron) > 0 and on_a_running_clock(samples)
+    if is_running and isinstance(samples, SpikeTimes):
+        notices.info("the samples lie on a running clock, so each is timed from its first spike")
+        data = replace(data, samples=from_first_spikes(samples))
     features = None if isinstance(samples, SpikeTimes) else fit_features(samples, given.encoder.scaling)
     if features is not None:
         budget = _summary(data, features, len(classes), profile).channel_budget
-        features = _within_budget(features, samples, data.labels, budget)
+        features = _within_budget(features, samples, labels, budget)
     summary = _summary(data, features, len(classes), profile)
     spec = given.over(learner.classifier_spec(summary, given, np.random.default_rng([seed, 2])))
     dt_ms, steps = spec.grid()
@@ -133,8 +146,9 @@ def untrained_classifier(
         features=features,
         encoder=encoder,
         readout=readout,
-        label_name=data.label_name,
-        left_out=dict(data.left_out),
+        data_schema=_schema_for(data, features),
+        starts_at_first_spike=is_running,
+        sensor_size=data.sensor_size,
     )
     return model, spec
 
@@ -160,7 +174,9 @@ def _sample_weight(
 def classification_job(model: Model, data: Dataset, settings: TrainingSpec, threads: int | None) -> Job:
     readout = model.require_readout()
     if data.labels is None:
-        raise NeurosnnError(f"data: it has no labels; the model's are in a column called {model.label_name!r}")
+        raise NeurosnnError(
+            f"data: it has no labels; the model's are in a column called {model.input_schema.label_name!r}"
+        )
     labels = class_numbers(data.labels, readout.classes)
     if len(unknown := data.labels[labels == len(readout.classes)]):
         raise NeurosnnError(
@@ -168,9 +184,10 @@ def classification_job(model: Model, data: Dataset, settings: TrainingSpec, thre
         )
     network, noisy_inputs = model.network, None
     if model.features is None or model.encoder is None:
-        inputs = input_spikes(model, data.samples)
+        inputs = input_spikes(model, data.samples, network.steps)
     else:
-        codes = model.features.codes(data.samples)
+        codes, frames = model.features.codes(data.samples), model.features.frames
+        codes = Codes(codes.values[:, :frames], np.minimum(codes.lengths, np.int32(frames)))
         inputs = model.encoder.encode(codes, network.steps, network.dt_ms)
         if settings.noise:
             noisy_inputs = noisy_encoding(model.encoder, network, codes, labels, settings.noise)

@@ -12,7 +12,7 @@ from neurosnn.hw_models.catalog import DEFAULT_PROFILE, ProfileLike, load_profil
 from neurosnn.hw_models.profile import Profile
 from neurosnn.learners import DEFAULT_LEARNER, Learner, find_learner
 from neurosnn.learners.registry import is_built_in
-from neurosnn.model.inference import input_spikes
+from neurosnn.model.batches import opening_spikes
 from neurosnn.model.inputs import read_for
 from neurosnn.model.model import History, Model, as_model
 from neurosnn.quantization import to_fixed
@@ -70,7 +70,7 @@ def quantize(
         return model.replace(fixed=to_fixed(model.network, profile))
     data = read_for(model, data, training_split=True) if isinstance(data, str | Path) else as_dataset(data)
     if model.readout is None:
-        return model.replace(fixed=to_fixed(model.network, profile, input_spikes(model, data.samples)))
+        return model.replace(fixed=to_fixed(model.network, profile, opening_spikes(model, data.samples)))
     return _trained_further(model, profile, data, seed)
 
 

@@ -3,23 +3,22 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from neurosnn.data import Dataset, as_dataset
-from neurosnn.data.splits import hold_out
-from neurosnn.errors import NeurosnnError, notices
+from neurosnn.data import Dataset, Hints, Sources, as_dataset, is_source
+from neurosnn.data.splits import Split, Splitter, given_split
+from neurosnn.errors import NeurosnnError, each_notice_once, notices
 from neurosnn.evaluation.baselines import baseline_answers
-from neurosnn.evaluation.comparison import BRIAN2_SAMPLES, compare
+from neurosnn.evaluation.comparison import BRIAN2_SAMPLES, check_in_brian2, compare
 from neurosnn.evaluation.verdict import verdict
 from neurosnn.export import Settings, export_files
 from neurosnn.export.vectors import Vectors
 from neurosnn.model import storage
+from neurosnn.model.batches import opening_spikes
 from neurosnn.model.describe import describe_model
-from neurosnn.model.inference import input_spikes, simulate
 from neurosnn.model.inputs import read_test
 from neurosnn.model.model import Model
 from neurosnn.report.page import report_html
@@ -32,22 +31,22 @@ _RESULTS = ("model.snn", "summary.json", "report.html")
 _LANDMARKS = ("weights/manifest.json", "c/Makefile", "verilog/Makefile")
 
 
-def training_and_test(data: Dataset, test: Dataset | str | Path | None, seed: int) -> tuple[Dataset, Dataset]:
-    """The given test rows, or the source's own, or else a fifth of the data."""
+def split_for(data: Dataset, test: Dataset | Sources | None, seed: int) -> Split:
+    """By the given test data, or the source's own, or else with a fifth of the data held out."""
     if test is not None:
-        test = test if isinstance(test, Dataset) else read_test(data, test)
-        return replace(data, test=test), test
-    return (data, data.test) if data.test is not None else hold_out(data, seed)
+        return given_split(data, read_test(data, test) if is_source(test) else as_dataset(test))
+    return Splitter(data).split(seed) if data.test is None else given_split(data, data.test)
 
 
-def _exports(model: Model, test: Dataset) -> dict[str, str | bytes]:
+def _exports(model: Model) -> dict[str, str | bytes]:
     contents: dict[str, str | bytes] = {}
     if model.fixed is None:
         notices.warning(
             "no hardware profile runs this learner's neuron, so the model stays in float and is not exported"
         )
         return contents
-    vectors = Vectors(model, test.samples)
+    # Exports are handed to others, so their test vectors are made up.
+    vectors = Vectors(model)
     for format in model.fixed.profile.exports:
         try:
             contents |= {f"{format}/{name}": body for name, body in export_files(vectors, format, Settings()).items()}
@@ -74,15 +73,16 @@ def keeping(model: Model, out: Path) -> Iterator[None]:
         raise
 
 
-def _check_and_export(model: Model, training: Dataset, test: Dataset, out: Path, options: Options) -> dict[str, Any]:
-    comparison = compare(model, test, threads=options.threads)
+def _check_and_export(model: Model, split: Split, out: Path, options: Options) -> dict[str, Any]:
+    training, test = split.training, split.test
+    comparison = compare(model, test, threads=options.threads, units=split.units)
     if len(test) < BRIAN2_SAMPLES:
         # Agreement with Brian2 needs no unseen rows, so a small test set is filled up.
         rows = np.random.default_rng(options.seed).permutation(len(training))[: BRIAN2_SAMPLES - len(test)]
-        extra = input_spikes(model, training.take(rows).samples)
-        comparison.agreement["brian2"].add(model.network, simulate(model, extra, "float"), simulate(model, extra))
-    exports = _exports(model, test)
-    summary = verdict(comparison, baseline_answers(model, training, test)) | {
+        extra = opening_spikes(model, training.take(rows).samples)
+        check_in_brian2(model.network, extra, len(test) + rows, comparison.agreement["brian2"])
+    exports = _exports(model)
+    summary = verdict(comparison, baseline_answers(model, training, test), split) | {
         "rows": {"training": len(training), "test": len(test)},
         "model": describe_model(model),
         "exports": sorted({name.partition("/")[0] for name in exports}),
@@ -97,25 +97,27 @@ def _check_and_export(model: Model, training: Dataset, test: Dataset, out: Path,
 
 
 def build(
-    data: Dataset | str | Path, out: str | Path, *,
-    test: Dataset | str | Path | None = None, label: str | int | None = None, **keywords: Any,
+    data: Dataset | Sources, out: str | Path, *,
+    test: Dataset | Sources | None = None, **keywords: Any,
 ) -> dict[str, Any]:  # fmt: skip
     """Train, check in Brian2, emulate and export into the folder `out`. Returns what summary.json holds.
 
     The model that is written is the one that was measured: it has never seen the test rows. `keywords` are
-    those of `train`.
+    those of `train` and of `read_data`.
     """
     out = Path(out)
+    hints = Hints(**{key: keywords.pop(key) for key in Hints.model_fields if key in keywords})
     options = Options(**{"checkpoint": out / "model.snn.checkpoint"} | keywords)
     files.check_folder(out, [*_RESULTS, *_LANDMARKS, INTERRUPTED], all_earlier=True)
-    training, test = training_and_test(as_dataset(data, label), test, options.seed)
-    try:
-        model = fit_classifier(training, options)
-    except Interrupted as stop:
-        stop.saved_as = out / INTERRUPTED
-        files.write_folder(out, {INTERRUPTED: storage.model_bytes(stop.model)})
-        raise
-    with keeping(model, out):
-        summary = _check_and_export(model, training, test, out, options)
+    with each_notice_once():
+        split = split_for(as_dataset(data, hints), test, options.seed)
+        try:
+            model = fit_classifier(split.training, options)
+        except Interrupted as stop:
+            stop.saved_as = out / INTERRUPTED
+            files.write_folder(out, {INTERRUPTED: storage.model_bytes(stop.model)})
+            raise
+        with keeping(model, out):
+            summary = _check_and_export(model, split, out, options)
     remove_checkpoint(options.checkpoint)
     return summary

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from neurosnn.core.spec import LayerSpec, Spec
-from neurosnn.data import Dataset
-from neurosnn.data.splits import hold_out
+from neurosnn.data import Dataset, Sources
+from neurosnn.data.splits import Splitter
 from neurosnn.errors import NeurosnnError
 from neurosnn.evaluation.comparison import compare
 from neurosnn.hw_models.catalog import load_profile, profile_from_keys
@@ -22,7 +22,7 @@ from neurosnn.support.spreadsheets import records_text
 from neurosnn.support.trials import Result, TrialRunner
 from neurosnn.training.fit import Options, train
 from neurosnn.training.prepare import untrained_classifier
-from neurosnn.workflows.build import INTERRUPTED, keeping, training_and_test
+from neurosnn.workflows.build import INTERRUPTED, keeping, split_for
 
 _RESULTS = ("model.snn", "summary.json", "pareto.csv", "pareto.png")
 _FOLDS, _ROWS_FOR_ONE_FOLD = 4, 1000
@@ -58,12 +58,12 @@ def _validate(
     data: Dataset,
     options: dict[str, Any],
 ) -> Result:
-    training, validation = hold_out(data, seed, _FOLDS, fold)
+    split = Splitter(data).split(seed, _FOLDS, fold)
     candidate_spec, candidate_profile = _candidate(Spec(**spec), profile_from_keys(profile, "hw"), **point)
-    model = train(training, **options, spec=candidate_spec, hw=candidate_profile, seed=seed, threads=1)
-    summary = compare(model, validation, brian2_samples=0, threads=1).summary()
+    model = train(split.training, **options, spec=candidate_spec, hw=candidate_profile, seed=seed, threads=1)
+    summary = compare(model, split.test, brian2_samples=0, threads=1, units=split.units).summary()
     return {
-        "accuracy": summary["accuracy"]["fixed"],
+        "accuracy": summary["balanced_accuracy"],
         **{key: summary["cost"][key] for key in ("table_bytes", "synaptic_events")},
     }
 
@@ -131,7 +131,7 @@ def _plot(rows: list[Result], chosen: Result | None) -> bytes:
             color="black",
             label="chosen",
         )
-    axes.set(xscale="log", xlabel="bytes of weights", ylabel="validation accuracy")
+    axes.set(xscale="log", xlabel="bytes of weights", ylabel="balanced accuracy on validation rows")
     axes.legend(frameon=False)
     return plots.image_bytes(plot)
 
@@ -143,18 +143,19 @@ def search(
     space: Space | None = None,
     max_bytes: int | None = None,
     min_accuracy: float | None = None,
-    test: Dataset | str | Path | None = None,
+    test: Dataset | Sources | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     **keywords: Any,
 ) -> Result:
-    """Select on validation rows, train the chosen candidate on all training rows, and only then test it.
+    """Select by balanced accuracy on validation rows, train the choice on all training rows, and only then test it.
 
     The test rows are those that `build` holds out for the same seed. `keywords` are those of `train`.
     """
     out, options = Path(out), Options(**keywords)
     files.check_folder(out, [*_RESULTS, INTERRUPTED])
-    training, test = training_and_test(data, test, options.seed)
+    split = split_for(data, test, options.seed)
+    training, test = split.training, split.test
     points = _points(training, options, space or Space(), max_bytes)
     _, spec, profile = options.resolve()
     assert profile is not None
@@ -192,9 +193,11 @@ def search(
     candidate_spec, candidate_profile = _candidate(spec, profile, **{key: chosen[key] for key in points[0][0]})
     model = train(training, **learning, spec=candidate_spec, hw=candidate_profile, seed=options.seed)
     with keeping(model, out):
+        tested = compare(model, test, brian2_samples=0, units=split.units).summary()
         summary = {
             "chosen": chosen,
-            "accuracy": compare(model, test, brian2_samples=0).summary()["accuracy"],
+            **{key: tested[key] for key in ("accuracy", "balanced_accuracy", "recall", "beats_guessing")},
+            "split": split.summary(),
             "test_rows": len(test),
             "pareto": [row for row in rows if row["pareto"]],
         }

@@ -34,7 +34,7 @@ def test_cost_is_counted():
 def test_one_command_gives_each_accuracy_and_the_first_difference(cli):
     cli("train", "iris", "--out", "m.snn", "--epochs", 6)
     found = json.loads(cli("compare", "m.snn", "iris", "--weight-bits", 2, "--brian2-samples", 4, "--json").stdout)
-    assert all(found["accuracy"][name] is not None for name in ("brian2", "float", "fixed"))
+    assert all(found["accuracy"][name] is not None for name in ("float", "fixed"))
     assert found["brian2"] == {"samples": 4, "identical": 4, "first_difference": None}
     first, model, rows = (
         found["fixed"]["first_difference"],

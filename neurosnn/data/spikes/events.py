@@ -16,13 +16,30 @@ def is_events(recording: object) -> bool:
     return isinstance(recording, np.ndarray) and {"t", "x"} <= set(recording.dtype.names or ())
 
 
+def _is_pair(item: object) -> bool:
+    return isinstance(item, tuple | list) and len(item) == 2 and is_events(item[0]) and not is_events(item[1])
+
+
+def _first_item(X: Any) -> object:
+    is_list = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim > 0)
+    # Tonic's data sets are no lists, but are indexed as one.
+    is_tonic = hasattr(X, "sensor_size") and hasattr(X, "__getitem__")
+    return X[0] if (is_list or is_tonic) and len(X) else None
+
+
 def holds_events(X: object) -> bool:
-    return isinstance(X, list | tuple | np.ndarray) and np.iterable(X) and (is_events(X) or any(map(is_events, X[:1])))
+    return is_events(X) or is_events(_first_item(X)) or holds_labelled_events(X)
+
+
+def holds_labelled_events(X: object) -> bool:
+    """As Tonic gives them: pairs of events and their label."""
+    return _is_pair(_first_item(X))
 
 
 def _fields(events: Iterable[NDArray[Any]]) -> tuple[list[int], NDArray[Any], dict[str, NDArray[Any]]]:
     """(events per recording, their times, their coordinates by name)."""
     recordings = [events] if isinstance(events, np.ndarray) and is_events(events) else list(events)
+    recordings = [item[0] if _is_pair(item) else item for item in recordings]
     if not recordings or not all(is_events(recording) and recording.ndim == 1 for recording in recordings):
         raise NeurosnnError("events: a list of structured arrays with the fields t and x is needed")
 
@@ -60,7 +77,7 @@ def from_events(events: Iterable[NDArray[Any]], sensor_size: Sequence[int] | Non
     size = [needed[0], 1, 1] if sensor_size is None else [*map(int, sensor_size), 1, 1][:3]
     if size[2] == 1 and len(np.unique(axes["p"])) == 1:
         # Tonic's audio sets have one polarity and call it 1.
-        axes["p"], needed[2] = 0 * axes["p"], 1
+        axes["p"], needed[2] = np.zeros_like(axes["p"]), 1
     for name, need, have in zip(axes, needed, size, strict=True):
         if need > have and sensor_size is None:
             raise NeurosnnError(

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn.core.spikes import SpikeTimes
-from neurosnn.data import guards
 from neurosnn.data.dataset import Dataset
+from neurosnn.data.files import guards
+from neurosnn.data.files.opening import Source
 from neurosnn.data.labels import array_labels
+from neurosnn.data.schema import only_a_label
 from neurosnn.errors import NeurosnnError
 from neurosnn.support import limits
 
@@ -19,10 +20,10 @@ _SAMPLES_PER_READ = 64
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(source: Source) -> Iterator[Any]:
     import h5py
 
-    with guards.parsing("an HDF5 file of spikes"), h5py.File(path, "r") as file:
+    with guards.parsing("an HDF5 file of spikes"), source.open() as stream, h5py.File(stream, "r") as file:
         if "spikes/times" not in file or "spikes/units" not in file:
             raise NeurosnnError("needs the data sets spikes/times and spikes/units")
         times, units = file["spikes/times"], file["spikes/units"]
@@ -57,8 +58,8 @@ def _batch(samples: list[tuple[NDArray[Any], NDArray[Any]]]) -> SpikeTimes:
     return SpikeTimes(sample, np.concatenate(neurons), time_ms, len(samples))
 
 
-def iter_heidelberg(path: Path, spikes_per_batch: int) -> Iterator[SpikeTimes]:
-    with _opened(path) as file:
+def iter_heidelberg(source: Source, spikes_per_batch: int) -> Iterator[SpikeTimes]:
+    with _opened(source) as file:
         held: list[tuple[NDArray[Any], NDArray[Any]]] = []
         spikes = 0
         for seconds, neurons in _samples(file):
@@ -70,8 +71,8 @@ def iter_heidelberg(path: Path, spikes_per_batch: int) -> Iterator[SpikeTimes]:
         yield _batch(held)
 
 
-def read_heidelberg(path: Path) -> Dataset:
-    with _opened(path) as file:
+def read_heidelberg(source: Source) -> Dataset:
+    with _opened(source) as file:
         held, spikes = [], 0
         for seconds, neurons in _samples(file):
             spikes += len(seconds)
@@ -83,4 +84,6 @@ def read_heidelberg(path: Path) -> Dataset:
         if labels.size != len(held):
             raise NeurosnnError(f"has {len(held)} samples but labels of shape {labels.shape}")
         values = labels.asstr()[()].astype(str) if labels.dtype == object else labels[()]
-        return Dataset(_batch(held), array_labels(values), "labels")
+        speakers = file.get("extra/speaker")
+        groups = speakers[()].astype(object) if speakers is not None and speakers.shape == (len(held),) else None
+        return Dataset(_batch(held), array_labels(values), only_a_label("spikes", "labels"), groups=groups)

@@ -1,36 +1,141 @@
-"""The rows of a spike table, checked, a block at a time."""
+"""Tables with a row for each spike: which columns they have, and their rows as checked numbers."""
 
-import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 from numpy.typing import NDArray
 
-from neurosnn.data import guards
-from neurosnn.data.tables import delimited
-from neurosnn.data.tables.cells import Cells, gather, text_array
-from neurosnn.data.tables.header import HEAD_ROWS, column_names
-from neurosnn.data.text import name_key, quoted
-from neurosnn.errors import NeurosnnError
+from neurosnn.data.roles import names as column_names
+from neurosnn.data.roles.likeness import codes_of
+from neurosnn.data.schema import Column, Hints, Role, Schema
+from neurosnn.data.tables.cells import Cells
+from neurosnn.data.text import listed, name_key, name_position, words_of
+from neurosnn.errors import NeurosnnError, notices
 from neurosnn.support import limits
 
-REQUIRED = ("sample", "neuron", "time_ms")
-_TIME_NAME = re.compile(r"time[ _-]?[(\[]?ms[)\]]?", re.IGNORECASE)
-_BLOCK_CHARACTERS = 4 << 20
-# Each column's lowest value and the first value too high.
-_RANGES = {
-    "sample": (0, limits.SAMPLES),
-    "neuron": (0, limits.NEURONS),
-    "time_ms": (0, np.inf),
-    "layer": (0, limits.LAYERS + 1),
-}
+USUAL_NAMES = ("sample", "neuron", "time_ms")
+_NEURON = re.compile(r"(neurons?|senders?|gid|i|cell|unit)( (id|index|idx))?")
+_TIME = re.compile(r"(spike )?(time|times|t|timestamp)( ?(s|sec|seconds|ms|us|µs))?")
+
+
+@dataclass(frozen=True)
+class SpikeColumns:
+    """Places among a table's columns."""
+
+    names: Sequence[str]
+    neuron: int
+    time: int
+    ms_per_unit: float
+    sample: int | None = None
+    """Numbers the samples from 0."""
+    keys: tuple[int, ...] = ()
+    """Without `sample`: the columns, such as a subject and a trial, whose values together name a sample."""
+    layer: int | None = None
+    label: int | None = None
+    group: int | None = None
+
+    def schema(self) -> Schema:
+        roles: dict[int | None, tuple[Role, str]] = dict.fromkeys((self.sample, *self.keys), ("case", "the sample"))
+        roles |= {
+            self.neuron: ("feature", "the neuron that fired"),
+            self.time: ("time", "when it fired"),
+            self.group: ("group", "it has several samples"),
+            self.label: ("label", ""),
+        }
+        columns = []
+        for place, name in enumerate(self.names):
+            role, reason = roles.get(place, ("unused", "not part of a spike"))
+            columns.append(Column(name=name, role=role, reason=reason))
+        return Schema(kind="spikes", columns=columns)
+
+
+def _first(names: Sequence[str], pattern: re.Pattern[str] | str) -> int | None:
+    places = [at for at, name in enumerate(names) if re.fullmatch(pattern, words_of(name).lstrip("# "))]
+    if twice := [name for name in names if places and name_key(name).startswith(f"{name_key(names[places[0]])} (col")]:
+        raise NeurosnnError(f"two columns are named {twice[0].partition(' (')[0]!r}")
+    return places[0] if places else None
+
+
+def _ms_per_unit(time_name: str, neuron_name: str) -> float:
+    if per_second := column_names.units_per_second(re.sub("(?i)(?<=time)ms$", " ms", time_name)):
+        return 1000 / per_second
+    if (neuron_name.lower(), time_name.lower()) == ("i", "t"):
+        notices.info("the columns i and t are taken to be a Brian2 monitor's, with times in seconds")
+        return 1000.0
+    if neuron_name.lower().startswith("sender"):
+        return 1.0
+    raise NeurosnnError(f"the spike times in {time_name!r} have no unit; name the column time_ms, time_s or time_us")
+
+
+def _without_names(head: Cells, suffix: str, is_wanted: bool) -> SpikeColumns | None:
+    """NEST's two columns: the neuron, and its time in ms. Only their being in order tells them from a table."""
+    filled = [at for at in range(len(head.names)) if head.filled(at).any()]
+    if len(filled) != 2 or not all(map(head.is_numeric, filled)):
+        return None
+    for neuron, time in (filled, filled[::-1]):
+        neurons, times = head.numbers(neuron), head.numbers(time)
+        if (neurons % 1 == 0).all() and min(neurons.min(), times.min()) >= 0:
+            # With the neuron last, a sorted measurement and its class would look the same.
+            in_order = neuron < time and (times % 1 != 0).any() and (np.diff(times) >= 0).mean() > 0.9
+            if is_wanted or in_order or suffix == ".gdf":
+                return SpikeColumns(head.names, neuron, time, ms_per_unit=1.0)
+    return None
+
+
+def find_spike_columns(head: Cells, hints: Hints, suffix: str = "") -> SpikeColumns | None:
+    """None unless these, the first rows of a table, are spikes."""
+    names, is_wanted = head.names, hints.kind == "spikes"
+    if hints.kind is not None and not is_wanted:
+        return None
+    if all(name_position(name) is not None for name in names):
+        found = _without_names(head, suffix, is_wanted)
+    else:
+        found = _with_names(head, hints)
+    if found is None and is_wanted:
+        raise NeurosnnError(f"a spike file needs the columns {','.join(USUAL_NAMES)}, but this one has {listed(names)}")
+    return found
+
+
+def _with_names(head: Cells, hints: Hints) -> SpikeColumns | None:
+    names = head.names
+    neuron = _first(names, _NEURON)
+    time = _first(names, _TIME) if hints.time is None else head.place(hints.time, "time")
+    if neuron is None or time is None:
+        return None
+    sample, layer = _first(names, "sample"), _first(names, "layer")
+    label = next((at for at, name in enumerate(names) if column_names.is_label_name(name)), None)
+    if hints.label is not None:
+        label = head.place(hints.label, "label")
+    group = next((at for at, name in enumerate(names) if column_names.is_person_name(name)), None)
+    if hints.group is not None:
+        group = head.place(hints.group, "group")
+    keys = [
+        at for at, name in enumerate(names) if column_names.is_case_name(name) or column_names.is_recording_name(name)
+    ]
+    keys = [at for at in (group, *keys) if at not in (None, neuron, time, label)]
+    rest = [at for at in range(len(names)) if at not in (neuron, time, sample, layer, label, group, *keys)]
+    rest = [at for at in rest if head.filled(at).any()]
+    if hints.kind is None and not words_of(names[neuron]).startswith(("neuron", "sender")):
+        # A current i, or an engine's unit number, is one channel among others.
+        is_number = head.is_numeric(neuron) and (np.nan_to_num(head.numbers(neuron)) % 1 == 0).all()
+        if not is_number or any(map(head.is_numeric, rest)):
+            return None
+    if label is None and rest and rest[-1] == len(names) - 1 and not head.is_numeric(rest[-1]):
+        label = rest[-1]
+    numbers_samples = sample is not None and head.is_numeric(sample) and group is None
+    return SpikeColumns(
+        names,
+        neuron,
+        time,
+        _ms_per_unit(names[time], names[neuron]),
+        sample=sample if numbers_samples else None,
+        keys=() if numbers_samples else tuple(at for at in keys if at is not None),
+        layer=layer,
+        label=label,
+        group=group,
+    )
 
 
 @dataclass(frozen=True)
@@ -41,132 +146,34 @@ class Block:
     neuron: NDArray[np.int32]
     time_ms: NDArray[np.float64]
     layer: NDArray[np.int8]
-    classes: list[tuple[int, str]]
-    """The distinct pairs of sample and label."""
 
 
-@dataclass(frozen=True)
-class Layout:
-    separator: str
-    header_line: int
-    names: list[str]
-
-    def find(self, name: str) -> int | None:
-        keys = [name_key(name) for name in self.names]
-        return keys.index(name_key(name)) if name_key(name) in keys else None
-
-
-def find_layout(path: Path) -> Layout | None:
-    """None unless one of the first lines is the header of a spike file."""
-    delimited.first_lines(path)
-    with delimited.open_text(path) as stream:
-        for number, line in enumerate(islice(delimited.lines_of(stream), HEAD_ROWS), 1):
-            if _TIME_NAME.search(line) and "neuron" in line.lower():
-                separator = delimited.find_separator([line])
-                header = next(delimited.split_rows([line], separator, number - 1))[1]
-                header = [_TIME_NAME.sub("time_ms", name) for name in header]
-                if set(REQUIRED) <= set(map(name_key, header)):
-                    limits.require_at_most("columns", len(header), guards.COLUMNS)
-                    if twice := [name for name in _RANGES if list(map(name_key, header)).count(name) > 1]:
-                        raise NeurosnnError(f"line {number}: two columns are named {twice[0]!r}")
-                    return Layout(separator, number, column_names(header))
-    return None
+def _checked(cells: Cells, place: int, bound: float, may_be_empty: NDArray[np.bool_] | bool) -> NDArray[np.float64]:
+    """Numbers from 0 up to `bound`, which are whole unless they are times."""
+    values, is_time = cells.numbers(place), bound == np.inf
+    if (marked := np.isnan(values) & cells.filled(place)).any():
+        raise cells.error(place, marked.argmax(), "is not a number")
+    good = (values >= 0) & (values < bound) & (is_time or values == np.floor(values))
+    if not (good := good | (may_be_empty & np.isnan(values))).all():
+        needed = "a time of 0 or more" if is_time else f"a whole number from 0 to {bound - 1:,}"
+        raise cells.error(place, good.argmin(), f"is not {needed}")
+    return values
 
 
-def missing_header(path: Path) -> NeurosnnError:
-    return NeurosnnError(
-        f"a spike file needs a header with the columns {','.join(REQUIRED)}, but this one starts with "
-        + quoted(delimited.first_lines(path)[0])
+def to_block(cells: Cells, columns: SpikeColumns, numbers_by_key: dict[tuple[str, ...], int]) -> Block:
+    """Samples that are named by `keys` get their numbers in order of first appearance, kept in `numbers_by_key`."""
+    silent = ~cells.filled(columns.neuron) & ~cells.filled(columns.time)
+    sample = np.zeros(len(cells))
+    if columns.sample is not None:
+        sample = _checked(cells, columns.sample, limits.SAMPLES, False)
+    elif columns.keys:
+        spellings = [cells.categories(place) for place in columns.keys]
+        codes = codes_of(*spellings)
+        keys = [tuple(str(column[row]) for column in spellings) for row in np.unique(codes, return_index=True)[1]]
+        sample = np.array([numbers_by_key.setdefault(key, len(numbers_by_key)) for key in keys])[codes]
+    neuron = _checked(cells, columns.neuron, limits.NEURONS, silent)
+    time_ms = _checked(cells, columns.time, np.inf, silent) * columns.ms_per_unit
+    layer = np.zeros(len(cells)) if columns.layer is None else _checked(cells, columns.layer, limits.LAYERS + 1, silent)
+    return Block(
+        sample.astype(np.int32), np.fmax(neuron, -1).astype(np.int32), time_ms, np.fmax(layer, 0).astype(np.int8)
     )
-
-
-def read_blocks(path: Path, layout: Layout, label: int | None = None) -> Iterator[Block]:
-    with delimited.open_text(path) as stream:
-        for _ in range(layout.header_line):
-            stream.readline()
-        before = layout.header_line
-        while text := stream.read(_BLOCK_CHARACTERS):
-            text += delimited.read_line(stream)
-            # pyarrow takes what programs write. The table reader takes the rest, or names the faulty line.
-            yield _plain_block(text, layout, label) or cells_block(_cells(text, layout, before), label)
-            before += text.count("\n")
-
-
-def _cells(text: str, layout: Layout, before: int) -> Cells:
-    rows = delimited.split_rows(io.StringIO(text), layout.separator, before)
-    columns, lines = gather(rows, len(layout.names), needed=0)
-    return Cells(layout.names, columns, lines, localised=layout.separator == ";")
-
-
-def _plain_block(text: str, layout: Layout, label: int | None) -> Block | None:
-    if layout.separator == " " or (layout.separator != "," and "," in text):
-        return None
-    places = {name: str(place) for name in _RANGES if (place := layout.find(name)) is not None}
-    types = dict.fromkeys(places.values(), pa.float64()) | ({} if label is None else {str(label): pa.string()})
-    bare: list[float] = []
-
-    def short_row(row: Any) -> str:
-        if places["sample"] != "0" or not (row.text.isascii() and row.text.isdigit()):
-            return "error"
-        bare.append(float(row.text))
-        return "skip"
-
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(text.encode()),
-            pyarrow.csv.ReadOptions(column_names=list(map(str, range(len(layout.names)))), use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=layout.separator, invalid_row_handler=short_row),
-            pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""]),
-        )
-    except pa.ArrowInvalid:
-        return None
-    values = {name: table[place].to_numpy() for name, place in places.items()}
-    if text.count('"') % 2 or any(np.isnan(values[name]).sum() != table[places[name]].null_count for name in values):
-        return None
-    labels = None if label is None else table[str(label)].combine_chunks()
-    if bare:
-        padding = [np.nan] * len(bare)
-        values = {name: np.append(column, bare if name == "sample" else padding) for name, column in values.items()}
-        labels = None if labels is None else pa.concat_arrays([labels, pa.array([""] * len(bare))])
-    return None if _fault(values) else _block(values, labels)
-
-
-def cells_block(cells: Cells, label: int | None) -> Block:
-    cells = cells.where(cells.filled_rows())
-    places = {name: place for name in _RANGES if (place := cells.find(name)) is not None}
-    values = {name: cells.numbers(place) for name, place in places.items()}
-    for name, place in places.items():
-        if (marked := np.isnan(values[name]) & cells.filled(place)).any():
-            raise cells.error(place, marked.argmax(), "is not a number")
-    if fault := _fault(values):
-        raise cells.error(places[fault[0]], fault[1], fault[2])
-    return _block(values, None if label is None else cells.columns[label])
-
-
-def _fault(values: Mapping[str, NDArray[np.float64]]) -> tuple[str, int, str] | None:
-    """The column, row and problem of a value that is out of place."""
-    silent = np.isnan(values["neuron"]) & np.isnan(values["time_ms"])
-    for name, column in values.items():
-        low, high = _RANGES[name]
-        good = (column >= low) & (column < high)
-        if name != "time_ms":
-            good &= column == np.floor(column)
-        if name != "sample" and not good.all():
-            good |= silent & np.isnan(column)
-        if not good.all():
-            needed = "a time of 0 or more" if name == "time_ms" else f"a whole number from {low} to {high - 1:,}"
-            return name, int(good.argmin()), f"is not {needed}"
-    return None
-
-
-def _block(values: Mapping[str, NDArray[np.float64]], labels: pa.Array | None) -> Block:
-    sample = values["sample"].astype(np.int32)
-    neuron = np.fmax(values["neuron"], -1).astype(np.int32)
-    layer = np.fmax(values["layer"], 0).astype(np.int8) if "layer" in values else np.zeros(len(sample), np.int8)
-    classes: list[tuple[int, str]] = []
-    if labels is not None:
-        pairs = pa.table({"sample": sample, "label": labels})
-        pairs = pairs.group_by(["sample", "label"], use_threads=False).aggregate([])
-        names = text_array(pairs["label"].to_pylist()).to_pylist()
-        classes = list(zip(pairs["sample"].to_pylist(), names, strict=True))
-    return Block(sample, neuron, values["time_ms"], layer, classes)

@@ -2,16 +2,21 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
-from pathlib import Path
-from typing import Any, TextIO
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
-from neurosnn.data import guards
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from neurosnn.data.files.opening import Source
 from neurosnn.data.numerals import is_number
-from neurosnn.data.tables.cells import Row
+from neurosnn.data.tables.cells import Block, Row, blocks_of, columns_of, text_array
 from neurosnn.data.tables.header import HEAD_ROWS
 from neurosnn.data.text import clean
 from neurosnn.errors import NeurosnnError
@@ -19,38 +24,6 @@ from neurosnn.support.limits import require_at_most
 
 # A tie goes to the earlier one: commas and spaces also occur inside cells.
 _SEPARATORS = "\t;,| "
-_HEAD_CHARACTERS = 1 << 18
-
-
-def open_text(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig")
-
-
-def read_line(stream: TextIO) -> str:
-    line = stream.readline(guards.LINE_CHARACTERS + 1)
-    require_at_most("characters in one line", len(line), guards.LINE_CHARACTERS)
-    return line
-
-
-def lines_of(stream: TextIO) -> Iterator[str]:
-    """Every line, without ever holding an endless one. Reading in blocks keeps the check off each line."""
-    while text := stream.read(_HEAD_CHARACTERS):
-        yield from io.StringIO(text + read_line(stream))
-
-
-def first_lines(path: Path) -> list[str]:
-    """The first lines that are not blank."""
-    with open_text(path) as stream:
-        text = stream.read(_HEAD_CHARACTERS)
-        if text.count("\0") > len(text) / 4:
-            raise NeurosnnError('is binary or UTF-16, not UTF-8 text; save the table as "CSV UTF-8"')
-        text += read_line(stream)
-    lines = list(islice((line for line in text.split("\n") if line.strip()), HEAD_ROWS))
-    if not lines:
-        raise NeurosnnError("is empty" if len(text) < _HEAD_CHARACTERS else "starts with nothing but blanks")
-    if lines[0].lstrip().startswith(("{", "[{", "[[", "<?xml", "<!DOCTYPE", "<html")):
-        raise NeurosnnError("is JSON or markup, not a table; save the data as CSV")
-    return lines
 
 
 def split_rows(lines: Iterable[str], separator: str, before: int = 0, **dialect: Any) -> Iterator[Row]:
@@ -76,7 +49,7 @@ def _holds_other_separator(row: list[str]) -> bool:
     return ";" in text or "\t" in text
 
 
-def find_separator(lines: list[str]) -> str:
+def _find_separator(lines: list[str]) -> str:
     """The one that gives rows of equal width and leaves numbers whole."""
 
     def score(separator: str) -> float:
@@ -99,3 +72,55 @@ def find_separator(lines: list[str]) -> str:
     # One column of numbers under a name of several words is not a table of spaces.
     lone = best == " " and all(len(line.split()) == 1 for line in lines[1:]) and len(lines) > 1
     return best if scores[best] and not lone else ","
+
+
+@dataclass(frozen=True)
+class DelimitedText:
+    source: Source
+    separator: str
+    closes_lines: bool
+    """Whether every line ends in a semicolon that separates nothing, as some phone loggers write."""
+
+    @classmethod
+    def of(cls, source: Source) -> "DelimitedText":
+        lines = source.first_lines[:HEAD_ROWS]
+        body = [line.rstrip() for line in lines[len(lines) // 2 :]]
+        closes_lines = all(line.endswith(";") and line.count(";") == 1 and "," in line for line in body)
+        lines = [line.rstrip().removesuffix(";") for line in lines] if closes_lines else lines
+        return cls(source, _find_separator(lines), closes_lines)
+
+    def _texts(self) -> Iterator[str]:
+        for text in self.source.text_blocks():
+            yield re.sub(r";[ \t]*$", "", text, flags=re.MULTILINE) if self.closes_lines else text
+
+    def rows(self) -> Iterator[Row]:
+        return split_rows((line for text in self._texts() for line in io.StringIO(text)), self.separator)
+
+    def blocks(self, first_line: int, width: int, needed: int) -> Iterator[Block]:
+        """The rows from `first_line` on, a bounded block at a time."""
+        before, texts = 0, self._texts()
+        for text in texts:
+            if before < first_line - 1:
+                *skipped, text = text.split("\n", first_line - 1 - before)
+                before += len(skipped)
+            if '"' in text:
+                # A quoted cell may hold a line break, and so run on into the next block.
+                lines = (line for part in chain([text], texts) for line in io.StringIO(part))
+                yield from blocks_of(split_rows(lines, self.separator, before), width, needed=needed)
+            elif block := self._even_block(text, before, width):
+                yield block
+            else:
+                yield from blocks_of(split_rows(io.StringIO(text), self.separator, before), width, needed=needed)
+            before += text.count("\n")
+
+    def _even_block(self, text: str, before: int, width: int) -> Block | None:
+        """The usual case without a loop over rows: every line has as many cells as the table."""
+        if self.separator == " ":
+            return None
+        lines = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").flatten()
+        rows = pc.split_pattern(lines, self.separator)
+        if width == 1 or (pc.list_value_length(rows).to_numpy() != width).any():
+            return None
+        cells = rows.flatten()
+        require_at_most("characters in a cell", pc.max(pc.utf8_length(cells)).as_py(), csv.field_size_limit())
+        return columns_of(text_array(cells), width), before + 1 + np.arange(len(lines), dtype=np.int64)

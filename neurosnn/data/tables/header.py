@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
+from itertools import islice, pairwise
 
-from neurosnn.data import guards
+from neurosnn.data.files import guards
 from neurosnn.data.numerals import is_number
-from neurosnn.data.tables.cells import Cells, Row, gather
+from neurosnn.data.tables.cells import Row
 from neurosnn.data.text import NUMBER_GAPS, clean, name_key, name_position, position_name, quoted
 from neurosnn.errors import NeurosnnError, notices
 from neurosnn.support.limits import require_at_most
@@ -135,13 +135,19 @@ def column_names(header: Sequence[str]) -> list[str]:
     return list(names.values())
 
 
-def to_cells(rows: Iterator[Row], known: Collection[str], *, sheet: bool = False, localised: bool = False) -> Cells:
-    """The table in these rows. `known` are names that its header is expected to hold."""
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    has_header: bool
+    first_data_line: int
+
+
+def find_layout(rows: Iterator[Row], known: Collection[str], *, sheet: bool = False) -> Layout:
+    """Of the table in these rows. `known` are names that its header is expected to hold."""
     head = take_head(rows)
     filled = [(line, row) for line, row in head if any(row)] or [row for row in head if len(row[1]) > 1]
     if not filled:
         raise NeurosnnError("has no rows")
-    unit = "row" if sheet else "line"
     # A sheet leaves out the empty cells that end a row.
     widest = max(_extent(row) for _, row in filled) if sheet else 0
     judged = [row[:widest] + [""] * (widest - len(row)) if sheet else row for _, row in filled]
@@ -150,17 +156,14 @@ def to_cells(rows: Iterator[Row], known: Collection[str], *, sheet: bool = False
     if start:
         notices.warning(
             "the table starts on %s %d; what is above it (%s) is left out",
-            unit, first_line, quoted(" ".join(filled[0][1]).strip()),
+            "row" if sheet else "line", first_line, quoted(" ".join(filled[0][1]).strip()),
         )  # fmt: skip
-    if has_header:
-        width = max(_extent(row) for row in judged[start:] if len(row) == len(first))
-        names = column_names(first[:width])
-    else:
+    if not has_header:
         width = Counter(map(len, judged[start:])).most_common(1)[0][0]
-        names = [position_name(index) for index in range(width)]
-    first_data = first_line + 1 if has_header else first_line if start else 0
-    body = chain((row for row in head if row[0] >= first_data), rows)
-    columns, lines = gather(body, width, needed=0 if sheet else width, unit=unit)
-    if not len(lines):
-        raise NeurosnnError(f"has no rows of data, only {unit} {first_line}: {quoted(' | '.join(first))}")
-    return Cells(names, columns, lines, has_header, unit=unit, localised=localised)
+        return Layout([position_name(index) for index in range(width)], False, first_line if start else 1)
+    width = max(_extent(row) for row in judged[start:] if len(row) == len(first))
+    # A name may hold line breaks, so the data starts where the next row does.
+    following = next((line for line, _ in head if line > first_line), None)
+    if following is None:
+        raise NeurosnnError(f"has no rows of data, only its header: {quoted(' | '.join(first))}")
+    return Layout(column_names(first[:width]), True, following)

@@ -6,14 +6,17 @@ from neurosnn.data.text import listed, name_key, name_position
 from neurosnn.errors import NeurosnnError, nearest
 
 
-def by_name(names: Sequence[str], columns: Sequence[str]) -> list[int]:
+def by_name(names: Sequence[str], columns: Sequence[str], what: str = "column") -> list[int]:
     """Where each of `columns` is among `names`."""
+    exact = {name: index for index, name in enumerate(names)}
+    if all(name in exact for name in columns):
+        return [exact[name] for name in columns]
     found = {name_key(name): index for index, name in enumerate(names)}
     if missing := [name for name in columns if name_key(name) not in found]:
         wanted = set(map(name_key, columns))
         spare = [name for name in names if name_key(name) not in wanted]
-        hint = f"; of the columns not used, {nearest(missing[0], spare)}" if spare else ""
-        raise NeurosnnError(f"no column {listed(missing)}, which the model needs{hint}")
+        hint = f"; of the {what}s not used, {nearest(missing[0], spare)}" if spare else ""
+        raise NeurosnnError(f"no {what} {listed(missing)}, which the model needs{hint}")
     return [found[name_key(name)] for name in columns]
 
 

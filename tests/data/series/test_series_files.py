@@ -31,13 +31,13 @@ def test_splits(tmp_path):
     path = tmp_path / "d.npz"
     np.savez(path, X_train=np.ones((2, 5, 2)), y_train=["a", "b"], X_test=np.ones((1, 7, 2)), y_test=["b"])
     assert (len(read_data(path)), len(read_data(path).test)) == (2, 1)
-    assert read_samples(path).labels.tolist() == ["b"]
+    assert read_samples(path, read_data(path).schema).labels.tolist() == ["b"]
 
 
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"data": [1]}, "needs the keys"),
+        ({"stuff": [1]}, "needs the keys"),
         ({"X": np.ones((2, 3, 1))}, "no labels"),
         ({"X": np.ones((2, 3, 1)), "y": [1]}, "one label per case"),
         ({"X": np.full((2, 3, 1), np.inf), "y": [0, 1]}, "infinity"),
@@ -59,7 +59,7 @@ def test_long_table(saved):
     data = read_data(saved(long_table().to_csv(index=False)))
     assert (data.samples.channels, data.labels.tolist()) == (("ax", "ay"), ["b", "a"])
     np.testing.assert_array_equal(data.samples.values[0, :, 0], [0.5, 1.5, 2.5, 3.5, np.nan])
-    unlabelled = read_samples(saved(long_table().drop(columns="label").to_csv(index=False)), label_name="label")
+    unlabelled = read_samples(saved(long_table().drop(columns="label").to_csv(index=False)), data.schema)
     np.testing.assert_array_equal(unlabelled.samples.values, data.samples.values)
 
 
@@ -69,5 +69,5 @@ def test_repeated_time_is_refused(saved):
 
 
 def test_an_id_and_a_time_do_not_make_a_series(saved):
-    rows = "".join(f"{i},{i % 5},{'ab'[i % 2]}\n" for i in range(20))
-    assert list(read_data(saved("id,time,class\n" + rows)).samples) == ["time"]
+    rows = "".join(f"{i},{i % 5},{i * 7 % 11},{'ab'[i % 2]}\n" for i in range(20))
+    assert read_data(saved("id,time,x,class\n" + rows)).schema.kind == "table"

@@ -4,8 +4,8 @@ import pytest
 
 from neurosnn.core.spikes import Spikes
 from neurosnn.data import as_samples, from_events, is_spike_result, iter_spikes, read_data, read_spikes, write_spikes
-from neurosnn.data.spikes import reading as spike_files
-from neurosnn.data.spikes import rows as spike_rows
+from neurosnn.data.files import opening
+from neurosnn.data.spikes import table as spike_files
 from neurosnn.errors import NeurosnnError
 
 HEADER = "sample,neuron,time_ms\n"
@@ -53,7 +53,7 @@ def test_classes(saved):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(spike_rows, "_BLOCK_CHARACTERS", 64)
+    monkeypatch.setattr(opening, "_BLOCK_CHARACTERS", 64)
     monkeypatch.setattr(spike_files, "_ALWAYS_WHOLE_BYTES", 0)
 
 

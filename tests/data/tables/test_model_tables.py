@@ -1,33 +1,36 @@
 import numpy as np
 import pandas as pd
 import pytest
+from inputs import table_schema
 
 from neurosnn.data import as_samples, read_samples
 from neurosnn.errors import NeurosnnError
 
 
 def test_columns_match_by_name(saved):
-    data = read_samples(saved("note, B ,a,Class\nhi,4.0,1,\nho,2,,x\n"), ["a", "b"], ["b"], "class")
+    data = read_samples(saved("note, B ,a,Class\nhi,4.0,1,\nho,2,,x\n"), table_schema(["a", "b"], "class"), ["b"])
     assert list(data.samples) == ["a", "b"]
     np.testing.assert_array_equal(data.samples["a"], [1, np.nan])
-    assert data.samples["b"].tolist() == ["4", "2"]
+    assert data.samples["b"].tolist() == ["4.0", "2"]
     assert data.labels.tolist() == ["", "x"]
 
 
-@pytest.mark.parametrize("content", ["a,b\n,\n", "a,b\n?,NA\n", "?,?\n", ",\n"])
+@pytest.mark.parametrize("content", ["a,b\n,\n", "a,b\nNA,?\n", "?,?\n", ",\n"])
 def test_one_row_of_gaps_is_a_sample(saved, content):
-    data = read_samples(saved(content), ["a", "b"], ["b"], "class")
+    data = read_samples(saved(content), table_schema(["a", "b"], "class"), ["b"])
     assert data.samples.isna().to_numpy().tolist() == [[True, True]]
     assert data.labels is None
 
 
 def test_gap_before_a_decimal_comma(saved):
-    np.testing.assert_array_equal(read_samples(saved("a\tb\n\t0,5\n"), ["a", "b"]).samples, [[np.nan, 0.5]])
+    np.testing.assert_array_equal(
+        read_samples(saved("a\tb\n\t0,5\n"), table_schema(["a", "b"])).samples, [[np.nan, 0.5]]
+    )
 
 
 def test_missing_column_is_named(saved):
     with pytest.raises(NeurosnnError, match=r"no column 'width'.*'widht'"):
-        read_samples(saved("length,widht\n1,2\n"), ["length", "width"])
+        read_samples(saved("length,widht\n1,2\n"), table_schema(["length", "width"]))
 
 
 @pytest.mark.parametrize(
@@ -44,7 +47,7 @@ def test_missing_column_is_named(saved):
     ],
 )
 def test_files_without_a_header(saved, row, columns, label, left_out, labels):
-    data = read_samples(saved(row), columns, (), label, left_out)
+    data = read_samples(saved(row), table_schema(columns, label, left_out))
     assert data.samples.to_numpy().tolist() == [[1.5, 2.5]]
     assert (None if data.labels is None else data.labels.tolist()) == labels
 
@@ -52,7 +55,7 @@ def test_files_without_a_header(saved, row, columns, label, left_out, labels):
 @pytest.mark.parametrize("row", ["1,2,3,4", "7,1.5,2.5"])
 def test_ambiguous_count_is_refused(saved, row):
     with pytest.raises(NeurosnnError, match="without names"):
-        read_samples(saved(row), ["a", "b"], (), "class")
+        read_samples(saved(row), table_schema(["a", "b"], "class"))
 
 
 def test_frames_of_every_dtype():

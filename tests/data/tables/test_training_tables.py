@@ -1,3 +1,4 @@
+import gzip
 import subprocess
 import sys
 import zipfile
@@ -7,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from neurosnn.data import fold, read_data, unusable_columns
+from neurosnn.data import fold, read_data
 from neurosnn.errors import NeurosnnError
 
 HEADER = "length,mass,colour,class\n"
@@ -34,6 +35,14 @@ FORMS = {
     "title, no header": "Birds\n" + BODY,
     "padding": TABLE.replace("\n", ",\n") + ",,,,\n  \n",
     "spelling": TABLE.replace("990,red,a", "990, RED\xa0,A ").replace("-", "−"),
+    "units": HEADER + "cm,g,name,name\n" + BODY,
+    "totals": TABLE + ",,,\n5.125,15540,Total,\n",
+    "unicode text": TABLE.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "windows-1252": TABLE.replace("length", "länge").encode("cp1252"),
+    "gzip": gzip.compress(TABLE.encode()),
+    "closing semicolons": BODY.replace("\n", ";\n"),
+    "keel": "@relation r\n@attribute l real [0, 5]\n@attribute m integer [0, 9]\n@attribute c {red, blue}\n"
+    "@attribute class {a, b}\n@inputs l, m, c\n@outputs class\n@data\n" + BODY.replace(",", ", "),
     "numbered header": "0,1,2,class\n" + BODY,
     "arff": "% note\n@RELATION r\n@attribute 'the length' real\n@attribute m numeric\n"
     "@attribute c {red,blue}\n@attribute class {a,b}\n@data\n" + BODY.replace("blue", "'blue'"),
@@ -88,7 +97,6 @@ def test_label_by_name_or_number(saved, label):
         (TABLE.replace("1350", "inf"), "line 3, column 'mass': 'inf'"),
         (TABLE.replace("1350", "1e999"), "line 3, column 'mass': '1e999'"),
         (BODY.replace("1.5", "abc"), "line 1, column 1: 'abc'"),
-        (HEADER + "cm,g,name,name\n" + BODY, "row of units"),
         (TABLE + TABLE, "line 6: repeats the header"),
         (TABLE[:-7], "line 5: has 2 cell"),
         (TABLE.replace("blue", '"blue'), "quotation mark"),
@@ -97,8 +105,7 @@ def test_label_by_name_or_number(saved, label):
         ("x,y\n" + "".join(f"{i % 7},{i / 3}\n" for i in range(40)), "looks continuous"),
         (HEADER, "no rows"),
         ("", "empty"),
-        (TABLE.encode("utf-16"), "UTF-8"),
-        (TABLE.replace("red", "écru").encode("cp1252"), "UTF-8"),
+        (bytes(range(256)) * 8, "binary file"),
         (b"PK\x03\x04 cut", "damaged"),
     ],
 )
@@ -144,12 +151,12 @@ def test_table_of_only_text(saved, header):
     assert len(read_data(saved(header + "x,p,e\nb,n,p\nx,n,e\nb,p,p\n"))) == 4
 
 
-def test_unusable_columns():
+def test_unusable_columns(saved):
     rng, n = np.random.default_rng(0), 200
     repeated = rng.integers(10**6, 2 * 10**6, n)
     repeated[:20] = repeated[20:40]
     kept = {
-        "sorted": np.arange(n),
+        "sorted": np.sort(rng.normal(size=n)),
         "price": rng.integers(10**5, 10**7, n),
         "sensor_id": np.arange(n) % 3,
         "flag": ["x", None] * (n // 2),
@@ -158,13 +165,14 @@ def test_unusable_columns():
         "PatientID": (rng.permutation(n), "an ID"),
         "column 7": (repeated, "an ID"),
         "tag": ([f"N{i}" for i in range(n)], "an ID"),
-        "seen": (pd.date_range("2020-01-01", periods=n), "a date"),
+        "seen": (pd.to_datetime(rng.integers(9000, 9040, n), unit="D"), "a date"),
         "story": ([f"it was seen {i} times" for i in range(n)], "free text"),
         "same": (1.0, "constant"),
         "nothing": (np.nan, "empty"),
     }
     frame = pd.DataFrame(kept | {name: values for name, (values, _) in dropped.items()})
-    assert unusable_columns(frame) == {name: reason for name, (_, reason) in dropped.items()}
+    data = read_data(saved(frame.assign(label=rng.choice(["a", "b"], n)).to_csv(index=False)))
+    assert data.left_out == {name: reason for name, (_, reason) in dropped.items()}
 
 
 @pytest.mark.parametrize(

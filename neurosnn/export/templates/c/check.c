@@ -13,6 +13,16 @@ static int differs(unsigned vector, const char *what)
     return 1;
 }
 
+{% if encoder and features.text_names %}
+#ifndef SNN_NO_FLOAT
+/* By their bits, so that a gap equals a gap. */
+static int same_value(double ours, double theirs)
+{
+    return !memcmp(&ours, &theirs, sizeof ours);
+}
+#endif
+
+{% endif %}
 static int check(unsigned vector)
 {
     const snn_index_t *spike = spikes + 3 * spike_starts[vector], *end = spikes + 3 * spike_starts[vector + 1];
@@ -51,12 +61,16 @@ static int check(unsigned vector)
         return differs(vector, "the class from features differs");
 #ifndef SNN_NO_FLOAT
     const double *raw = rows + (size_t)vector * SNN_FRAMES * SNN_COLUMNS;
+{% for name in features.text_names %}
+    if (!same_value(snn_category({{ features.names.index(name) }}, texts[vector][{{ loop.index0 }}]), raw[{{ features.names.index(name) }}]))
+        return differs(vector, "a category differs");
+{% endfor %}
     for (size_t frame = 0; frame < frame_counts[vector]; frame++) {
         static int16_t scaled[SNN_FEATURES];
         snn_scale(raw + frame * SNN_COLUMNS, scaled);
         if (memcmp(scaled, frames + frame * SNN_FEATURES, sizeof scaled)) return differs(vector, "a feature differs");
     }
-    if (snn_classify(&state, raw, frame_counts[vector]) != classes[vector]) return differs(vector, "the class from raw values differs");
+    if (snn_classify(&state, raw, SNN_FRAMES) != classes[vector]) return differs(vector, "the class from raw values differs");
 #endif
 {% endif %}
     return 0;

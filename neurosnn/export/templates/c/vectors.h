@@ -7,6 +7,14 @@ static const int16_t features[] = { {{- vectors.codes.values|list_of -}} };
 #ifndef SNN_NO_FLOAT
 #include <math.h>
 static const double rows[] = { {{- vectors.rows|doubles -}} };
+{% if features.text_names %}
+/* The categories in those rows, as they were written. */
+static const char *const texts[VECTORS][{{ features.text_names|length }}] = {
+{% for row in vectors.texts %}
+    { {{- row|map("string")|join(", ") -}} },
+{% endfor %}
+};
+{% endif %}
 #endif
 {% else %}
 static const uint32_t input_starts[VECTORS + 1] = { {{- vectors.inputs.offsets|list_of -}} };

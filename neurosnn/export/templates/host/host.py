@@ -12,6 +12,7 @@ With a peak readout the outputs' threshold is out of reach: read their potential
 
 import json
 import math
+import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from typing import Any
 
 MODEL = json.loads(Path(__file__).with_name("host.json").read_text("utf-8"))
 LOW, HIGH = -32767, 32767
+DECIMAL = re.compile(r"[+-]?(\d+\.\d*([eE][+-]?\d+)?|\d+[eE][+-]\d+|\d+,00?)", re.ASCII)
 Row = Mapping[str, Any] | Sequence[Any]
 
 
@@ -26,34 +28,76 @@ def _fold(text: str) -> str:
     return text.encode().strip().lower().decode()
 
 
+def _category_key(text: str) -> str:
+    """2.0, 2,00 and 2e+0 are all 2."""
+    if DECIMAL.fullmatch(text) and math.isfinite(value := float(text.replace(",", "."))):
+        return str(int(value)) if value.is_integer() else repr(value)
+    return _fold(text)
+
+
+def _category(column: Mapping[str, Any], value: Any) -> int | None:
+    """Its position in the column's list. A number is the category that reads as it, if any does, or else a position."""
+    if value is None or (not isinstance(value, str) and math.isnan(value)):
+        return None
+    text, categories = str(value).encode().strip().decode(), column["categories"]
+    if text in categories:
+        return categories.index(text)
+    keys = [_category_key(category) for category in categories]
+    if text not in MODEL["gap_words"]["text"] and _category_key(text) in keys:
+        return keys.index(_category_key(text))
+    has_numbers = any(DECIMAL.fullmatch(key) or key.lstrip("-").isdecimal() for key in keys)
+    return None if isinstance(value, str | bool) or has_numbers else int(value)
+
+
+def _number(value: Any) -> float:
+    if not isinstance(value, str):
+        return math.nan if value is None else float(value)
+    if _fold(value) in MODEL["gap_words"]["number"]:
+        return math.nan
+    if re.fullmatch(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*", value):
+        raise ValueError(f"{value!r} may have a decimal comma or a thousands separator")
+    return float(value.replace(",", "."))
+
+
+def _in_column_order(row: Row) -> Sequence[Any]:
+    if not isinstance(row, Mapping):
+        return row
+    by_name = {_fold(name): value for name, value in row.items()}
+    return [by_name[_fold(column["name"])] for column in MODEL["features"]["columns"]]
+
+
 def features(row: Row) -> list[int]:
-    """One frame's int16 features, from values by column name or in column order. None and NaN are gaps."""
-    columns = MODEL["features"]["columns"]
-    if isinstance(row, Mapping):
-        by_name = {_fold(name): value for name, value in row.items()}
-        row = [by_name[_fold(column["name"])] for column in columns]
+    """One frame's int16 features, from numbers or text as written, by column name or in column order."""
     codes = []
-    for column, value in zip(columns, row, strict=True):
+    for column, given in zip(MODEL["features"]["columns"], _in_column_order(row), strict=True):
         if column["kind"] == "text":
-            # A category is its text, or its position in the list.
-            given = _fold(value) if isinstance(value, str) else value
-            codes += [HIGH if given in (name, at) else LOW for at, name in enumerate(column["categories"])]
+            position = _category(column, given)
+            codes += [HIGH if at == position else LOW for at in range(len(column["categories"]))]
             continue
-        gap = value is None or math.isnan(value)
+        value = _number(given)
+        gap = math.isnan(value)
         knots, levels = column["knots"], column["codes"]
-        value = min(max(column["fill"] if gap else float(value), knots[0]), knots[-1])
+        value = min(max(column["fill"] if gap else value, knots[0]), knots[-1])
         at = bisect_right(knots[1:-1], value)
         slope = (levels[at + 1] - levels[at]) / (knots[at + 1] - knots[at])
-        codes += [levels[at] + int((value - knots[at]) * slope)] + [HIGH if gap else LOW] * column["flags_gaps"]
+        codes += [levels[at] + int((value - knots[at]) * slope)]
+        if column["flags_gaps"]:
+            codes.append(HIGH if gap else LOW)
     return codes
 
 
 def encode(frames: Sequence[Row]) -> list[list[int]]:
-    """Spike counts by [step][channel]. The bias spikes are the last channels."""
-    encoder, inputs = MODEL["encoder"], MODEL["inputs"]
-    raster = [[0] * inputs + [int(step == at) for at in MODEL["bias_steps"]] for step in range(MODEL["steps"])]
+    """Spike counts by [step][channel]. The bias spikes are the last channels.
+
+    Frames of nothing but gaps at the end of a series are padding. A longer series than usual gets more steps.
+    """
+    encoder, inputs, frames = MODEL["encoder"], MODEL["inputs"], [_in_column_order(row) for row in frames]
+    while MODEL["features"]["kind"] == "series" and frames and all(math.isnan(_number(value)) for value in frames[-1]):
+        frames.pop()
+    steps = MODEL["steps"] + max(0, len(frames) - encoder["frames"]) * encoder["steps_per_frame"]
+    raster = [[0] * inputs + [int(step == at) for at in MODEL["bias_steps"]] for step in range(steps)]
     references: dict[int, int] = {}
-    for frame, row in enumerate(frames[: encoder["frames"]]):
+    for frame, row in enumerate(frames):
         codes, start = features(row), frame * encoder["steps_per_frame"]
         for channel, (feature, table) in enumerate(zip(encoder["feature"], encoder["table"], strict=True)):
             bins = encoder["tables"][table]
@@ -68,7 +112,7 @@ def encode(frames: Sequence[Row]) -> list[list[int]]:
 
 
 def _score(index: int, spikes: Sequence[Sequence[int]], potentials: Sequence[Sequence[float]]) -> float:
-    readout, steps = MODEL["readout"], MODEL["steps"]
+    readout, steps = MODEL["readout"], len(spikes)
     if readout["kind"] == "peak":
         return max(row[index] for row in potentials)
     neuron = 0 if readout["kind"] == "template" else index
