@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from neurosnn.data import labels as class_labels
 from neurosnn.data.dataset import Dataset
-from neurosnn.data.roles.clocks import Rhythm
+from neurosnn.data.roles.clocks import Rhythm, holds_dates
 from neurosnn.data.roles.likeness import Codes
-from neurosnn.data.roles.names import is_label_name, units_per_second
+from neurosnn.data.roles.names import is_case_name, is_id_name, is_label_name, is_time_name, units_per_second
 from neurosnn.data.roles.proposal import Proposal
 from neurosnn.data.schema import Column, Hints, Role, Schema
 from neurosnn.data.series import long_form
@@ -32,15 +32,21 @@ def label_place(cells: Cells, hints: Hints) -> tuple[int, str]:
         return cells.label, "the file says so"
     last = len(cells.names) - 1
     named = [at for name in ("class", "label") if (at := cells.find(name)) is not None]
-    # A log's label often stands before its channels, and a measurement at the end is then no class.
-    if named and not is_label_name(cells.names[last]) and cells.is_numeric(last) and _is_measurement(cells, last):
+    if named and not is_label_name(cells.names[last]) and _is_no_label(cells, last):
         return named[0], "its name says so"
     return last, "the last column"
 
 
-def _is_measurement(cells: Cells, column: int) -> bool:
-    values = pd.Series(cells.numbers(column)).dropna()
-    return bool((values % 1 != 0).any() or values.min() < -1 or values.nunique() > 20)
+def _is_no_label(cells: Cells, column: int) -> bool:
+    """A log's label often stands before its channels, its clock or a remark."""
+    is_long_form = any(map(is_case_name, cells.names)) and any(map(is_time_name, cells.names))
+    values = cells.values(column)
+    if is_long_form or values.nunique() < 2 or holds_dates(values) or is_id_name(cells.names[column]):
+        return True
+    if not cells.is_numeric(column):
+        return False
+    numbers = values.dropna()
+    return bool((numbers % 1 != 0).any() or numbers.min() < -1 or numbers.nunique() > 20)
 
 
 def _hinted_roles(cells: Cells, hints: Hints) -> dict[str, Column]:

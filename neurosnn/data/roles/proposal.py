@@ -14,6 +14,7 @@ from neurosnn.data.roles.unusable import names_each_row, without_information
 from neurosnn.data.schema import Column, Kind, Role
 
 _FEWEST_FRAMES = 4
+_MOST_SLIPS = 2
 # A count that starts again this soon is as likely to be the hour of the day, or a factor of a designed experiment.
 _LONGEST_CYCLE = 50
 _SHORTEST_UNNAMED_CASE = 8
@@ -138,12 +139,18 @@ class Proposal:
             cases = Rhythm.of(times).stretches
         else:
             cases = np.zeros(len(self.frame), np.intp)
-        # A few mixed cases are slips in a file of series, which reading the series then names.
-        looks_right = np.median(np.bincount(cases)) >= _FEWEST_FRAMES and pure_share(cases, self.labels) >= 0.9
+        looks_right = np.median(np.bincount(cases)) >= _FEWEST_FRAMES and self._has_a_label_each(cases)
         if is_wanted or (looks_right and cases.max() + 1 >= (2 if is_named else 4) and self._has_channel(cases)):
             self.cases, self.times = cases, times
             if time:
                 self._set(time, "time", "it orders the rows of each case")
+
+    def _has_a_label_each(self, cases: Codes) -> bool:
+        """But for a few slips, which reading the series then names."""
+        given = self.labels >= 0
+        rows = pd.Series(self.labels[given]).groupby(cases[given]).value_counts()
+        odd_rows = rows.sum() - rows.groupby(level=0).max().sum()
+        return pure_share(cases, self.labels) >= 0.9 or odd_rows <= _MOST_SLIPS
 
     def _has_channel(self, cases: Codes) -> bool:
         return any(

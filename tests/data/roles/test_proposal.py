@@ -87,3 +87,16 @@ def test_inspect_gives_each_role_with_its_reason(cli, saved):
     lines = [" ".join(line.split()) for line in printed.splitlines()]
     assert {"subject group its rows come in runs", "s4 unused given", "s0 feature numbers"} <= set(lines)
     assert "split by group" in printed
+
+
+def test_a_label_that_is_called_one_need_not_be_last(saved):
+    frame = generated.shaking(0, 6)
+    for reordered in (frame[frame.columns[::-1]], frame.assign(remarks="checked")):
+        assert read_data(saved(reordered)).label_name == "class"
+
+
+def test_one_mistyped_label_does_not_turn_series_into_a_table(saved):
+    frame = generated.shaking(0, 6)
+    frame.loc[3, "class"] = "shake"
+    with pytest.raises(NeurosnnError, match=r"line 5.*differs from the label"):
+        read_data(saved(frame))
