@@ -34,7 +34,7 @@ extensions = [
 setup(
     packages=sorted({*find_packages(include=["neurosnn", "neurosnn.*"]), *(f"neurosnn.{name}" for name in SIBLINGS)}),
     package_dir={"neurosnn": "neurosnn"} | {f"neurosnn.{name}": name for name in SIBLINGS},
-    package_data={"": ["py.typed", "*.toml", "templates/*", "templates/*/*"]},
+    package_data={"": ["py.typed", "*.toml", "*.json", "templates/*", "templates/*/*", "templates/*/*/*"]},
     include_package_data=False,
     ext_modules=cythonize(
         extensions,

@@ -38,6 +38,7 @@ def _fail_if_guessing(summary: dict[str, Any]) -> None:
 @options.out("DIR", "The folder for the model, the report and the exports.")
 @options.test
 @options.training
+@options.budget
 @options.as_json
 def build(data: tuple[str, ...], out: Path, test: str | None, as_json: bool, **training: Any) -> None:
     """Train, check in Brian2, quantize, emulate and export.
@@ -100,6 +101,7 @@ def train(
     from neurosnn.support import files
     from neurosnn.training import fit
     from neurosnn.training.loop import remove_checkpoint
+    from neurosnn.training.options import Interrupted, Options
 
     files.check_file(out, storage.is_model_file)
     hints = options.take_hints(keywords)
@@ -109,16 +111,14 @@ def train(
         if targets is None:
             dataset = _read(data, hints)
             tested = dataset.test if test is None else read_test(dataset, test)
-            model = fit.fit_classifier(dataset, fit.Options(**keywords))
+            model = fit.fit_classifier(dataset, Options(**keywords))
         elif test or hints != Hints() or len(data) > 1:
             raise NeurosnnError(
                 "--targets takes one file of input spikes; --test, --label and the like are for classes"
             )
         else:
-            model = fit.fit_spike_trains(
-                read_spikes(data[0]), read_spikes(targets), fit.Options(**{"hw": None} | keywords)
-            )
-    except fit.Interrupted as stop:
+            model = fit.fit_spike_trains(read_spikes(data[0]), read_spikes(targets), Options(**{"hw": None} | keywords))
+    except Interrupted as stop:
         # A finished model of an earlier run is worth more than this one.
         history = storage.load(out).history if out.exists() and out.stat().st_size else None
         replaces = not out.exists() or (history is not None and not history.finished)
@@ -137,16 +137,6 @@ def train(
     options.tell(f"wrote {out}")
 
 
-def _list_of(kind: type) -> Any:
-    def parse(_: click.Context, __: click.Parameter, text: str | None) -> tuple[Any, ...] | None:
-        try:
-            return None if text is None else tuple(sorted({kind(part) for part in text.split(",")}))
-        except ValueError:
-            raise click.BadParameter(f"{text!r} is not a list of numbers such as 2,4,8") from None
-
-    return parse
-
-
 @click.command()
 @options.data
 @options.out("DIR", "The folder for the results.", default="search")
@@ -154,15 +144,21 @@ def _list_of(kind: type) -> Any:
 @click.option(
     "--min-accuracy", type=click.FloatRange(0, 100), metavar="X", help="Balanced, on validation rows: 0.95 or 95."
 )
-@click.option("--hidden", callback=_list_of(int), metavar="N,...", help="Hidden sizes.  [default: 8,16,32,64]")
-@click.option("--weight-bits", callback=_list_of(int), metavar="N,...", help="[default: 2,4,8]")
-@click.option("--table-entries", callback=_list_of(int), metavar="N,...", help="Longest tables.  [default: 32,1024]")
+@click.option("--hidden", callback=options.list_of(int), metavar="N,...", help="Hidden sizes.  [default: 8,16,32,64]")
+@click.option("--weight-bits", callback=options.list_of(int), metavar="N,...", help="[default: 2,4,8]")
+@click.option(
+    "--table-entries",
+    callback=options.list_of(int),
+    metavar="N,...",
+    help="Longest tables.  [default: to suit the kernel]",
+)
 @click.option(
     "--step-factors",
-    callback=_list_of(float),
+    callback=options.list_of(float),
     metavar="X,...",
     help="Multiples of the default time step.  [default: 1,2]",
 )
+@options.budget
 @options.test
 @options.learning
 @options.cluster
@@ -170,14 +166,14 @@ def _list_of(kind: type) -> Any:
 def search(data: tuple[str, ...], min_accuracy: float | None, as_json: bool, **keywords: Any) -> None:
     """Find the smallest network that works.
 
-    With --min-accuracy it picks the smallest that reaches it; with only --max-bytes, the most accurate that fits;
-    with neither, the smallest within one point of the best. Run it again to resume.
+    With --min-accuracy it picks the smallest that reaches it; with only a --max-... limit, the most accurate that
+    fits; with neither, the smallest within one point of the best. Run it again to resume.
 
     \b
     Example:
       neurosnn search iris --max-bytes 256 --out small
     """
-    from neurosnn.evaluation.verdict import split_lines
+    from neurosnn.evaluation.verdict import device_lines, split_lines
     from neurosnn.workflows import search as searching
 
     space = searching.Space(**options.given({name: keywords.pop(name) for name in vars(searching.Space())}))
@@ -190,6 +186,6 @@ def search(data: tuple[str, ...], min_accuracy: float | None, as_json: bool, **k
     ]
     tested = f"the chosen model scores {summary['accuracy']['fixed']:.1%} on {summary['test_rows']} test rows"
     tested += f", with a balanced accuracy of {summary['balanced_accuracy']:.1%}"
-    options.show(summary, [*table_lines(rows), tested, *split_lines(summary)], as_json)
+    options.show(summary, [*table_lines(rows), tested, *split_lines(summary), *device_lines(summary)], as_json)
     options.tell(f"wrote {keywords['out']}: model.snn, summary.json, pareto.csv, pareto.png")
     _fail_if_guessing(summary)

@@ -1,6 +1,7 @@
 """The commands that lead to hardware: quantize, export and hw."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -51,7 +52,7 @@ def quantize(
 
 @click.command()
 @click.argument("model", type=options.PATH)
-@click.option("--format", required=True, metavar="NAME", help="weights, c, verilog, xylo, netx or nir.")
+@click.option("--format", required=True, metavar="NAME", help="weights, c, arduino, verilog, xylo, netx or nir.")
 @options.out("DIR", "The folder for the files.")
 @click.option("--data", metavar="DATA", help="Take the test vectors from here.  [default: made-up ones]")
 @click.option(
@@ -67,7 +68,15 @@ def quantize(
     show_default=True,
     help="For verilog: multipliers. More is faster and larger.",
 )
-def export(model: Path, format: str, out: Path, data: str | None, prefix: str, lanes: int) -> None:
+@click.option(
+    "--counts-per-unit",
+    default="1",
+    callback=options.list_of(float, in_order=True),
+    metavar="X,...",
+    show_default=True,
+    help="For c: a sensor's counts in one unit of the data, for all columns or for each.",
+)
+def export(model: Path, format: str, out: Path, data: str | None, **settings: Any) -> None:
     """Write a quantized model for deployment, with test vectors.
 
     \b
@@ -81,7 +90,7 @@ def export(model: Path, format: str, out: Path, data: str | None, prefix: str, l
 
     loaded = storage.load(model)
     samples = None if data is None else read_for(loaded, data).samples
-    written = export_model(loaded, format, out, samples=samples, prefix=prefix, lanes=lanes)
+    written = export_model(loaded, format, out, samples=samples, **settings)
     options.tell(f"wrote {len(written)} files to {out}")
 
 

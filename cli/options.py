@@ -91,10 +91,30 @@ training = _together(
     threads,
     click.option("--resume", is_flag=True, help="Go on from where Ctrl-C or a crash stopped training."),
 )
+budget = _together(
+    click.option("--max-flash", type=click.IntRange(1), metavar="BYTES", help="For the C on a Cortex-M3."),
+    click.option("--max-ram", type=click.IntRange(1), metavar="BYTES", help="For the C's state."),
+    click.option("--max-instructions", type=click.IntRange(1), metavar="N", help="For one inference on a Cortex-M3."),
+)
 cluster = _together(
     click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Local processes.  [default: all cores]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run the trials on this Dask scheduler's workers."),
 )
+
+
+def list_of(kind: type, *, in_order: bool = False) -> Callable[[click.Context, click.Parameter, str | None], Any]:
+    """An option's callback, for numbers with commas between them."""
+
+    def parse(_: click.Context, __: click.Parameter, text: str | None) -> tuple[Any, ...] | None:
+        if text is None:
+            return None
+        try:
+            values = [kind(part) for part in text.split(",")]
+        except ValueError:
+            raise click.BadParameter(f"{text!r} is not a list of numbers such as 2,4,8") from None
+        return tuple(values if in_order else sorted(set(values)))
+
+    return parse
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -62,10 +62,11 @@ def model_lines(model: Mapping[str, Any]) -> list[str]:
             if layer["spiking"]
             else "does not spike"
         )
+        shape = f"{len(layer['knots'])} knots" if "knots" in layer else f"τ = {layer['tau_ms']:.4g} ms"
         lines.append(
             f"layer {number}: {layer['rows']} × {layer['size']} weights, "
             f"delays up to {layer['longest_delay_steps']} steps, "
-            f"{layer['kernel']} kernel with τ = {layer['tau_ms']:.4g} ms, {firing}"
+            f"{layer['kernel']} kernel with {shape}, {firing}"
         )
     lines.append(
         f"takes {model['takes']}" + (f": {_names(model['features'])}" if model["takes"] in ("table", "series") else "")

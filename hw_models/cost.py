@@ -15,9 +15,11 @@ class Cost:
     neuron_updates: int
     weight_bytes: int
     table_bytes: int
-    state_bytes: int
     latency_steps: int
-    latency_ms: float
+    latency_frames: int | None
+    """Of a series: how many it takes to give an answer."""
+    latency_ms: float | None
+    """The same in the signal's own time, if that is known. A table's row or an image has none."""
     energy_estimate_nj: float | None
     energy_source: str | None
 

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model
 from neurosnn.hw_models.formats import Signed
 from neurosnn.support.records import Record
 
-Format = Literal["weights", "c", "verilog", "xylo", "netx", "nir"]
+Format = Literal["weights", "c", "arduino", "verilog", "xylo", "netx", "nir"]
 Overflow = Literal["saturate", "wrap"]
 # Sums of registers this wide still fit the engine's 32-bit lanes.
 _Register = Annotated[int, Field(ge=-(1 << 27), le=1 << 27)]
@@ -49,6 +49,15 @@ class _Profile(Record):
     energy: Energy | None = None
 
     @property
+    def takes_any_kernel(self) -> bool:
+        """Unlike a chip, or a profile that brings its own tables."""
+        return False
+
+    @property
+    def longest_table(self) -> int | None:
+        return None
+
+    @property
     def weight_format(self) -> Signed:
         return Signed(self.weight_bits)
 
@@ -71,6 +80,14 @@ class TableProfile(_Profile):
     refractory_table: tuple[int, ...] | None = None
     hold_shift: int = Field(0, ge=0, le=20)
     """Each entry of the two tables above lasts 2^hold_shift steps."""
+
+    @property
+    def takes_any_kernel(self) -> bool:
+        return self.kernel_table is None and self.refractory_table is None
+
+    @property
+    def longest_table(self) -> int:
+        return self.table_entries
 
     @property
     def table_format(self) -> Signed:

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.math cimport rint, sqrtf
-from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, INT32_MIN, int16_t, int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
@@ -17,8 +17,10 @@ include "integer_rows.pxi"
 include "table.pxi"
 include "table_direct.pxi"
 include "table_screened.pxi"
+include "knots.pxi"
 include "leaky.pxi"
 include "backward.pxi"
+include "backward_knots.pxi"
 include "optimizer.pxi"
 include "least_squares.pxi"
 include "encode.pxi"

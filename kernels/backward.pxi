@@ -1,50 +1,37 @@
 # The long-term-memory gradient of one layer as a backward sweep. docs/learners.md has the equations.
 #
 # It takes spike lists and weights and recomputes the slopes itself, so any engine can do the forward pass.
-# Vectors are touched only where something arrives; the time between is bridged from tables of powers.
 
 
-@cython.final
-cdef class BackwardSweep(Scratch):
+cdef class Sweep(Scratch):
+    """A subclass has the three passes for its family of kernels."""
+
     cdef Schedule schedule
     cdef const float[:, ::1] weights
-    # What each number of elapsed steps does to the neuron's states.
-    cdef const float[::1] decay, synapse_decay, coupling, refractory_decay
     cdef float[:, ::1] weight_gradient
     cdef const int64_t[::1] offsets, term_offsets
     cdef const int32_t[::1] step, neuron, term_step, term_neuron
     cdef const float[::1] spike_gradient, term_gradient
-    cdef float leak_rate, synapse_rate, refractory_rate, gain, drop, slope_floor
+    cdef float slope_floor
     cdef int width, on_spike, refractory_steps
     # By spike of the sample: u′ and then λ; and whether the end of the refractory time released it.
     cdef float* adjoint
     cdef char* released
-    # By neuron.
+    # By neuron. While the gradient is spread, the first trace is Σλ·ε and the slope trace is −Σλ·ε′.
     cdef float* first_trace
     cdef float* second_trace
     cdef float* slope_trace
-    cdef float* recovery
-    cdef float* pending
     cdef float* carried
     cdef int32_t* visited
 
-    def __init__(
-        self, *, Schedule schedule, weights, int size, str on_spike, int refractory_steps,
-        decay, synapse_decay, coupling, refractory_decay,
-        float leak_rate, float synapse_rate, float refractory_rate, float gain, float drop, float slope_floor,
-    ):
-        self.schedule, self.weights = schedule, weights
-        self.decay, self.synapse_decay = decay, synapse_decay
-        self.coupling, self.refractory_decay = coupling, refractory_decay
-        self.leak_rate, self.synapse_rate, self.refractory_rate = leak_rate, synapse_rate, refractory_rate
-        self.gain, self.drop, self.slope_floor = gain, drop, slope_floor
+    def __init__(self, *, Schedule schedule, weights, int size, str on_spike, int refractory_steps, float slope_floor):
+        self.schedule, self.weights, self.slope_floor = schedule, weights, slope_floor
         self.width = vectors_for(size, 16) * 16
         self.on_spike, self.refractory_steps = ON_SPIKE[on_spike], refractory_steps
-        cdef float* by_neuron = <float*>self.allocate(6 * self.width * sizeof(float))
+        cdef float* by_neuron = <float*>self.allocate(5 * self.width * sizeof(float))
         self.first_trace, self.second_trace = by_neuron, by_neuron + self.width
-        self.slope_trace, self.recovery = by_neuron + 2 * self.width, by_neuron + 3 * self.width
-        self.pending, self.carried = by_neuron + 4 * self.width, by_neuron + 5 * self.width
-        self.visited = <int32_t*>self.allocate(self.width * sizeof(int32_t))
+        self.slope_trace, self.carried = by_neuron + 2 * self.width, by_neuron + 3 * self.width
+        self.visited = <int32_t*>(by_neuron + 4 * self.width)
 
     def run(
         self, *, tuple outputs, spike_gradient, tuple terms, term_gradient,
@@ -65,6 +52,7 @@ cdef class BackwardSweep(Scratch):
         self.spike_gradient, self.term_gradient, self.weight_gradient = spike_gradient, term_gradient, weight_gradient
         self.adjoint = <float*>self.allocate(longest_sample(self.offsets) * sizeof(float))
         self.released = <char*>self.allocate(longest_sample(self.offsets))
+        self.make_room()
         with nogil:
             mode = flush_subnormals()
             for sample in range(self.offsets.shape[0] - 1):
@@ -75,6 +63,72 @@ cdef class BackwardSweep(Scratch):
                 start = self.schedule.offsets[sample]
                 self.spread(sample, NULL if inputs == NULL else inputs + start, delays)
             restore_subnormals(mode)
+
+    cdef make_room(self):
+        pass
+
+    cdef void find_slopes(self, Py_ssize_t sample) noexcept nogil:
+        pass
+
+    cdef void find_adjoints(self, Py_ssize_t sample) noexcept nogil:
+        pass
+
+    cdef void spread(self, Py_ssize_t sample, float* inputs, float* delays) noexcept nogil:
+        pass
+
+    @cython.final
+    cdef inline bint releases(self, int gap_steps) noexcept nogil:
+        return gap_steps == self.refractory_steps and gap_steps > 1
+
+    @cython.final
+    cdef inline void settle(self, Py_ssize_t spike, int j, float time_gradient) noexcept nogil:
+        """Turn a spike's u′ into its λ. A released spike is no crossing: it moves with the spike before it."""
+        self.carried[j] = time_gradient if self.released[spike] else 0
+        self.adjoint[spike] = 0 if self.released[spike] else -time_gradient / self.adjoint[spike]
+
+    @cython.final
+    cdef inline void add_gradients(self, int slot, float* inputs, float* delays) noexcept nogil:
+        """For the rows that arrive in a slot, from the traces at its step."""
+        cdef const vf* kernel_sum = <vf*>self.first_trace
+        cdef vf* gradient
+        cdef int i, entry, row, vectors = self.width // LANES32
+        cdef bint with_times = inputs != NULL or delays != NULL
+        cdef float time_gradient
+        for entry in range(self.schedule.start[slot], self.schedule.start[slot + 1]):
+            row = self.schedule.row[entry]
+            gradient = <vf*>&self.weight_gradient[row, 0]
+            for i in range(vectors):
+                gradient[i] = gradient[i] + kernel_sum[i]
+            if with_times:
+                time_gradient = dot16(&self.weights[row, 0], self.slope_trace, self.width)
+                if inputs != NULL and self.schedule.cause[entry] >= 0:
+                    inputs[self.schedule.cause[entry]] += time_gradient
+                if delays != NULL:
+                    delays[row] += time_gradient
+
+
+@cython.final
+cdef class ExponentialSweep(Sweep):
+    """Vectors are touched only where something arrives; the time between is bridged from tables of powers."""
+
+    # What each number of elapsed steps does to the neuron's states.
+    cdef const float[::1] decay, synapse_decay, coupling, refractory_decay
+    cdef float leak_rate, synapse_rate, refractory_rate, gain, drop
+    # By neuron.
+    cdef float* recovery
+    cdef float* pending
+
+    def __init__(
+        self, *, decay, synapse_decay, coupling, refractory_decay,
+        float leak_rate, float synapse_rate, float refractory_rate, float gain, float drop, **common,
+    ):
+        super().__init__(**common)
+        self.decay, self.synapse_decay = decay, synapse_decay
+        self.coupling, self.refractory_decay = coupling, refractory_decay
+        self.leak_rate, self.synapse_rate, self.refractory_rate = leak_rate, synapse_rate, refractory_rate
+        self.gain, self.drop = gain, drop
+        self.recovery = <float*>self.allocate(2 * self.width * sizeof(float))
+        self.pending = self.recovery + self.width
 
     cdef inline void advance(
         self, float* fed, float* feeding, const float* fed_decays, const float* feeding_decays, int steps
@@ -118,7 +172,7 @@ cdef class BackwardSweep(Scratch):
             if gap:
                 slope = self.gain * current - self.leak_rate * potential - self.refractory_rate * r
             self.adjoint[spike - start] = max(slope, self.slope_floor)
-            self.released[spike - start] = self.visited[j] >= 0 and gap == self.refractory_steps and gap > 1
+            self.released[spike - start] = self.visited[j] >= 0 and self.releases(gap)
             self.visited[j] = step
             if self.on_spike == REPLACE:
                 self.recovery[j] = -self.drop
@@ -153,9 +207,7 @@ cdef class BackwardSweep(Scratch):
             total = self.spike_gradient[spike] + self.carried[j] - self.recovery[j] * self.drop * self.refractory_rate
             if self.on_spike == REPLACE:
                 self.recovery[j] = 0
-            # A released spike is no crossing: it moves with the spike before it.
-            self.carried[j] = total if self.released[spike - start] else 0
-            self.adjoint[spike - start] = 0 if self.released[spike - start] else -total / self.adjoint[spike - start]
+            self.settle(spike - start, j, total)
             self.pending[j] += self.adjoint[spike - start]
 
     cdef inline void inject(self, int j, int steps, float adjoint) noexcept nogil:
@@ -166,13 +218,11 @@ cdef class BackwardSweep(Scratch):
         """Run Σλ·ε and Σλ·exp(−Δ/τ) backward over the arrivals; Σλ·ε′ is a mix of the two."""
         cdef vf* kernel_sum = <vf*>self.first_trace
         cdef vf* decay_sum = <vf*>self.second_trace
-        cdef vf* gradient
         cdef vf gain = vf_all(self.gain), synapse_rate = vf_all(self.synapse_rate)
         cdef Py_ssize_t start = self.offsets[sample], spike = self.offsets[sample + 1] - 1
         cdef Py_ssize_t term = self.term_offsets[sample + 1] - 1
-        cdef int i, slot, entry, row, step, vectors = self.width // LANES32
+        cdef int i, slot, step, vectors = self.width // LANES32
         cdef bint started = False, with_times = inputs != NULL or delays != NULL
-        cdef float time_gradient
         memset(self.first_trace, 0, self.width * sizeof(float))
         memset(self.second_trace, 0, self.width * sizeof(float))
         for slot in range(self.schedule.slots - 1, -1, -1):
@@ -195,14 +245,4 @@ cdef class BackwardSweep(Scratch):
             if with_times:
                 for i in range(vectors):
                     (<vf*>self.slope_trace)[i] = kernel_sum[i] * synapse_rate - decay_sum[i] * gain
-            for entry in range(self.schedule.start[slot], self.schedule.start[slot + 1]):
-                row = self.schedule.row[entry]
-                gradient = <vf*>&self.weight_gradient[row, 0]
-                for i in range(vectors):
-                    gradient[i] = gradient[i] + kernel_sum[i]
-                if with_times:
-                    time_gradient = dot16(&self.weights[row, 0], self.slope_trace, self.width)
-                    if inputs != NULL and self.schedule.cause[entry] >= 0:
-                        inputs[self.schedule.cause[entry]] += time_gradient
-                    if delays != NULL:
-                        delays[row] += time_gradient
+            self.add_gradients(slot, inputs, delays)

@@ -22,6 +22,13 @@ class ScheduleHandle:
     """A batch's arrivals at a layer, which only the kernels can read."""
 
 
+class Knots(Protocol):
+    """A piecewise-linear kernel, as neurosnn.core.knots gives it."""
+
+    @property
+    def age_steps(self) -> Ints: ...
+
+
 class LayerArguments(TypedDict):
     schedule: ScheduleHandle
     size: int
@@ -88,6 +95,15 @@ class Screen(TypedDict):
 
 class ScreenedArguments(TableArguments, Screen):
     pass
+
+
+class SweepArguments(TypedDict):
+    schedule: ScheduleHandle
+    weights: Singles
+    size: int
+    on_spike: str
+    refractory_steps: int
+    slope_floor: float
 
 
 class LeastSquaresArguments(TypedDict):
@@ -159,6 +175,11 @@ class Build(Protocol):
         threshold: float, drop: float, most_spikes: int, **common: Unpack[LayerArguments],
     ) -> LayerRun: ...  # fmt: skip
 
+    def FloatKnotRun(
+        self, *, weights: Doubles, kernel: Knots, recovery: Knots, threshold: float, past: SpikeArrays | None,
+        **common: Unpack[LayerArguments],
+    ) -> LayerRun: ...  # fmt: skip
+    def TableKnotRun(self, *, kernel: Knots, recovery_knots: Knots, **table: Unpack[TableArguments]) -> LayerRun: ...
     def DirectTableRun(
         self, *, past_offsets: Longs | None = None, past_steps: Ints | None = None, **table: Unpack[TableArguments]
     ) -> LayerRun: ...
@@ -169,12 +190,15 @@ class Build(Protocol):
         self, *, weights: Shorts, largest_weight: int, currents: Ints | None, **arguments: Unpack[LeakyArguments]
     ) -> LayerRun: ...
 
-    def BackwardSweep(
-        self, *, schedule: ScheduleHandle, weights: Singles, size: int, on_spike: str, refractory_steps: int,
-        decay: Singles, synapse_decay: Singles, coupling: Singles, refractory_decay: Singles,
-        leak_rate: float, synapse_rate: float, refractory_rate: float, gain: float, drop: float, slope_floor: float,
+    def ExponentialSweep(
+        self, *, decay: Singles, synapse_decay: Singles, coupling: Singles, refractory_decay: Singles,
+        leak_rate: float, synapse_rate: float, refractory_rate: float, gain: float, drop: float,
+        **common: Unpack[SweepArguments],
     ) -> BackwardRun: ...  # fmt: skip
-
+    def KnotSweep(
+        self, *, kernel: Knots, derivative_change: Singles, recovery_slope: float, recovery_steps: int,
+        **common: Unpack[SweepArguments],
+    ) -> BackwardRun: ...  # fmt: skip
     def RepairedStep(self, **arguments: Unpack[LeastSquaresArguments]) -> RepairedRun: ...
 
     def PublishedStep(self, **arguments: Unpack[LeastSquaresArguments]) -> PublishedRun: ...

@@ -58,6 +58,11 @@ cdef class LayerRun(Scratch):
         self.ready[lane] = NEVER if self.on_spike == STOP else step + self.refractory_steps
 
     @cython.final
+    cdef inline void keep_peak(self, int step, int lane, double potential) noexcept nogil:
+        if step == 0 or potential > self.peaks[lane]:
+            self.peaks[lane], self.peak_steps[lane] = potential, step
+
+    @cython.final
     cdef inline int list_flagged(self, const uint64_t* flags, int words) noexcept nogil:
         cdef int word, count = 0
         for word in range(words):

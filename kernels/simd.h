@@ -51,6 +51,10 @@ typedef uint16_t vs_unsigned VECTOR(uint16_t, VECTOR_BYTES);
 static inline vs vs_wrapping_add(vs a, vs b) { return (vs)((vs_unsigned)a + (vs_unsigned)b); }
 static inline vs vs_wrapping_subtract(vs a, vs b) { return (vs)((vs_unsigned)a - (vs_unsigned)b); }
 
+typedef uint32_t vi_unsigned VECTOR(uint32_t, VECTOR_BYTES);
+static inline vi vi_wrapping_add(vi a, vi b) { return (vi)((vi_unsigned)a + (vi_unsigned)b); }
+static inline vi vi_wrapping_multiply(vi a, vi b) { return (vi)((vi_unsigned)a * (vi_unsigned)b); }
+
 /* Each lane holds two int16 values: low * low + high * high. */
 static inline vi vi_multiply_pairs(vi a, vi b) {
 #if VECTOR_BYTES == 64

@@ -19,6 +19,8 @@ cdef extern from "simd.h" nogil:
     vd vd_where_greater(vd left, vd right, vd then, vd otherwise)
     vs vs_wrapping_add(vs a, vs b)
     vs vs_wrapping_subtract(vs a, vs b)
+    vi vi_wrapping_add(vi a, vi b)
+    vi vi_wrapping_multiply(vi a, vi b)
     vi vi_multiply_pairs(vi a, vi b)
     void vi_store_doubles(vi value, double* to)
     int32_t pair_of(int32_t low, int32_t high)

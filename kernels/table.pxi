@@ -1,4 +1,4 @@
-# What the two forms of the table engine share. Both give the sum of docs/arithmetic.md exactly.
+# What the forms of the table engine share. All give the sum of docs/arithmetic.md exactly.
 
 
 cdef class TableRun(IntegerRun):
@@ -12,14 +12,15 @@ cdef class TableRun(IntegerRun):
     cdef Py_ssize_t ring, history_stride
 
     def __init__(
-        self, *, weights, int largest_weight, taps, recovery, threshold, int state_bits, bint wraps,
-        bint keeps_every_slot, **common,
+        self, *, weights, int largest_weight, taps, recovery, threshold, int state_bits, bint wraps, **common,
     ):
         super().__init__(**common)
         self.taps, self.refractory, self.threshold, self.wraps = taps, recovery, threshold, wraps
         self.highest = (<int64_t>1 << (state_bits - 1)) - 1
         self.lowest = -self.highest - 1
         self.set_weights(weights, largest_weight)
+
+    cdef make_history(self, bint keeps_every_slot):
         self.ring = CHUNK
         while self.ring < self.schedule.most_slots and (keeps_every_slot or self.ring < self.taps.shape[0] + CHUNK):
             self.ring *= 2
@@ -41,10 +42,14 @@ cdef class TableRun(IntegerRun):
                 )
 
     @cython.final
+    cdef inline int64_t fitted(self, int64_t total) noexcept nogil:
+        if self.wraps:
+            return ((total - self.lowest) & (self.highest - self.lowest)) + self.lowest
+        return max(self.lowest, min(total, self.highest))
+
+    @cython.final
     cdef inline int64_t narrow(self, int64_t total) noexcept nogil:
         if self.lowest <= total <= self.highest:
             return total
         self.overflows += 1
-        if self.wraps:
-            return ((total - self.lowest) & (self.highest - self.lowest)) + self.lowest
-        return self.highest if total > self.highest else self.lowest
+        return self.fitted(total)

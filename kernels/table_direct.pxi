@@ -28,7 +28,8 @@ cdef class DirectTableRun(TableRun):
     def __init__(self, *, past_offsets=None, past_steps=None, **arithmetic):
         cdef Py_ssize_t k, padded
         cdef int64_t area = 1
-        super().__init__(keeps_every_slot=True, **arithmetic)
+        super().__init__(**arithmetic)
+        self.make_history(keeps_every_slot=True)
         self.past_offsets, self.past_steps, self.has_past = past_offsets, past_steps, past_offsets is not None
         padded = self.taps.shape[0] + 2 * PAIR_TILE
         self.pairs = <int32_t*>self.allocate(self.history_stride * GROUP * sizeof(int32_t))

@@ -44,7 +44,8 @@ cdef class ScreenedTableRun(TableRun):
         spike_error_decay, spike_error, surely_quiet, surely_firing, safe_low, safe_high, **arithmetic,
     ):
         cdef Py_ssize_t k
-        super().__init__(keeps_every_slot=False, **arithmetic)
+        super().__init__(**arithmetic)
+        self.make_history(keeps_every_slot=False)
         self.decay, self.coupling, self.drop = decay, coupling, drop
         self.decays[CURRENT], self.decays[RECOVERY] = synapse_decay, refractory_decay
         self.decays[INPUT_ERROR], self.input_error = input_error_decay, input_error

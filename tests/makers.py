@@ -56,6 +56,23 @@ def random_neuron(rng, on_spike=("add", "add", "replace", "stop"), kernels=("alp
     )
 
 
+def random_knot_neuron(rng):
+    kernel = pick(rng, "ramp", "triangle", "box", "piecewise-linear")
+    knots = np.stack(
+        [np.sort(pick(rng, [0, 2, 2, 9], [1, 3, 5, 7.2], rng.uniform(1, 40, 4))), rng.uniform(0.1, 1, 4)], 1
+    )
+    return random_neuron(rng, kernels=["alpha"]).replace(
+        kernel=kernel,
+        knots=knots.tolist() if kernel == "piecewise-linear" else None,
+        tau_refractory_ms=pick(rng, 0.1, 2, 7.3, 100),
+        refractory_shape=pick(rng, None, "step"),
+    )
+
+
+def random_knot_network(rng, layers=2):
+    return random_network(rng, [random_knot_neuron(rng) for _ in range(layers)])
+
+
 def random_network(rng, neurons=None, sizes=None, steps=60, dt_ms=0.5, plain=False):
     """Scaled so that every spiking layer fires a few times."""
     neurons = neurons or [random_neuron(rng) for _ in range(rng.integers(1, 4))]
@@ -121,6 +138,28 @@ def arbitrary_table_network(rng):
             )
         )
     return FixedNetwork(profile=profile, dt_ms=0.5, steps=int(rng.integers(1, 50)), inputs=sizes[0], layers=layers)
+
+
+def _with_few_knots(rng, table):
+    """Straight pieces, some with a jump between them, within the table's own range."""
+    lowest, highest, pieces = table.entries.min(), table.entries.max(), []
+    for length in rng.integers(1, 12, rng.integers(1, 4)):
+        start, end = rng.integers(lowest, highest + 1, 2)
+        pieces.append(start + int((end - start) / length) * np.arange(length))
+    return Table(entries=np.concatenate(pieces))
+
+
+def arbitrary_knot_network(rng):
+    fixed = arbitrary_table_network(rng)
+    layers = [
+        layer.replace(kernel=_with_few_knots(rng, layer.kernel), refractory=_with_few_knots(rng, layer.refractory))
+        for layer in fixed.layers
+    ]
+    return fixed.replace(layers=layers)
+
+
+def quantized_knot_network(rng):
+    return quantized_table_network(rng, neurons=[random_knot_neuron(rng) for _ in range(2)])
 
 
 def quantized_table_network(rng, **shape):
@@ -217,3 +256,6 @@ def table_network(weights, kernel, threshold, steps=4, **profile):
     return FixedNetwork(
         profile=neurosnn.load_profile("lut8", **profile), dt_ms=1, steps=steps, inputs=len(weights), layers=[layer]
     )
+
+
+TABLE_NETWORKS = [arbitrary_table_network, quantized_table_network, arbitrary_knot_network, quantized_knot_network]

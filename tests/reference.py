@@ -4,6 +4,7 @@ Spikes are lists of (step, neuron), for one sample.
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,8 +22,29 @@ def arrivals(layer, spikes):
     ]
 
 
-def epsilon(neuron, s):
-    s = np.maximum(s, 0)
+def line_through(points, s, dt):
+    """From (0, 0) through (ms, value), each on its nearest step. At a jump it still has the value from before."""
+    values, age = np.zeros(len(s)), np.rint(s / dt)
+    for (start, first), (end, last) in pairwise([(0, 0), *((whole_steps(time, dt), value) for time, value in points)]):
+        inside = (start < age) & (age <= end)
+        values[inside] = first + (last - first) * (age[inside] - start) / (end - start)
+    return values
+
+
+def rho(neuron, s, dt):
+    drop, lasts = neuron.refractory_gain * neuron.threshold, neuron.tau_refractory_ms
+    if neuron.kernel not in ("ramp", "triangle", "box", "piecewise-linear"):
+        return -drop * np.exp(-s / lasts)
+    return -drop * ((s == 0) + line_through([(0, 1), (max(lasts, dt), neuron.refractory_shape == "step")], s, dt))
+
+
+def epsilon(neuron, s, dt):
+    s, width = np.maximum(s, 0), max(1, whole_steps(neuron.tau_ms, dt)) * dt
+    if neuron.kernel == "ramp":
+        return s / neuron.tau_ms
+    shapes = {"triangle": [(width, 1), (2 * width, 0)], "box": [(0, 1), (width, 1)], "piecewise-linear": neuron.knots}
+    if neuron.kernel in shapes:
+        return line_through(shapes[neuron.kernel], s, dt)
     if neuron.kernel == "non-leaky":
         return 1 - np.exp(-s / neuron.tau_ms)
     slow, fast = neuron.tau_ms, neuron.tau_synapse_ms or neuron.tau_ms
@@ -41,7 +63,7 @@ def kernel_sum_layer(layer, spikes, steps, dt):
     due = [(step + neuron.input_latency_steps, row) for step, row in arrivals(layer, spikes)]
     fired, potentials = [], np.zeros((steps, layer.size))
     for j in range(layer.size):
-        terms = [(first, layer.weights[row, j] * epsilon(neuron, (n - first + 1) * dt)) for first, row in due]
+        terms = [(first, layer.weights[row, j] * epsilon(neuron, (n - first + 1) * dt, dt)) for first, row in due]
         drive, own, last = sum((term for _, term in terms), np.zeros(steps)), np.zeros(steps), None
         for now in range(steps):
             u = potentials[now, j] = drive[now] + own[now]
@@ -53,13 +75,12 @@ def kernel_sum_layer(layer, spikes, steps, dt):
                     break
                 fired.append((now, j))
                 last, since = now, np.maximum(n - now, 0) * dt
-                rho = -neuron.refractory_gain * neuron.threshold * np.exp(-since / neuron.tau_refractory_ms)
                 if neuron.on_spike == "clear":
                     drive = sum((term for first, term in terms if first > now), np.zeros(steps))
                 elif neuron.on_spike == "reset":
                     own = own - u * (1 if neuron.kernel == "non-leaky" else np.exp(-since / neuron.tau_ms))
                 else:
-                    own = rho + (0 if neuron.on_spike == "replace" else own)
+                    own = rho(neuron, since, dt) + (0 if neuron.on_spike == "replace" else own)
                 u = drive[now] + own[now]
     return sorted(fired), potentials
 

@@ -10,11 +10,12 @@ ASKS_FOR_THE_ENGINE = re.compile(r"isinstance\([^)]*(Table|Leaky)(Profile|Layer|
 def test_only_the_engines_ask_which_engine_they_have():
     sources = [path for folder in ("neurosnn", "cli", "hw_models") for path in (ROOT / folder).rglob("*.py")]
     asking = {str(path.relative_to(ROOT)) for path in sources if ASKS_FOR_THE_ENGINE.search(path.read_text())}
-    # Each engine's layer record refuses a profile of the other one.
+    # Each engine's layer record refuses a profile of the other one, and the C has its own code for each.
     assert asking == {
         "neurosnn/backends/table/engine.py",
         "neurosnn/backends/leaky/engine.py",
         "neurosnn/core/fixed.py",
+        "neurosnn/export/c/layout.py",
     }
 
 

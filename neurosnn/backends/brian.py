@@ -31,7 +31,22 @@ _RESETS = {
 }
 
 
+# A piecewise-linear kernel's slopes change at its knots, each of which is a synaptic pathway with its own delay.
+_KNOT_EQUATIONS = """
+    dv/dt = x / ms : 1
+    dr/dt = y / ms : 1
+    x : 1
+    y : 1
+    u = v + r : 1
+    count : integer
+    done : boolean
+    peak : 1
+"""
+
+
 def _equations(neuron: Neuron) -> str:
+    if neuron.is_piecewise_linear:
+        return _KNOT_EQUATIONS
     equal = abs(neuron.synapse_rate - neuron.leak_rate) <= _EQUAL_RATES * neuron.leak_rate
     return f"""
         dv/dt = gain * x - v / tau : 1
@@ -42,6 +57,16 @@ def _equations(neuron: Neuron) -> str:
         done : boolean
         peak : 1
     """
+
+
+def _recovery_slope_per_ms(neuron: Neuron, dt_ms: float) -> float:
+    return float(neuron.recovery_knots(dt_ms).slope_change[:1].sum() / dt_ms) if neuron.is_piecewise_linear else 0.0
+
+
+def _slope_reset(neuron: Neuron) -> str:
+    if not neuron.is_piecewise_linear:
+        return ""
+    return "\ny = rise" if neuron.on_spike == "replace" else "\ny += rise"
 
 
 @dataclass
@@ -130,7 +155,7 @@ class Brian2Model:
         if neuron.spiking:
             firing = {
                 "threshold": "u >= theta and not done" if neuron.on_spike == "stop" else "u >= theta",
-                "reset": _RESETS[neuron.on_spike],
+                "reset": _RESETS[neuron.on_spike] + _slope_reset(neuron),
                 "refractory": neuron.refractory_steps(self._source.dt_ms) * self.clock.dt,
             }
         namespace = {
@@ -140,17 +165,49 @@ class Brian2Model:
             "tau_refractory": neuron.tau_refractory_ms * ms,
             "theta": neuron.threshold,
             "drop": neuron.drop,
+            "rise": _recovery_slope_per_ms(neuron, self._source.dt_ms),
         }
+        # Along straight lines, Euler's method is exact.
+        method = "euler" if neuron.is_piecewise_linear else "exact"
         group = self._brian.NeuronGroup(
-            len(self._inputs) * layer.size, _equations(neuron), method="exact", namespace=namespace,
+            len(self._inputs) * layer.size, _equations(neuron), method=method, namespace=namespace,
             clock=self.clock, name=f"layer{number}", **firing,
         )  # fmt: skip
+        if neuron.is_piecewise_linear and neuron.spiking:
+            self._end_recovery(number, neuron, group)
         if neuron.on_spike == "clear" and neuron.spiking:
             # Spikes that arrive in the same step come after the clearing.
             group.resetter["spike"].when = "before_synapses"
         group.count = np.ones(len(group), np.int32)
         self.groups.append(group)
         return self._add(group)
+
+    def _end_recovery(self, number: int, neuron: Neuron, group: Any) -> None:
+        """Each neuron's spike comes back to it when its refractory kernel is over, and takes that away."""
+        lasts_steps = neuron.recovery_knots(self._source.dt_ms).last_age_steps
+        if not 0 < lasts_steps <= self._source.steps:
+            return
+        # Where a spike replaces the kernel, only the latest one has anything to take away.
+        share = f"int(timestep(t - lastspike_post, dt) == {lasts_steps})" if neuron.on_spike == "replace" else "1"
+        ending = f"r_post += drop * {share}" if neuron.refractory_shape == "step" else f"y_post -= rise * {share}"
+        synapses = self._brian.Synapses(
+            group, group, on_pre=ending, delay=lasts_steps * self.clock.dt, namespace=dict(group.namespace),
+            clock=self.clock, name=f"layer{number}_recovery",
+        )  # fmt: skip
+        synapses.connect(i=np.arange(len(group)), j=np.arange(len(group)), namespace={})
+        self._add(synapses)
+
+    def _pathways(self, neuron: Neuron) -> dict[str, tuple[str, int]]:
+        """By name: what an arriving weight w does, and after how many steps."""
+        if not neuron.is_piecewise_linear:
+            return {"pre": ("x_post += w", 0)}
+        dt_ms = self._source.dt_ms
+        knots = neuron.kernel_knots(dt_ms).before(self._source.steps + 1)
+        changes = zip(knots.age_steps.tolist(), knots.slope_change.tolist(), knots.jump.tolist(), strict=True)
+        return {
+            f"knot{number}": (f"x_post += w * {slope_change / dt_ms!r}\nv_post += w * {jump!r}", age_steps)
+            for number, (age_steps, slope_change, jump) in enumerate(changes)
+        }
 
     def _sender(self, number: int, layer: Layer, group: Any) -> _Sender:
         """A group fires once per step, so several spikes go through relays: one for each bit of their count."""
@@ -174,14 +231,15 @@ class Brian2Model:
         first, rows = layer.fan_out(sources)
         links = np.diff(first)[sender.source]
         unit = np.repeat(np.arange(len(links)), links)
-        if not len(unit):
+        pathways = self._pathways(layer.neuron)
+        if not (len(unit) and pathways):
             return
         row = rows[joined_ranges(first[sender.source], links)]
         synapses = self._brian.Synapses(
             sender.group,
             group,
             "w : 1 (constant)",
-            on_pre="x_post += w",
+            on_pre={name: code for name, (code, _) in pathways.items()},
             namespace={},
             clock=self.clock,
             name=name,
@@ -189,9 +247,10 @@ class Brian2Model:
         targets = sender.sample[unit, None] * layer.size + np.arange(layer.size)
         synapses.connect(i=np.repeat(unit, layer.size), j=targets.ravel(), namespace={})
         synapses.w = (layer.weights[row] * sender.count[unit, None]).ravel()
-        if layer.delay_steps[row].any():
-            delay_steps = np.minimum(layer.delay_steps[row], self._source.steps + len(self._source.layers))
-            synapses.delay = np.repeat(delay_steps, layer.size) * self.clock.dt
+        for pathway, (_, age_steps) in pathways.items():
+            delay_steps = np.minimum(layer.delay_steps[row] + age_steps, self._source.steps + len(self._source.layers))
+            if delay_steps.any():
+                getattr(synapses, pathway).delay = np.repeat(delay_steps, layer.size) * self.clock.dt
         self.synapses.append(self._add(synapses))
 
     def _trace(self, number: int, group: Any) -> Any:

@@ -16,7 +16,6 @@ from neurosnn.core.network import Layered, Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
-from neurosnn.hw_models.formats import Signed
 from neurosnn.hw_models.profile import Format
 from neurosnn.support import limits, progress
 
@@ -130,23 +129,13 @@ class IntegerEngine(Engine):
         """The worst case of each register of a layer, given how often each of its sources can fire."""
 
     @abstractmethod
-    def history_steps(self, level: int) -> int:
-        """For how many steps a spike of the inputs (level 0) or of a layer still matters, counting its own."""
+    def memory_steps(self) -> int:
+        """After this many steps, a spike has no more effect on the layer that it reached or came from."""
 
-    @abstractmethod
-    def history_cells(self, level: int) -> int:
-        """The memory cells in which exported C keeps one step of that history."""
-
-    @abstractmethod
-    def sum_format(self, queue_entries: int | None) -> Signed:
-        """Holds every partial sum, for any weights of the format and up to that many live input spikes.
-
-        Exports use this and not `bounds`, as their weights can be replaced and their inputs pushed by hand.
-        """
-
-    @abstractmethod
-    def memory_bits(self) -> tuple[int, int]:
-        """(tables, state)."""
+    @property
+    def input_spike_limit(self) -> int | None:
+        """The most spikes of one input that it takes in a step, if it drops any."""
+        return None
 
     @abstractmethod
     def can_fire(self, index: int) -> bool:

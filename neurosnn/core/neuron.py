@@ -1,6 +1,7 @@
 """The Spike Response Model neuron, and its kernels."""
 
 import math
+from itertools import pairwise
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -8,11 +9,21 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, model_validator
 
 from neurosnn.core import grid
+from neurosnn.core.knots import Knots
 from neurosnn.errors import NeurosnnError
 from neurosnn.support.records import Record
 
 OnSpike = Literal["add", "replace", "reset", "clear", "stop"]
 Milliseconds = Annotated[float, Field(ge=1e-6, le=1e9)]
+Knot = tuple[Annotated[float, Field(ge=0, le=1e9)], Annotated[float, Field(ge=-1e6, le=1e6)]]
+"""(time in ms, value)."""
+PIECEWISE_LINEAR = ("ramp", "triangle", "box", "piecewise-linear")
+KERNEL_KEYS = {
+    "tau_synapse_ms": ("double-exponential",),
+    "knots": ("piecewise-linear",),
+    "refractory_shape": PIECEWISE_LINEAR,
+}
+"""The keys that only some kernels have, each with those kernels."""
 
 
 class Propagator(NamedTuple):
@@ -30,10 +41,12 @@ class Propagator(NamedTuple):
 class NeuronKeys(Record):
     """A neuron's settings, not yet checked against each other: a spec gives them in parts."""
 
-    kernel: Literal["alpha", "double-exponential", "non-leaky"] = "alpha"
+    kernel: Literal["alpha", "double-exponential", "non-leaky", "ramp", "triangle", "box", "piecewise-linear"] = "alpha"
     tau_ms: Milliseconds = 3.0
     tau_synapse_ms: Milliseconds | None = None
+    knots: tuple[Knot, ...] | None = Field(None, min_length=1, max_length=64)
     tau_refractory_ms: Milliseconds = 35.0
+    refractory_shape: Literal["ramp", "step"] | None = None
     absolute_refractory_ms: float = Field(1.0, ge=0)
     threshold: float = Field(1.0, ge=1e-12, le=1e12)
     refractory_gain: float = Field(1.0, ge=0, le=1000)
@@ -46,11 +59,20 @@ class NeuronKeys(Record):
 class Neuron(NeuronKeys):
     """u(t) = Σ w·ε(t − t_pre) + Σ ρ(t − t_own), firing when u ≥ threshold.
 
-    ρ(s) = −refractory_gain·threshold·exp(−s/tau_refractory_ms), and ε has peak 1:
+    The exponential kernels have ρ(s) = −refractory_gain·threshold·exp(−s/tau_refractory_ms), and ε with peak 1:
 
     - alpha: (s/τ)·exp(1 − s/τ)
     - double-exponential: proportional to exp(−s/τ) − exp(−s/tau_synapse_ms)
     - non-leaky: 1 − exp(−s/τ)
+
+    The piecewise-linear ones have their knots on the nearest step of the time grid:
+
+    - ramp: s/τ, without end
+    - triangle: up to 1 at τ, and down to 0 at 2τ
+    - box: 1 for 0 < s ≤ τ
+    - piecewise-linear: straight from (0, 0) through `knots`, and 0 after them
+
+    Their ρ starts from the same value, and lasts for tau_refractory_ms. It fades along a "ramp" or is a flat "step".
 
     A spike adds its ρ to the earlier ones ("add", the long-term memory), replaces them ("replace"), sets
     the potential to zero ("reset"), sets the potential and the synaptic current to zero ("clear"), or adds
@@ -61,6 +83,16 @@ class Neuron(NeuronKeys):
     def _consistent(self) -> Self:
         if (self.kernel == "double-exponential") != (self.tau_synapse_ms is not None):
             raise NeurosnnError('tau_synapse_ms: goes with kernel = "double-exponential", and only with that')
+        if (self.kernel == "piecewise-linear") != (self.knots is not None):
+            raise NeurosnnError('knots: go with kernel = "piecewise-linear", and only with that')
+        if self.knots and any(later[0] < earlier[0] for earlier, later in pairwise(self.knots)):
+            raise NeurosnnError("knots: their times must not go back")
+        if self.refractory_shape is not None and not self.is_piecewise_linear:
+            raise NeurosnnError(f"refractory_shape: the {self.kernel} kernel always has an exponential one")
+        if self.is_piecewise_linear and (self.on_spike in ("reset", "clear") or self.max_spikes_per_step > 1):
+            raise NeurosnnError(
+                f'kernel: a {self.kernel} neuron fires once per step at most; on_spike is "add", "replace" or "stop"'
+            )
         if self.max_spikes_per_step > 1 and not (
             self.on_spike == "add" and self.refractory_gain > 0 and self.absolute_refractory_ms == 0
         ):
@@ -71,8 +103,49 @@ class Neuron(NeuronKeys):
         return self
 
     @property
+    def is_piecewise_linear(self) -> bool:
+        return self.kernel in PIECEWISE_LINEAR
+
+    def kernel_knots(self, dt_ms: float) -> Knots:
+        """Of a piecewise-linear ε, by steps since an arrival first acted."""
+        if self.kernel == "ramp":
+            return Knots(np.zeros(1, np.int32), np.array([dt_ms / self.tau_ms]), np.zeros(1))
+        if self.knots is None:
+            width = max(1, int(grid.to_steps(self.tau_ms, dt_ms)))
+            return Knots.through([(0, 1), (width, 1)] if self.kernel == "box" else [(width, 1), (2 * width, 0)])
+        knots = Knots.through([(int(grid.to_steps(time_ms, dt_ms)), value) for time_ms, value in self.knots])
+        if not len(knots):
+            raise NeurosnnError(f"knots: in steps of {dt_ms:g} ms the kernel is zero throughout")
+        return knots
+
+    def recovery_knots(self, dt_ms: float) -> Knots:
+        """Of a piecewise-linear ρ, by steps since the step after a spike."""
+        width = max(1, int(grid.to_steps(self.tau_refractory_ms, dt_ms)))
+        return Knots.through([(0, -self.drop), (width, -self.drop if self.refractory_shape == "step" else 0)])
+
+    def kernel_by_step(self, steps: int, dt_ms: float) -> NDArray[np.float64]:
+        """ε at 0, 1, … steps."""
+        if self.is_piecewise_linear:
+            return np.pad(self.kernel_knots(dt_ms).values(steps - 1), (1, 0))
+        return self.epsilon(np.arange(steps) * dt_ms)
+
+    def recovery_by_step(self, steps: int, dt_ms: float) -> NDArray[np.float64]:
+        """ρ at 0, 1, … steps."""
+        if self.is_piecewise_linear:
+            return np.pad(self.recovery_knots(dt_ms).values(steps - 1), (1, 0))
+        elapsed_ms = np.arange(steps) * dt_ms
+        return np.where(elapsed_ms > 0, -self.drop * np.exp(-elapsed_ms / self.tau_refractory_ms), 0.0)
+
+    @property
+    def rise_ms(self) -> float:
+        """The time scale of ε: τ, or the time of the highest knot."""
+        if self.knots is None:
+            return self.tau_ms
+        return max(self.knots, key=lambda knot: abs(knot[1]))[0] or self.knots[-1][0] or self.tau_ms
+
+    @property
     def leak_rate(self) -> float:
-        """Per ms, as are the other rates. The equations are v′ = gain·x − leak_rate·v and x′ = −synapse_rate·x."""
+        """Per ms. An exponential kernel's equations are v′ = gain·x − leak_rate·v and x′ = −synapse_rate·x."""
         return 0.0 if self.kernel == "non-leaky" else 1 / self.tau_ms
 
     @property
@@ -89,6 +162,8 @@ class Neuron(NeuronKeys):
     @property
     def gain(self) -> float:
         """The kernel's first slope, per ms, which makes its peak 1."""
+        if self.is_piecewise_linear:
+            return 1 / self.rise_ms
         return self.synapse_rate if self.kernel == "non-leaky" else 1 / float(self._response(self.peak_ms))
 
     @property
@@ -104,11 +179,8 @@ class Neuron(NeuronKeys):
         return np.exp(-slow * elapsed) * rise
 
     def epsilon(self, elapsed_ms: ArrayLike) -> NDArray[np.float64]:
+        """Of an exponential kernel."""
         return self.gain * self._response(elapsed_ms)
-
-    def rho(self, elapsed_ms: ArrayLike) -> NDArray[np.float64]:
-        elapsed = np.asarray(elapsed_ms, np.float64)
-        return np.where(elapsed > 0, -self.drop * np.exp(-np.abs(elapsed) / self.tau_refractory_ms), 0.0)
 
     def propagator(self, elapsed_ms: ArrayLike) -> Propagator:
         elapsed = np.asarray(elapsed_ms, np.float64)

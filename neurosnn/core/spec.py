@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, mo
 
 from neurosnn.core import grid
 from neurosnn.core.network import BIAS, Layer, Network
-from neurosnn.core.neuron import Milliseconds, Neuron, NeuronKeys
+from neurosnn.core.neuron import KERNEL_KEYS, Milliseconds, Neuron, NeuronKeys
 from neurosnn.errors import NeurosnnError
 from neurosnn.support import limits
 from neurosnn.support.records import FloatMatrix, Record, parse, read_toml
@@ -84,9 +84,10 @@ class TrainingSpec(Record):
 def _overlay(*parts: Mapping[str, Any]) -> dict[str, Any]:
     keys: dict[str, Any] = {}
     for part in parts:
-        # A second time constant belongs to the kernel that it came with.
-        if part.get("kernel", "double-exponential") != "double-exponential":
-            keys.pop("tau_synapse_ms", None)
+        # Such a key belongs to the kernel that it came with.
+        for key, kernels in KERNEL_KEYS.items():
+            if part.get("kernel", kernels[0]) not in kernels:
+                keys.pop(key, None)
         keys |= part
     return keys
 

@@ -199,5 +199,5 @@ def compare(
         answers,
         agreement,
         overflows if model.fixed else None,
-        cost_per_inference(model.fixed, spikes) if model.fixed else None,
+        cost_per_inference(model, spikes) if model.fixed else None,
     )

@@ -55,12 +55,36 @@ def agreement_lines(summary: Mapping[str, Any], *, fixed_spikes: bool = True) ->
     return lines
 
 
+def latency_text(cost: Mapping[str, Any]) -> str | None:
+    """How much of the signal an answer takes."""
+    frames = cost["latency_frames"] and f"{cost['latency_frames']:,} frames"
+    time = cost["latency_ms"] and f"{cost['latency_ms']:,g} ms"
+    return f"{frames} ({time})" if frames and time else frames or time
+
+
+def device_lines(summary: Mapping[str, Any]) -> list[str]:
+    if not (device := summary.get("device")):
+        return []
+    lines = [
+        f"on a {device['processor']}: about {device['instructions']:,} instructions per inference, about "
+        f"{device['flash_bytes']:,} bytes of flash, {device['ram_bytes']:,} bytes of RAM"
+    ]
+    if fpga := device["fpga"]:
+        lines.append(
+            f"on an FPGA: about {fpga['cycles']:,} cycles per inference, {fpga['ram_blocks']} RAM blocks of 4 kbit, "
+            f"{fpga['multipliers']} multipliers"
+        )
+    return lines
+
+
 def _cost_text(cost: Mapping[str, Any]) -> str:
     text = (
         f"per inference: {cost['spikes']:,.0f} spikes, {cost['synaptic_events']:,.0f} synaptic events, "
-        f"{cost['neuron_updates']:,} neuron updates, {cost['latency_steps']} steps ({cost['latency_ms']:g} ms); "
+        f"{cost['neuron_updates']:,} neuron updates, {cost['latency_steps']} steps; "
         f"{cost['weight_bytes']:,} bytes of weights"
     )
+    if latency := latency_text(cost):
+        text += f"; an answer takes {latency} of signal"
     if cost["energy_estimate_nj"] is None:
         return text
     return f"{text}; an estimated {cost['energy_estimate_nj']:,.0f} nJ ({cost['energy_source']})"
@@ -111,4 +135,4 @@ def verdict_text(summary: Mapping[str, Any], *, fixed_spikes: bool = False) -> l
     if summary["quantization"]:
         ranges = [line for line in findings_text(summary["quantization"]) if "overflow" in line or "never fire" in line]
         lines += [f"{summary['overflows']} overflows on these samples", *ranges, _cost_text(summary["cost"])]
-    return lines
+    return lines + device_lines(summary)

@@ -45,7 +45,8 @@ def leak(leaks: bool, shuffled: bool, epochs: int, seed: int, data: Dataset) -> 
     assert data.labels is not None
     rng = np.random.default_rng([seed, 5])
     training, test = halves(replace(data, labels=rng.permutation(data.labels)) if shuffled else data, rng)
-    encoding, spec = untrained_classifier(training, LeastSquares, Spec(), None, seed)
+    untrained = untrained_classifier(training, LeastSquares, Spec(), None, seed)
+    encoding, spec = untrained.model, untrained.spec
     hidden, output = spec.layers
     # A hidden layer that is quick and does not forget, as the paper's is, can pass the bias spikes' timing on.
     spec = spec.replace(

@@ -2,9 +2,12 @@
 
 import pkgutil
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
+
+import numpy as np
 
 from neurosnn.errors import NeurosnnError, nearest
 from neurosnn.export.vectors import Vectors
@@ -23,6 +26,8 @@ class Settings:
     """Starts every name and file of the C export, so that two models link together."""
     lanes: int = 8
     """Multipliers in the Verilog core."""
+    counts_per_unit: tuple[float, ...] = (1.0,)
+    """For the C's integer input: a sensor's counts in one unit of a column. One for all columns, or one for each."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,19}", self.prefix) or self.prefix.casefold() in (
@@ -32,6 +37,8 @@ class Settings:
             raise NeurosnnError(
                 f"prefix: {self.prefix!r} must be a letter and up to 19 letters, digits or _, and not check or vectors"
             )
+        if not all(1e-12 <= counts <= 1e12 for counts in self.counts_per_unit):
+            raise NeurosnnError(f"counts_per_unit: {self.counts_per_unit} must lie from 1e-12 to 1e12")
         if not 1 <= self.lanes <= 256:
             raise NeurosnnError(f"lanes: {self.lanes} is outside 1 to 256")
 
@@ -50,8 +57,10 @@ def export_model(
     samples: Inputs | None = None,
     prefix: str = "snn",
     lanes: int = 8,
+    counts_per_unit: float | Sequence[float] = 1.0,
 ) -> list[Path]:
-    """Write one format into the folder `out`. Test vectors come from `samples`, or else from seeded random input."""
-    contents = export_files(Vectors(as_model(model), samples), format, Settings(prefix, lanes))
+    """Write one format into the folder `out`. Test vectors come from `samples`, or else are made up."""
+    settings = Settings(prefix, lanes, tuple(np.ravel(counts_per_unit).tolist()))
+    contents = export_files(Vectors(as_model(model), samples), format, settings)
     files.write_folder(Path(out), contents)
     return [Path(out, name) for name in contents]

@@ -1,6 +1,7 @@
 """Writing numbers and users' text into source files."""
 
 import json
+import re
 import textwrap
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -19,9 +20,19 @@ def c_string(text: str) -> str:
     return '"' + "".join(plain) + '"'
 
 
-def c_double(value: float) -> str:
-    """Hexadecimal, which no compiler rounds."""
-    return "NAN" if np.isnan(value) else float(value).hex()
+def c_comment(text: str) -> str:
+    """Only letters, digits and spaces, so that no text can end the comment or run on into the next line."""
+    return re.sub(r"[^A-Za-z0-9]+", " ", text).strip()
+
+
+def c_whole(value: int) -> str:
+    """The lowest int32 has no literal, and a negative number must not run into an operator before it."""
+    return "INT32_MIN" if value == -(1 << 31) else f"({value})" if value < 0 else str(value)
+
+
+def c_doubles(values: ArrayLike) -> str:
+    """By their bits, with one pattern for every NaN."""
+    return c_list(np.where(np.isnan(values), np.nan, values).view(np.uint64), "UINT64_C({:#018x})".format)
 
 
 def c_list(values: ArrayLike, spell: Callable[[Any], str] = str) -> str:
@@ -62,6 +73,9 @@ def render(name: str, rename: Callable[[str], str] = str, /, **context: Any) -> 
     environment.filters |= {
         "string": c_string,
         "list_of": c_list,
-        "doubles": lambda values: c_list(values, c_double),
+        "words": lambda values: c_list(values, "{:#010x}".format),
+        "doubles": c_doubles,
+        "whole": c_whole,
+        "comment": c_comment,
     }
     return environment.get_template(name).render(context)

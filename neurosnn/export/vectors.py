@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurosnn.backends.compiled import integer_engine, run_compiled
+from neurosnn.backends.compiled import run_compiled
 from neurosnn.backends.results import Run
 from neurosnn.core.spikes import Spikes
 from neurosnn.data import Images, Sequences
@@ -16,11 +16,10 @@ from neurosnn.encoding.features import Codes
 from neurosnn.encoding.readouts import NO_ANSWER
 from neurosnn.errors import NeurosnnError, quiet
 from neurosnn.export.made_up import made_up_samples
-from neurosnn.model.batches import Inputs, opening_spikes
+from neurosnn.model.batches import Inputs, Prepared, opening_spikes
 from neurosnn.model.inference import decisions
 from neurosnn.model.inputs import samples_for
 from neurosnn.model.model import Model
-from neurosnn.quantization import ranges
 
 _USUAL_VECTORS = 16
 _MOST_POTENTIALS = 8_000_000
@@ -49,7 +48,11 @@ class Vectors:
         self.model = model
         self.samples: Inputs = samples.iloc[chosen] if isinstance(samples, pd.DataFrame) else samples[chosen]
         with quiet():
-            self.inputs = opening_spikes(model, self.samples)
+            prepared = Prepared(model, self.samples)
+            lengths = set(prepared.steps().tolist())
+            # The vectors of an export share one length, so longer samples are whole only if all are equally long.
+            is_longer = model.runs_longer and len(lengths) == 1 and min(lengths) > network.steps
+            self.inputs = prepared.spikes(min(lengths)) if is_longer else opening_spikes(model, self.samples)
         self.encoder = model.encoder if isinstance(model.encoder, TableEncoder) else None
         """The encoder to export. A Poisson encoder stays behind, and the export takes spikes."""
         if self.encoder and not isinstance(self.samples, pd.DataFrame | Sequences | Images):
@@ -60,19 +63,20 @@ class Vectors:
 
     @cached_property
     def codes(self) -> Codes:
-        """As far as the network's own length goes."""
+        """As far as the vectors' runs go."""
         features = self.model.features
         assert features is not None
         with quiet():
             codes = features.codes(self.samples)
-        return Codes(codes.values[:, : features.frames], np.minimum(codes.lengths, np.int32(features.frames)))
+        frames = features.frames if self.inputs.steps == self.model.network.steps else codes.values.shape[1]
+        return Codes(codes.values[:, :frames], np.minimum(codes.lengths, np.int32(frames)))
 
     @cached_property
     def rows(self) -> NDArray[np.float64]:
         """The raw values by (sample, frame, column). A category is its position, and NaN is a gap or an unseen one."""
         features = self.model.features
         assert features is not None
-        rows = np.full((len(self), features.frames, len(features.columns)), np.nan)
+        rows = np.full((*self.codes.values.shape[:2], len(features.columns)), np.nan)
         with quiet():
             for at, (column, cells) in enumerate(
                 zip(features.columns, features.raw_columns(self.samples)[0], strict=True)
@@ -81,7 +85,7 @@ class Vectors:
                     positions = column.positions(cells[:, 0])
                     rows[:, 0, at] = np.where(positions < 0, np.nan, positions)
                 else:
-                    rows[:, : cells.shape[1], at] = cells[:, : features.frames]
+                    rows[:, : cells.shape[1], at] = cells[:, : rows.shape[1]]
         return rows
 
     @cached_property
@@ -123,9 +127,10 @@ class Vectors:
         return [run_compiled(fixed, one).overflows for one in self.inputs.split(len(self))]
 
     @cached_property
-    def queue_entries(self) -> int:
-        """The proved need or, for a model that takes any spikes, more if these vectors have more."""
-        fixed, inputs = self.model.require_fixed(), self.inputs
-        time = inputs.sample.astype(np.int64) * 2 * fixed.steps + inputs.step
-        oldest = time.searchsorted(time - integer_engine(fixed).history_steps(0), side="right")
-        return max(ranges.input_queue_entries(self.model), int((np.arange(inputs.total) - oldest).max(initial=0)) + 1)
+    def input_spikes_per_step(self) -> int:
+        """The most of one input in one step."""
+        inputs = self.inputs
+        cells = np.ravel_multi_index(
+            (inputs.sample, inputs.step, inputs.neuron), (len(inputs), inputs.steps, inputs.size)
+        )
+        return int(np.unique_counts(cells).counts.max(initial=1))

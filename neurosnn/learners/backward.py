@@ -1,6 +1,8 @@
 """The long-term-memory gradient of one layer, by the backward sweep."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from neurosnn import kernels
 from neurosnn.backends.runner import PreparedLayer
 from neurosnn.core.network import Network
-from neurosnn.core.neuron import Propagator
+from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
+from neurosnn.kernels.interface import BackwardRun
 
 Singles = NDArray[np.float32]
 
@@ -50,14 +53,40 @@ class Sweep(PreparedLayer):
         neuron = self.layer.neuron
         if neuron.on_spike == "clear":
             raise NeurosnnError(f'layers {self.number}: on_spike: the gradient does not cover "clear"; use "reset"')
+        self.weights: Singles = kernels.padded(self.layer.weights, np.float32)
+        self._slope_floor = slope_floor_per_ms * neuron.threshold
+        self._kernel = self._knot_sweep(neuron) if neuron.is_piecewise_linear else self._exponential_sweep(neuron)
+
+    def _exponential_sweep(self, neuron: Neuron) -> Callable[..., BackwardRun]:
         if neuron.on_spike == "reset":
             # Taking the threshold off the potential, which then leaks, is a refractory kernel of the membrane's τ.
             neuron = neuron.replace(refractory_gain=1.0, tau_refractory_ms=1 / max(neuron.leak_rate, 1e-9))
-        self.weights: Singles = kernels.padded(self.layer.weights, np.float32)
         by_age = neuron.propagator(np.arange(self.steps + 2) * self.dt_ms)
-        self._by_age = Propagator._make(factors.astype(np.float32) for factors in by_age)
-        self._neuron, self._slope_floor = neuron, slope_floor_per_ms * neuron.threshold
-        self._gain = neuron.gain
+        return partial(
+            self.kernels.ExponentialSweep,
+            decay=by_age.decay.astype(np.float32),
+            synapse_decay=by_age.synapse_decay.astype(np.float32),
+            coupling=by_age.coupling.astype(np.float32),
+            refractory_decay=by_age.refractory_decay.astype(np.float32),
+            leak_rate=neuron.leak_rate,
+            synapse_rate=neuron.synapse_rate,
+            refractory_rate=1 / neuron.tau_refractory_ms,
+            gain=neuron.gain,
+            drop=neuron.drop,
+        )
+
+    def _knot_sweep(self, neuron: Neuron) -> Callable[..., BackwardRun]:
+        kernel, recovery = neuron.kernel_knots(self.dt_ms), neuron.recovery_knots(self.dt_ms)
+        # A jump has no slope to learn spike times from. As a stand-in, it is spread over the rest of the kernel.
+        spread = kernel.jump[:-1] / (kernel.last_age_steps - kernel.age_steps[:-1])
+        derivative_change = (kernel.slope_change + np.append(spread, -spread.sum())) / self.dt_ms
+        return partial(
+            self.kernels.KnotSweep,
+            kernel=kernel,
+            derivative_change=derivative_change.astype(np.float32),
+            recovery_slope=recovery.slope_change[:1].sum() / self.dt_ms,
+            recovery_steps=recovery.last_age_steps,
+        )
 
     def _require_shape(self, samples: int, spikes: Spikes, gradient: Singles) -> None:
         if (len(spikes), spikes.size, spikes.steps, spikes.total) != (samples, self.size, self.steps, len(gradient)):
@@ -86,22 +115,12 @@ class Sweep(PreparedLayer):
         ):
             raise NeurosnnError(f"gradient: the arrays to add to do not suit layer {self.number}")
         input_gradient = np.zeros(inputs.total, np.float32) if to_inputs else None
-        neuron, by_age = self._neuron, self._by_age
-        self.kernels.BackwardSweep(
+        self._kernel(
             schedule=self.schedule(inputs),
             weights=self.weights,
             size=self.size,
             on_spike=self.on_spike,
             refractory_steps=self.refractory_steps,
-            decay=by_age.decay,
-            synapse_decay=by_age.synapse_decay,
-            coupling=by_age.coupling,
-            refractory_decay=by_age.refractory_decay,
-            leak_rate=neuron.leak_rate,
-            synapse_rate=neuron.synapse_rate,
-            refractory_rate=1 / neuron.tau_refractory_ms,
-            gain=self._gain,
-            drop=neuron.drop,
             slope_floor=self._slope_floor,
         ).run(
             outputs=outputs.arrays,

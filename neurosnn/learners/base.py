@@ -12,7 +12,7 @@ from neurosnn.backends.compiled import engine_of
 from neurosnn.backends.runner import LayerResult, forward
 from neurosnn.core.fixed import FixedNetwork
 from neurosnn.core.network import Network
-from neurosnn.core.spec import Spec, TrainingSpec
+from neurosnn.core.spec import LayerSpec, Spec, TrainingSpec
 from neurosnn.core.spikes import Spikes
 from neurosnn.learners.defaults import DataSummary, classifier_spec
 from neurosnn.learners.tasks import Classification, Task
@@ -69,6 +69,11 @@ class Learner(ABC):
     def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
         """Encoder, network and readout for what the user's spec, `given`, leaves out."""
         return classifier_spec(data, given)
+
+    @classmethod
+    def other_sizes(cls, data: DataSummary, given: Spec) -> tuple[list[LayerSpec], list[LayerSpec]]:
+        """Hidden layers to try against that one on validation rows: (ever cheaper ones, ever larger ones)."""
+        return [], []
 
     @classmethod
     def train_spec(cls, given: Spec) -> Spec:

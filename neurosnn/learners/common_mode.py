@@ -16,7 +16,7 @@ _MOMENTS = np.linspace(0.3, 1, 8)
 
 def common_modes(layer: Layer, inputs: Spikes) -> NDArray[np.float64]:
     """Two orthonormal vectors by row: the mean potential over samples and time, and its trend in time."""
-    kernel = layer.neuron.epsilon(np.arange(inputs.steps + 1) * inputs.dt_ms)
+    kernel = layer.neuron.kernel_by_step(inputs.steps + 1, inputs.dt_ms)
     traces = []
     for step in (_MOMENTS * inputs.steps).astype(int):
         by_source = np.bincount(inputs.neuron, kernel[(step - inputs.step).clip(0)], inputs.size) / len(inputs)

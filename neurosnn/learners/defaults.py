@@ -1,4 +1,4 @@
-"""The default classifier: an encoder, a network and a readout to suit the data and the hardware.
+"""A classifier with exponential kernels, which every learner and chip takes, to suit the data and the hardware.
 
 The constants were chosen by cross-validation inside training rows. docs/learners.md gives the reasons.
 """
@@ -38,6 +38,7 @@ class DataSummary:
     frames: int = 1
     last_spike_ms: float = 0.0
     profile: Profile | None = None
+    spikes_per_sample: float = 0.0
 
     @property
     def limits(self) -> Limits:
@@ -53,15 +54,19 @@ class DataSummary:
         return self.kind in ("table", "images")
 
 
-def _hidden_size(data: DataSummary) -> int:
-    wanted = max(data.numbers + data.flags / 3, math.sqrt(data.rows) / 3, data.classes)
-    size = {"table": 8 * min(max(math.ceil(wanted), 4), 16), "images": 256}.get(data.kind, 128)
+def within_limits(data: DataSummary, size: int) -> int:
     limits = data.limits
     available = limits.hidden_neurons, limits.neurons_wired_to_inputs, limits.neurons_wired_to_outputs
     return min([size, *(most for most in available if most is not None)])
 
 
-def _channels_per_number(data: DataSummary, wanted: int) -> int:
+def _hidden_size(data: DataSummary) -> int:
+    wanted = max(data.numbers + data.flags / 3, math.sqrt(data.rows) / 3, data.classes)
+    size = {"table": 8 * min(max(math.ceil(wanted), 4), 16), "images": 256}.get(data.kind, 128)
+    return within_limits(data, size)
+
+
+def channels_per_number(data: DataSummary, wanted: int) -> int:
     budget = data.channel_budget
     return wanted if budget is None else min(max((budget - data.flags) // max(data.numbers, 1), 1), wanted)
 
@@ -76,7 +81,7 @@ def _static(data: DataSummary, given: Spec) -> dict[str, Any]:
     training = {"jitter_ms": 0.02 * duration_ms, "dropout": 0.1}
     if data.kind == "table":
         scarcity = min(1.0, _SCARCE_ROWS / data.rows)
-        encoder = {"fields": _channels_per_number(data, 8 if data.rows > 500 * data.numbers else 4)}
+        encoder = {"fields": channels_per_number(data, 8 if data.rows > 500 * data.numbers else 4)}
         training = {"noise": 0.55 * scarcity, "weight_decay": 5e-4 * scarcity**2}
     shares = {"tau_ms": 0.8, "tau_refractory_ms": 1.6, "absolute_refractory_ms": 0.04}
     return {
@@ -101,7 +106,7 @@ def _streamed(data: DataSummary, given: Spec) -> dict[str, Any]:
         is_rate_code = given.encoder.kind in ("linear-rate", "poisson")
         usual_frame_ms = _RATE_CODE_STEPS_PER_FRAME * dt_ms if is_rate_code else 1.0
         frame_ms = max(1, round((given.encoder.frame_ms or usual_frame_ms) / dt_ms)) * dt_ms
-        span_ms, channels = data.frames * frame_ms, _channels_per_number(data, 12)
+        span_ms, channels = data.frames * frame_ms, channels_per_number(data, 12)
         kind = "level" if channels < 2 else "delta" if channels < 5 else "delta-level"
         encoder = {"kind": kind, "fields": max(1, channels - 2), "frame_ms": frame_ms}
         if kind == "delta":
@@ -155,7 +160,7 @@ def first_spike_spec(data: DataSummary, given: Spec, tau_share: float) -> Spec:
     hidden, output = (layer.replace(tau_ms=tau_share * duration_ms) for layer in usual.layers)
     encoder = usual.encoder.replace(window_ms=0.4 * duration_ms) if data.is_static else usual.encoder
     if data.kind == "table":
-        encoder = encoder.replace(kind="fields", fields=_channels_per_number(data, 6))
+        encoder = encoder.replace(kind="fields", fields=channels_per_number(data, 6))
     readout = {
         "kind": "first-spike",
         "trains_ms": [[(0.35 if data.is_static else 0.7) * duration_ms]] * data.classes,

@@ -69,7 +69,7 @@ class GradientLearner(Learner):
         for layer in network.layers:
             scales.append(layer.neuron.threshold / math.sqrt(arrivals_per_tau(layer, spikes, network.duration_ms)))
             # Later layers are reckoned at a fixed activity, so their rate does not follow the luck of the start.
-            spikes = layer.size * max(1.5, network.duration_ms / (3 * layer.neuron.tau_ms))
+            spikes = layer.size * max(1.5, network.duration_ms / (3 * layer.neuron.rise_ms))
         return scales
 
     def batches(self, inputs: Spikes, size: int, rng: np.random.Generator) -> Iterator[tuple[Spikes, NDArray[np.intp]]]:

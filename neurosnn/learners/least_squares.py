@@ -58,6 +58,9 @@ class _LeastSquaresRule(Learner):
         super().__init__(job)
         self.elapsed_ms = np.arange(job.network.steps + 1) * job.network.dt_ms
         self.trained = self.runners[-2:]
+        for runner in self.trained:
+            if runner.layer.neuron.is_piecewise_linear:
+                raise NeurosnnError(f"layers {runner.number}: kernel: least-squares needs an exponential one; use ltm")
 
     @classmethod
     def unused_settings(cls, job: Job) -> Collection[str]:

@@ -81,7 +81,7 @@ class FirstSpikeLoss(CrossEntropy):
         first = np.unique(spikes.sample.astype(np.int64) * spikes.size + spikes.neuron, return_index=True)[1]
         gradient = np.zeros(spikes.total, np.float32)
         gradient[first] = (
-            -error[spikes.sample[first], spikes.neuron[first]] * self.neuron.threshold / self.neuron.tau_ms
+            -error[spikes.sample[first], spikes.neuron[first]] * self.neuron.threshold / self.neuron.rise_ms
         )
         return gradient, self.at_peaks(output, np.minimum(error, 0) * (spikes.counts() == 0))
 

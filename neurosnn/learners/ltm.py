@@ -7,11 +7,12 @@ import numpy as np
 
 from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
-from neurosnn.core.spec import Spec
+from neurosnn.core.spec import LayerSpec, Spec
 from neurosnn.learners.augmentation import disturbed
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import classifier_spec
 from neurosnn.learners.descent import GradientLearner
+from neurosnn.learners.knot_defaults import knot_spec, other_sizes, uses_knots
 from neurosnn.learners.losses import Loss
 from neurosnn.learners.pairing import PublishedPairing
 from neurosnn.model.initialize import calibrated, uniform
@@ -35,6 +36,14 @@ class LongTermMemory(GradientLearner):
         return PublishedLongTermMemory
 
     @classmethod
+    def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
+        return knot_spec(data, given) if uses_knots(data, given) else classifier_spec(data, given)
+
+    @classmethod
+    def other_sizes(cls, data: DataSummary, given: Spec) -> tuple[list[LayerSpec], list[LayerSpec]]:
+        return other_sizes(data) if uses_knots(data, given) and not given.layers else ([], [])
+
+    @classmethod
     def default_epochs(cls, job: Job) -> int:
         # By the work and not by the clock, so that the result does not depend on the machine.
         network = job.network
@@ -47,7 +56,7 @@ class LongTermMemory(GradientLearner):
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
         # Exact trains need few hidden spikes, each of which the output can use. Classes gain from more.
         per_tau = job.task.choose(classes=0.3, spike_trains=0.15)
-        spikes = max(3.0, per_tau * job.network.duration_ms / job.network.layers[0].neuron.tau_ms)
+        spikes = max(3.0, per_tau * job.network.duration_ms / job.network.layers[0].neuron.rise_ms)
         return calibrated(job.network, job.inputs, rng, keep, spikes, output_spikes=job.task.spikes_per_output())
 
     def make_loss(self) -> Loss:

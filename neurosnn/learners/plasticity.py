@@ -117,7 +117,7 @@ class MultiStip(_CorrelationRule):
 
     def window(self, lag_ms: NDArray[np.float64]) -> NDArray[np.float64]:
         """σ is two thirds of the output's time constant: 2 ms on the task of Lin et al."""
-        return np.exp(-0.5 * (1.5 * lag_ms / self.job.network.layers[-1].neuron.tau_ms) ** 2)
+        return np.exp(-0.5 * (1.5 * lag_ms / self.job.network.layers[-1].neuron.rise_ms) ** 2)
 
     def passed_back(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         return weights

@@ -49,9 +49,9 @@ class TeacherForced(Loss):
         super().__init__(network, sample_weight)
         self.desired, self._exact = desired, readout is None
         age_ms = np.arange(network.steps) * network.dt_ms
-        self._rho = self.neuron.rho(age_ms) / self.neuron.threshold
+        self._rho = self.neuron.recovery_by_step(network.steps, network.dt_ms) / self.neuron.threshold
         if self._exact:
-            self._ceiling = 1 - np.minimum(_MARGIN, _CEILING_SLOPE * age_ms / self.neuron.tau_ms)
+            self._ceiling = 1 - np.minimum(_MARGIN, _CEILING_SLOPE * age_ms / self.neuron.rise_ms)
             self._floor = 1 + _OVERSHOOT
         else:
             self._ceiling = np.full(network.steps, 1 - _CLASS_MARGIN)
@@ -60,7 +60,7 @@ class TeacherForced(Loss):
         self._heeded_steps = network.steps
         if isinstance(readout, TemplateReadout):
             self._heeded_steps = max(map(max, readout.trains)) + int(self._tolerances.max())
-        self._rise_steps = round(_RISE_PER_TAU * self.neuron.tau_ms / network.dt_ms)
+        self._rise_steps = round(_RISE_PER_TAU * self.neuron.rise_ms / network.dt_ms)
         self._blocked_steps = max(1, self.neuron.refractory_steps(network.dt_ms))
 
     def _add_recovery(self, recovery: NDArray[np.float64], step: int) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from neurosnn.backends.results import Run
 from neurosnn.core import grid
+from neurosnn.core.network import Network
 from neurosnn.core.spikes import Spikes, SpikeTimes
 from neurosnn.data import is_source
 from neurosnn.data.spikes.timing import from_first_spikes
@@ -29,6 +30,10 @@ class Batch:
 
     numbers: NDArray[np.intp]
     spikes: Spikes
+
+
+def longest_run_steps(network: Network) -> int:
+    return min(limits.STEPS, limits.NEURON_STEPS // sum(network.sizes[1:]))
 
 
 class Prepared:
@@ -54,10 +59,14 @@ class Prepared:
     def __len__(self) -> int:
         return len(self._samples)
 
+    def frames(self) -> NDArray[np.int32]:
+        """By sample. Spikes have none."""
+        return self._samples.lengths if isinstance(self._samples, Codes) else np.zeros(len(self), np.int32)
+
     def _spike_steps(self, spikes: Spikes | SpikeTimes) -> NDArray[np.int64]:
         network = self.model.network
         step = grid.to_steps(spikes.time_ms, network.dt_ms)
-        longest = min(limits.STEPS, limits.NEURON_STEPS // sum(network.sizes[1:]))
+        longest = longest_run_steps(network)
         first, last = np.full(len(spikes), limits.STEPS + 2), np.zeros(len(spikes), np.int64)
         np.minimum.at(first, spikes.sample, step)
         np.maximum.at(last, spikes.sample, np.where(step < longest, step, 0))

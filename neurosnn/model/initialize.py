@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.backends.floating import FloatRunner
+from neurosnn.backends.floating import FloatEngine
+from neurosnn.backends.runner import Runner
 from neurosnn.core.network import Layer, Network
 from neurosnn.core.spec import Spec
 from neurosnn.core.spikes import Spikes
@@ -21,10 +22,10 @@ def obey_signs(weights: NDArray[np.float64], layer: Layer) -> NDArray[np.float64
 def arrivals_per_tau(layer: Layer, spikes_per_sample: float, duration_ms: float) -> float:
     """About how many arrivals add up in a neuron's potential at one time."""
     arrivals = spikes_per_sample * layer.shape.terminals + layer.shape.bias_rows
-    return max(1.0, arrivals * min(1.0, np.e * layer.neuron.tau_ms / duration_ms))
+    return max(1.0, arrivals * min(1.0, np.e * layer.neuron.rise_ms / duration_ms))
 
 
-def _firing_scale(runner: FloatRunner, shape: NDArray[np.float64], inputs: Spikes, wanted: float) -> float:
+def _firing_scale(runner: Runner, shape: NDArray[np.float64], inputs: Spikes, wanted: float) -> float:
     """The factor on `shape` at which a neuron fires `wanted` times in a sample, by bisection."""
     low, high = -12.0, 12.0
     for _ in range(12):
@@ -56,7 +57,7 @@ def calibrated(
     inputs = inputs[np.sort(rng.permutation(len(inputs))[:samples])]
     weights = []
     for index, layer in enumerate(network.layers):
-        runner, neuron = FloatRunner(network, index), layer.neuron
+        runner, neuron = FloatEngine(network).runner(index), layer.neuron
         if not keep[index]:
             arrivals = arrivals_per_tau(layer, inputs.total / len(inputs), network.duration_ms)
             noise = rng.normal(size=layer.weights.shape)
@@ -65,7 +66,7 @@ def calibrated(
                 if layer.size < 8:
                     # Too few neurons to leave their excitability to chance.
                     shape = obey_signs(shape - shape.mean(axis=0) + 2 * neuron.threshold / arrivals, layer)
-                spacing_ms = max(3 * neuron.tau_ms, neuron.tau_refractory_ms / 2, 4 * neuron.absolute_refractory_ms)
+                spacing_ms = max(3 * neuron.rise_ms, neuron.tau_refractory_ms / 2, 4 * neuron.absolute_refractory_ms)
                 wanted = (
                     (output_spikes if layer is network.layers[-1] else None)
                     or spikes_per_neuron

@@ -8,7 +8,7 @@ from neurosnn.core.fixed import FixedNetwork
 from neurosnn.core.network import Network
 from neurosnn.core.spec import TrainingSpec
 from neurosnn.data.schema import Column, Schema
-from neurosnn.encoding.encoders import Encoder
+from neurosnn.encoding.encoders import Encoder, TableEncoder
 from neurosnn.encoding.features import Features
 from neurosnn.encoding.readouts import Readout
 from neurosnn.errors import NeurosnnError
@@ -103,6 +103,13 @@ class Model(Record):
     @property
     def needs_peaks(self) -> bool:
         return not self.network.layers[-1].neuron.spiking or (self.readout is not None and self.readout.needs_peaks)
+
+    @property
+    def runs_longer(self) -> bool:
+        """Whether its exports give a sample that outlasts those in training a longer run."""
+        if self.readout is None or not self.readout.takes_any_length:
+            return False
+        return self.features is None or (self.features.kind == "series" and isinstance(self.encoder, TableEncoder))
 
     def require_fixed(self) -> FixedNetwork:
         if self.fixed is None:

@@ -19,8 +19,11 @@ _POTENTIALS_TO_LOOK_AT = 20_000_000
 
 def table_curves(layer: Layer, rounded: FixedLayer, steps: int, dt_ms: float) -> dict[str, tuple[Table, Any, Any]]:
     """For each table in use: (the table, what it stands for by elapsed steps, the real kernel)."""
-    neuron, age = layer.neuron, np.arange(steps)
-    ideal = {"kernel": ideal_kernel(neuron, steps, dt_ms), "refractory": neuron.rho(age * dt_ms) / neuron.threshold}
+    neuron = layer.neuron
+    ideal = {
+        "kernel": ideal_kernel(neuron, steps, dt_ms),
+        "refractory": neuron.recovery_by_step(steps, dt_ms) / neuron.threshold,
+    }
     return {name: (rounded.tables[name], stored, ideal[name]) for name, stored in rounded.table_values(steps).items()}
 
 

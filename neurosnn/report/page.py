@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from neurosnn.backends.compiled import run_compiled
 from neurosnn.errors import NeurosnnError
 from neurosnn.evaluation.comparison import Comparison
-from neurosnn.evaluation.verdict import NAMES, agreement_lines, split_lines
+from neurosnn.evaluation.verdict import NAMES, agreement_lines, latency_text, split_lines
 from neurosnn.hw_models.catalog import load_profile
 from neurosnn.model.describe import describe_model
 from neurosnn.model.inference import decisions, emulate, simulate
@@ -115,6 +115,7 @@ def report_html(comparison: Comparison, summary: Mapping[str, Any]) -> str:
         summary=summary,
         model=describe_model(comparison.model),
         names=NAMES,
+        latency=summary["cost"] and latency_text(summary["cost"]),
         agreement=agreement_lines(summary),
         split=split_lines(summary),
         findings=findings_text(summary["quantization"]) if summary["quantization"] else [],

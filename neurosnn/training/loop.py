@@ -59,6 +59,13 @@ def is_checkpoint(path: Path) -> bool:
     return archive.holds("checkpoint", path)
 
 
+def first_layer_shape(checkpoint: Path | None) -> tuple[int, ...] | None:
+    """Of the network whose training that file holds, if it is there."""
+    if checkpoint is None or not checkpoint.exists():
+        return None
+    return tuple(archive.unpack("checkpoint", _CHECKPOINT_VERSION, checkpoint)[1].get("first_layer_shape", ()))
+
+
 def remove_checkpoint(path: Path | None) -> None:
     if path is not None and is_checkpoint(path):
         path.unlink()
@@ -72,10 +79,10 @@ class EpochLoop:
 
     def __init__(
         self, learner: type[Learner], job: Job, profile: Profile | None, seed: int, checkpoint: Path | None = None,
-        *, quantized_only: bool = False,
+        *, quantized_only: bool = False, title: str = "training",
     ) -> None:  # fmt: skip
         self.learner, self.job, self.profile = learner, job, profile
-        self.seed, self.checkpoint = seed, checkpoint
+        self.seed, self.checkpoint, self.title = seed, checkpoint, title
         share = job.settings.quantized_share if profile is not None and learner.trains_quantized else 0.0
         self.float_epochs = 0 if quantized_only else job.epochs - min(int(np.ceil(share * job.epochs)), job.epochs - 1)
         self.position = _Position()
@@ -102,12 +109,16 @@ class EpochLoop:
             raise NeurosnnError(
                 f"{self.checkpoint}: it is of a run with other data or options; drop --resume to start again"
             )
+        del saved["first_layer_shape"]
         self.position = _Position(**saved)
         notices.info("resuming after epoch %d of %d", len(self.position.scores), self.job.epochs)
 
     def _save(self) -> None:
         if self.checkpoint is not None:
-            tree = vars(self.position) | {"fingerprint": self._fingerprint()}
+            tree = vars(self.position) | {
+                "fingerprint": self._fingerprint(),
+                "first_layer_shape": self.job.network.layers[0].weights.shape,
+            }
             with files.atomic_file(self.checkpoint, is_checkpoint) as stream:
                 stream.write(archive.pack("checkpoint", _CHECKPOINT_VERSION, tree))
         self._saved_at = time.monotonic()
@@ -159,7 +170,7 @@ class EpochLoop:
         """Ends by saving the checkpoint. After Ctrl-C it returns the best epoch so far, marked as not finished."""
         finished = True
         try:
-            with progress.bar("training", self.job.epochs, "epoch") as bar:
+            with progress.bar(self.title, self.job.epochs, "epoch") as bar:
                 bar.update(len(self.position.scores))
                 if len(self.position.scores) < self.float_epochs:
                     self._run_phase(self._float_learner(self.position.latest), 0, bar)

@@ -1,6 +1,7 @@
 """From training rows and a spec to an untrained classifier: features, encoder, network and readout."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -85,7 +86,15 @@ def _summary(data: Dataset, features: Features | None, classes: int, profile: Pr
     if not len(spikes.neuron):
         raise NeurosnnError("data: it holds no spikes")
     inputs, last_ms = data.input_neurons, usual_span_ms(spikes)
-    return DataSummary("spikes", len(data), classes, inputs, last_spike_ms=last_ms, profile=profile)
+    return DataSummary(
+        "spikes",
+        len(data),
+        classes,
+        inputs,
+        last_spike_ms=last_ms,
+        profile=profile,
+        spikes_per_sample=len(spikes.neuron) / len(data),
+    )
 
 
 def _schema_for(data: Dataset, features: Features | None) -> Schema:
@@ -96,10 +105,18 @@ def _schema_for(data: Dataset, features: Features | None) -> Schema:
     return schema.without(sorted(dropped), "the chip has too few inputs")
 
 
+@dataclass(frozen=True)
+class Untrained:
+    model: Model
+    """With zeros for weights that the spec does not give."""
+    spec: Spec
+    """With every default filled in."""
+    summary: DataSummary
+
+
 def untrained_classifier(
     data: Dataset, learner: type[Learner], given: Spec, profile: Profile | None, seed: int
-) -> tuple[Model, Spec]:
-    """The model, with zeros for weights that the spec does not give, and the spec with every default filled in."""
+) -> Untrained:
     if (labels := data.labels) is None:
         raise NeurosnnError("data: it has no labels to learn")
     classes = data.classes or sorted_classes(labels)
@@ -150,7 +167,7 @@ def untrained_classifier(
         starts_at_first_spike=is_running,
         sensor_size=data.sensor_size,
     )
-    return model, spec
+    return Untrained(model, spec, summary)
 
 
 def _sample_weight(
@@ -209,3 +226,11 @@ def with_used_settings(job: Job, learner: type[Learner], given: TrainingSpec, le
             raise NeurosnnError(f"training {name}: {reasons[name]}; leave it out")
     used = {name: value for name, value in job.settings.given().items() if name not in reasons}
     return replace(job, settings=TrainingSpec(**used))
+
+
+def initialized(job: Job, learner: type[Learner], gives_weights: Sequence[bool], seed: int) -> Job:
+    """With starting weights and a number of epochs."""
+    # A layer of zeros cannot learn: it has no spikes, and nothing to tell its neurons apart.
+    keep = [given and bool(layer.weights.any()) for given, layer in zip(gives_weights, job.network.layers, strict=True)]
+    network = learner.initial_network(job, keep, np.random.default_rng([seed, 0]))
+    return replace(job, network=network, epochs=job.settings.epochs or learner.default_epochs(job))

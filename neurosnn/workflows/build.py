@@ -15,6 +15,7 @@ from neurosnn.evaluation.baselines import baseline_answers
 from neurosnn.evaluation.comparison import BRIAN2_SAMPLES, check_in_brian2, compare
 from neurosnn.evaluation.verdict import verdict
 from neurosnn.export import Settings, export_files
+from neurosnn.export.device import Budget, device_figures
 from neurosnn.export.vectors import Vectors
 from neurosnn.model import storage
 from neurosnn.model.batches import opening_spikes
@@ -23,8 +24,9 @@ from neurosnn.model.inputs import read_test
 from neurosnn.model.model import Model
 from neurosnn.report.page import report_html
 from neurosnn.support import files
-from neurosnn.training.fit import Interrupted, Options, fit_classifier
 from neurosnn.training.loop import remove_checkpoint
+from neurosnn.training.options import Interrupted, Options
+from neurosnn.workflows.budget import fit_within
 
 INTERRUPTED = "interrupted.snn"
 _RESULTS = ("model.snn", "summary.json", "report.html")
@@ -84,6 +86,7 @@ def _check_and_export(model: Model, split: Split, out: Path, options: Options) -
     exports = _exports(model)
     summary = verdict(comparison, baseline_answers(model, training, test), split) | {
         "rows": {"training": len(training), "test": len(test)},
+        "device": device_figures(model, test.samples),
         "model": describe_model(model),
         "exports": sorted({name.partition("/")[0] for name in exports}),
     }
@@ -103,16 +106,17 @@ def build(
     """Train, check in Brian2, emulate and export into the folder `out`. Returns what summary.json holds.
 
     The model that is written is the one that was measured: it has never seen the test rows. `keywords` are
-    those of `train` and of `read_data`.
+    those of `train` and of `read_data`, and the budget: `max_flash` and `max_ram` in bytes, and `max_instructions`.
     """
     out = Path(out)
     hints = Hints(**{key: keywords.pop(key) for key in Hints.model_fields if key in keywords})
+    budget = Budget(**{key: keywords.pop(key) for key in Budget.model_fields if key in keywords})
     options = Options(**{"checkpoint": out / "model.snn.checkpoint"} | keywords)
     files.check_folder(out, [*_RESULTS, *_LANDMARKS, INTERRUPTED], all_earlier=True)
     with each_notice_once():
         split = split_for(as_dataset(data, hints), test, options.seed)
         try:
-            model = fit_classifier(split.training, options)
+            model = fit_within(split.training, options, budget)
         except Interrupted as stop:
             stop.saved_as = out / INTERRUPTED
             files.write_folder(out, {INTERRUPTED: storage.model_bytes(stop.model)})

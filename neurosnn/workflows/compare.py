@@ -9,6 +9,7 @@ from neurosnn.errors import NeurosnnError, notices
 from neurosnn.evaluation.baselines import cross_validated_answers
 from neurosnn.evaluation.comparison import compare
 from neurosnn.evaluation.verdict import verdict
+from neurosnn.export.device import device_figures
 from neurosnn.hw_models.catalog import ProfileLike
 from neurosnn.model.model import Model
 from neurosnn.report.page import report_html
@@ -37,6 +38,7 @@ def compare_and_report(
             notices.warning("comparing in float only, as %s", error)
     comparison = compare(model, data, **options)
     summary = verdict(comparison, {} if comparison.labels is None else cross_validated_answers(model, data))
+    summary["device"] = device_figures(model, data.samples)
     if out:
         report = report_html(comparison, summary)
         files.write_folder(out, {"comparison.json": json.dumps(summary, indent=1) + "\n", "report.html": report})

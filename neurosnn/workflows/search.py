@@ -1,6 +1,7 @@
 """Searching for the smallest network that works."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -8,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from neurosnn.core.network import Network
 from neurosnn.core.spec import LayerSpec, Spec
 from neurosnn.data import Dataset, Sources
 from neurosnn.data.splits import Splitter
 from neurosnn.errors import NeurosnnError
 from neurosnn.evaluation.comparison import compare
+from neurosnn.export.device import Budget, device_figures, processor_figures
 from neurosnn.hw_models.catalog import load_profile, profile_from_keys
 from neurosnn.hw_models.profile import Profile
 from neurosnn.model import storage
@@ -20,7 +23,8 @@ from neurosnn.report import plots
 from neurosnn.support import files
 from neurosnn.support.spreadsheets import records_text
 from neurosnn.support.trials import Result, TrialRunner
-from neurosnn.training.fit import Options, train
+from neurosnn.training.fit import train
+from neurosnn.training.options import Options
 from neurosnn.training.prepare import untrained_classifier
 from neurosnn.workflows.build import INTERRUPTED, keeping, split_for
 
@@ -28,13 +32,15 @@ _RESULTS = ("model.snn", "summary.json", "pareto.csv", "pareto.png")
 _FOLDS, _ROWS_FOR_ONE_FOLD = 4, 1000
 # Without a required accuracy, a smaller network may be this much worse than the best.
 _TOLERANCE = 0.01
+_SHORT_TABLE = 32
 
 
 @dataclass(frozen=True)
 class Space:
     hidden: tuple[int, ...] = (8, 16, 32, 64)
     weight_bits: tuple[int, ...] = (2, 4, 8)
-    table_entries: tuple[int, ...] = (32, 1024)
+    table_entries: tuple[int, ...] = ()
+    """By default the profile's own, and 32 too for kernels that a shorter table makes cheaper."""
     step_factors: tuple[float, ...] = (1, 2)
     """Multiples of the default time step."""
 
@@ -62,10 +68,20 @@ def _validate(
     candidate_spec, candidate_profile = _candidate(Spec(**spec), profile_from_keys(profile, "hw"), **point)
     model = train(split.training, **options, spec=candidate_spec, hw=candidate_profile, seed=seed, threads=1)
     summary = compare(model, split.test, brian2_samples=0, threads=1, units=split.units).summary()
+    figures = processor_figures(model, split.test.samples)
     return {
         "accuracy": summary["balanced_accuracy"],
         **{key: summary["cost"][key] for key in ("table_bytes", "synaptic_events")},
+        **{key: figures[key] for key in ("flash_bytes", "ram_bytes", "instructions")},
     }
+
+
+def _table_lengths(space: Space, profile: Profile, network: Network) -> Sequence[int | None]:
+    if (longest := profile.longest_table) is None:
+        return [None]
+    if space.table_entries or network.layers[0].neuron.is_piecewise_linear:
+        return space.table_entries or [longest]
+    return sorted({min(_SHORT_TABLE, longest), longest})
 
 
 def _points(
@@ -75,14 +91,14 @@ def _points(
     learner, spec, profile = options.resolve()
     if profile is None:
         raise NeurosnnError("learner: it has no hardware profile, so there is no size to search over")
-    dt_ms = untrained_classifier(data, learner, spec, profile, options.seed)[0].network.dt_ms
-    lengths = space.table_entries if hasattr(profile, "table_entries") else (None,)
+    usual = untrained_classifier(data, learner, spec, profile, options.seed).model.network
+    dt_ms, lengths = usual.dt_ms, _table_lengths(space, profile, usual)
     points, refusal = [], None
     for hidden, bits, factor in product(space.hidden, space.weight_bits, space.step_factors):
         point = {"hidden": hidden, "weight_bits": bits, "dt_ms": round(dt_ms * factor, 9)}
         try:
             candidate_spec, candidate_profile = _candidate(spec, profile, **point, table_entries=None)  # type: ignore[arg-type]
-            network = untrained_classifier(data, learner, candidate_spec, candidate_profile, options.seed)[0].network
+            network = untrained_classifier(data, learner, candidate_spec, candidate_profile, options.seed).model.network
         except NeurosnnError as error:
             refusal = error
             continue
@@ -102,16 +118,23 @@ def _points(
 
 
 def _burden(row: Result) -> tuple[float, ...]:
-    return row["weight_bytes"], row["table_bytes"], row["steps"], -row["validation_accuracy"]
+    return row["weight_bytes"], row["table_bytes"], row["instructions"], -row["validation_accuracy"]
 
 
-def _choose(rows: list[Result], max_bytes: int | None, min_accuracy: float | None) -> Result | None:
-    """Under a byte limit alone, the most accurate. Otherwise the smallest that is accurate enough."""
+def _choose(rows: list[Result], has_limit: bool, min_accuracy: float | None) -> Result | None:
+    """Under a limit on size or cost alone, the most accurate. Otherwise the smallest that is accurate enough."""
     best = max(row["validation_accuracy"] for row in rows)
     needed = min_accuracy
     if needed is None:
-        needed = best - _TOLERANCE if max_bytes is None else best
+        needed = best if has_limit else best - _TOLERANCE
     return min((row for row in rows if row["validation_accuracy"] >= needed - 1e-12), key=_burden, default=None)
+
+
+def _why_none(rows: list[Result], affordable: list[Result], budget: Budget, min_accuracy: float | None) -> str:
+    if not affordable:
+        return budget.shortfall(min(rows, key=budget.load))
+    best = max(row["validation_accuracy"] for row in affordable)
+    return f"min_accuracy: {min_accuracy:.1%}, but the best candidate reached {best:.1%}"
 
 
 def _plot(rows: list[Result], chosen: Result | None) -> bytes:
@@ -150,8 +173,10 @@ def search(
 ) -> Result:
     """Select by balanced accuracy on validation rows, train the choice on all training rows, and only then test it.
 
-    The test rows are those that `build` holds out for the same seed. `keywords` are those of `train`.
+    The test rows are those that `build` holds out for the same seed. `keywords` are those of `train`, and the
+    budget as in `build`.
     """
+    budget = Budget(**{key: keywords.pop(key) for key in Budget.model_fields if key in keywords})
     out, options = Path(out), Options(**keywords)
     files.check_folder(out, [*_RESULTS, INTERRUPTED])
     split = split_for(data, test, options.seed)
@@ -182,22 +207,32 @@ def search(
         row["pareto"] = not any(
             _burden(other) != _burden(row) and all(map(np.less_equal, _burden(other), _burden(row))) for other in rows
         )
-    chosen = _choose(rows, max_bytes, min_accuracy)
-    contents: dict[str, str | bytes] = {"pareto.csv": records_text(rows), "pareto.png": _plot(rows, chosen)}
-    if chosen is None:
+    affordable = [row for row in rows if budget.load(row) <= 1]
+    model, chosen = None, None
+    while (
+        model is None and affordable and (chosen := _choose(affordable, bool(max_bytes or budget.limits), min_accuracy))
+    ):
+        candidate_spec, candidate_profile = _candidate(spec, profile, **{key: chosen[key] for key in points[0][0]})
+        model = train(training, **learning, spec=candidate_spec, hw=candidate_profile, seed=options.seed)
+        if budget.load(figures := processor_figures(model, training.samples)) > 1:
+            # Trained on all the rows, it fires more than it did in its trials.
+            affordable.remove(chosen)
+            chosen |= {key: figures[key] for key in budget.limits}
+            model = None
+    contents: dict[str, str | bytes] = {
+        "pareto.csv": records_text(rows),
+        "pareto.png": _plot(rows, chosen if model else None),
+    }
+    if model is None:
         files.write_folder(out, contents, replace_all=True)
-        best = max(row["validation_accuracy"] for row in rows)
-        raise NeurosnnError(
-            f"min_accuracy: {min_accuracy:.1%}, but the best candidate reached {best:.1%}; see {out / 'pareto.csv'}"
-        )
-    candidate_spec, candidate_profile = _candidate(spec, profile, **{key: chosen[key] for key in points[0][0]})
-    model = train(training, **learning, spec=candidate_spec, hw=candidate_profile, seed=options.seed)
+        raise NeurosnnError(f"{_why_none(rows, affordable, budget, min_accuracy)}; see {out / 'pareto.csv'}")
     with keeping(model, out):
         tested = compare(model, test, brian2_samples=0, units=split.units).summary()
         summary = {
             "chosen": chosen,
             **{key: tested[key] for key in ("accuracy", "balanced_accuracy", "recall", "beats_guessing")},
             "split": split.summary(),
+            "device": device_figures(model, test.samples),
             "test_rows": len(test),
             "pareto": [row for row in rows if row["pareto"]],
         }

@@ -3,17 +3,18 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from makers import any_float_network, random_network, random_spikes, rngs, spikes_of
+from makers import any_float_network, random_knot_network, random_network, random_spikes, rngs, spikes_of
 from reference import assert_kernel_sums
 
 import neurosnn
 from neurosnn import Layer, Network, Neuron, simulate
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_three_ways_agree(seed):
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("maker", [any_float_network, random_knot_network])
+def test_three_ways_agree(maker, seed):
     rng = np.random.default_rng(seed)
-    network = any_float_network(rng, 3 - seed % 3)
+    network = maker(rng, 3 - seed % 3)
     inputs = random_spikes(rng, network, 3)
     for backend in ("float", "brian2"):
         run = simulate(network, inputs, backend, potentials=True)
@@ -23,15 +24,17 @@ def test_three_ways_agree(seed):
 
 @settings(max_examples=25)
 @given(rngs)
-def test_float_engine_is_the_kernel_sum(instruction_set, rng):
-    network = any_float_network(rng, 2)
+@pytest.mark.parametrize("maker", [any_float_network, random_knot_network])
+def test_float_engine_is_the_kernel_sum(instruction_set, maker, rng):
+    network = maker(rng, 2)
     inputs = random_spikes(rng, network)
     assert_kernel_sums(network, inputs, simulate(network, inputs, "float", potentials=True))
 
 
-def test_layers_wider_than_a_block(instruction_set):
+@pytest.mark.parametrize("kernel", ["alpha", "triangle"])
+def test_layers_wider_than_a_block(instruction_set, kernel):
     rng = np.random.default_rng(0)
-    network = random_network(rng, [Neuron(), Neuron()], [5, 300, 2], steps=30)
+    network = random_network(rng, [Neuron(kernel=kernel)] * 2, [5, 300, 2], steps=30)
     inputs = random_spikes(rng, network, 1)
     assert_kernel_sums(network, inputs, simulate(network, inputs, "float", potentials=True))
 

@@ -5,8 +5,8 @@ import pytest
 import reference
 from hypothesis import given, settings
 from makers import (
+    TABLE_NETWORKS,
     arbitrary_leaky_network,
-    arbitrary_table_network,
     quantized_table_network,
     random_network,
     random_spikes,
@@ -21,7 +21,7 @@ from neurosnn.model.initialize import poisson_spikes
 
 @settings(max_examples=60)
 @given(rngs)
-@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_leaky_network])
+@pytest.mark.parametrize("maker", [*TABLE_NETWORKS, arbitrary_leaky_network])
 def test_engine_equals_python_integers(instruction_set, maker, rng):
     fixed = maker(rng)
     inputs = random_spikes(rng, fixed)
@@ -76,6 +76,17 @@ def test_leaky_layers_wider_than_a_block(instruction_set):
     fixed = arbitrary_leaky_network(rng, sizes=[4, 270], steps=12)
     inputs = random_spikes(rng, fixed, 1)
     reference.assert_integer_run(fixed, inputs, emulate(fixed, inputs, potentials=True))
+
+
+@pytest.mark.parametrize("kernel", ["triangle", "box"])
+def test_knots_equal_the_direct_sum_on_long_wide_runs(instruction_set, kernel):
+    rng = np.random.default_rng(0)
+    network = random_network(rng, [Neuron(kernel=kernel, tau_ms=20)] * 2, [30, 300, 7], steps=600)
+    inputs, fixed = random_spikes(rng, network, each=200), quantize(network, weight_bits=4).fixed
+    by_knots, direct = emulate(fixed, inputs, potentials=True), emulate(fixed, inputs, potentials=True, keep_state=True)
+    assert by_knots.output.total > 5
+    assert by_knots.layers == direct.layers
+    assert np.array_equal(by_knots.potentials[0], direct.potentials[0])
 
 
 def test_threads_and_batches_change_nothing():

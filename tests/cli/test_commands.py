@@ -70,7 +70,7 @@ def test_what_init_writes_works(cli, kind):
     cli("init", "own.toml", fails="exists")
     cli("train", "iris", "--out", "m.snn", "--epochs", 2, "--spec" if kind == "classifier" else "--hw", "own.toml")
     described = json.loads(cli("inspect", "m.snn", "--json").stdout)
-    assert (described["sizes"][1], described["weight_bits"]) == ((64, 8) if kind == "classifier" else (40, 6))
+    assert (described["sizes"][1], described["weight_bits"]) == ((64, 8) if kind == "classifier" else (16, 6))
     assert cli("inspect", "own.toml").stdout
 
 

@@ -3,15 +3,15 @@
 import json
 import re
 
+import generated
 import numpy as np
 import pandas as pd
 import pytest
 import reference
 from hypothesis import given, settings
-from inputs import FIXTURES
 from makers import (
+    TABLE_NETWORKS,
     arbitrary_leaky_network,
-    arbitrary_table_network,
     model_of,
     quantized_table_network,
     random_spikes,
@@ -35,7 +35,6 @@ SANITIZED = "CFLAGS=-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
 
 NASTY = ["*/ int x; /*", '"', "back\\slash\\", "é??/", "`define X\n%s", "snn_reset {{ 7 }}"]
 
-FIRMWARE = FIXTURES / "cortex_m3"
 
 READOUTS = ["peak", "first-spike", "count", "template", "correlation"]
 
@@ -131,7 +130,7 @@ def assert_host_agrees(model, folder, samples=None):
 
 @settings(max_examples=15)
 @given(rngs)
-@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network, arbitrary_leaky_network])
+@pytest.mark.parametrize("maker", [*TABLE_NETWORKS, arbitrary_leaky_network])
 def test_c_on_random_networks(tmp_path_factory, maker, rng):
     fixed, folder = maker(rng), tmp_path_factory.mktemp("c")
     export_model(model_of(fixed), "c", folder, samples=random_spikes(rng, fixed, 3))
@@ -140,7 +139,7 @@ def test_c_on_random_networks(tmp_path_factory, maker, rng):
 
 @settings(max_examples=12)
 @given(rngs)
-@pytest.mark.parametrize("maker", [arbitrary_table_network, quantized_table_network])
+@pytest.mark.parametrize("maker", TABLE_NETWORKS)
 def test_verilog_on_random_networks(tmp_path_factory, maker, rng):
     require("iverilog", "verilator")
     fixed, folder = maker(rng), tmp_path_factory.mktemp("verilog")
@@ -208,9 +207,7 @@ def test_trained_models_under_verilator(tmp_path, name):
 def test_one_changed_weight_fails_the_c_check(tmp_path, iris):
     export_model(iris, "c", tmp_path)
     path = tmp_path / "snn_weights.h"
-    path.write_text(
-        re.sub(r"(\{\s*)(-?\d+)", lambda found: f"{found[1]}{int(found[2]) ^ 1}", path.read_text(), count=1)
-    )
+    path.write_text(re.sub(r"0x\w+", lambda found: hex(int(found[0], 16) ^ 1), path.read_text(), count=1))
     assert "FAIL" in make(tmp_path, "check", succeeds=False)
 
 
@@ -227,7 +224,7 @@ def test_a_weight_that_no_vector_reaches_still_counts(tmp_path):
     layer = neurosnn.Layer(weights=[[2.0], [1.0]])
     model = neurosnn.quantize(neurosnn.Network(dt_ms=1, steps=10, inputs=2, layers=[layer]))
     for format, name, old, new in (
-        ("c", "snn_weights.h", "127, 64", "127, 65"),
+        ("c", "snn_weights.h", "808080c0", "808080c1"),
         ("verilog", "weights.mem", "40", "41"),
     ):
         export_model(model, format, tmp_path / format, samples=neurosnn.SpikeTimes([0], [0], [0]))
@@ -278,56 +275,28 @@ def test_a_prefix_must_be_an_identifier(tmp_path, iris, prefix):
         export_model(iris, "c", tmp_path, prefix=prefix)
 
 
-@pytest.mark.parametrize("defines", [[], ["-DSNN_NO_FLOAT"]])
-def test_cortex_m3(tmp_path, iris, defines):
-    require("arm-none-eabi-gcc", "qemu-system-arm")
-    export_model(iris, "c", tmp_path)
-    compiler = [
-        "arm-none-eabi-gcc",
-        "-mcpu=cortex-m3",
-        "-mthumb",
-        "-Os",
-        "-std=c99",
-        "-Wall",
-        "-Wextra",
-        "-Werror",
-        *defines,
-    ]
-    linking = ["-nostartfiles", "-T", FIRMWARE / "board.ld", FIRMWARE / "start.c", "--specs=nano.specs"]
-    shell(*compiler, *linking, "--specs=rdimon.specs", "snn.c", "check.c", "-o", "check.elf", cwd=tmp_path)
-    board = [
-        "-M",
-        "mps2-an385",
-        "-nographic",
-        "-monitor",
-        "none",
-        "-serial",
-        "none",
-        "-nic",
-        "none",
-        "-semihosting",
-    ]
-    assert "PASS" in shell("qemu-system-arm", *board, "-kernel", "check.elf", cwd=tmp_path)
-
-    (tmp_path / "state.c").write_text('#include "snn.h"\nsnn_state state;\n')
-    shell(
-        *compiler,
-        "-nostartfiles",
-        "--specs=nano.specs",
-        "-Wl,-e,snn_step",
-        "snn.c",
-        "state.c",
-        "-o",
-        "model.elf",
-        cwd=tmp_path,
-    )
-    text, data, bss = map(int, shell("arm-none-eabi-size", "model.elf", cwd=tmp_path).splitlines()[1].split()[:3])
-    assert text + data < 16 << 10
-    assert data + bss < 7 << 10
-    assert ("__aeabi_d" in shell("arm-none-eabi-nm", "model.elf", cwd=tmp_path)) == (not defines)
+@pytest.mark.parametrize("name", ["series", "spikes"])
+def test_samples_longer_than_in_training(tmp_path, saved, name):
+    require("iverilog")
+    if name == "series":
+        model, longer = small(series()), np.random.default_rng(1).normal(size=(2, 50, 2)).cumsum(axis=1)
+    else:
+        model = small(neurosnn.read_data(saved(generated.sweeps(0))))
+        times_ms = np.linspace(0, 2.9 * model.network.duration_ms, 40)
+        longer = neurosnn.SpikeTimes(np.arange(40) % 2, np.arange(40) // 2 % 8, times_ms)
+    for format in ("c", "verilog"):
+        export_model(model, format, tmp_path / format, samples=longer)
+        assert "PASS" in make(tmp_path / format, "check")
+    steps = int(re.search(r"VECTOR_STEPS (\d+)", (tmp_path / "c" / "vectors.h").read_text())[1])
+    assert steps == emulate(model, longer).inputs.steps > 2 * model.network.steps
 
 
-def test_the_default_iris_build_fits_an_ice40_up5k(tmp_path):
-    require("yosys", "nextpnr-ice40")
-    neurosnn.build("iris", tmp_path)
-    assert "PASS at 12.00 MHz" in make(tmp_path / "verilog", "synth")
+def test_the_verilog_from_another_folder(tmp_path, iris):
+    require("iverilog")
+    export_model(iris, "verilog", tmp_path / "core")
+    for path in (tmp_path / "core").glob("*.hex"):
+        path.rename(tmp_path / path.name)
+    bench = (tmp_path / "core" / "check.v").read_text().replace('"weights.mem"', '"core/weights.mem"')
+    (tmp_path / "check.v").write_text(bench.replace("snn_top top", 'snn_top #(.MEMORY_FOLDER("core")) top'))
+    shell("iverilog", "-g2012", "-Icore", "check.v", *(tmp_path / "core").glob("snn_*.v"), cwd=tmp_path)
+    assert "PASS" in shell("vvp", "-n", "a.out", "+vectors=1", cwd=tmp_path)

@@ -69,6 +69,22 @@ CASES = {
         Neuron(on_spike="replace", refractory_gain=3, tau_refractory_ms=4, absolute_refractory_ms=2),
         (4, 3, 2),
     ),
+    "ramp with a refractory step": (
+        Neuron(kernel="ramp", tau_ms=11, refractory_shape="step", absolute_refractory_ms=0),
+        (4, 3, 2),
+    ),
+    "triangle": (Neuron(kernel="triangle", tau_ms=7, tau_refractory_ms=9, absolute_refractory_ms=0), (4, 3, 2)),
+    "knots, latest spike only": (
+        Neuron(
+            kernel="piecewise-linear",
+            knots=[(3, 0.6), (9, 1), (20, 0)],
+            on_spike="replace",
+            refractory_gain=3,
+            tau_refractory_ms=6,
+            absolute_refractory_ms=2,
+        ),
+        (4, 3, 2),
+    ),
     "reset": (
         Neuron(on_spike="reset", threshold=1.6, absolute_refractory_ms=0, input_latency_steps=0),
         (4, 3, 2),
@@ -81,13 +97,15 @@ CASES = {
 def test_finite_differences(case, on_potential):
     # In the reset case an input arrives 0.002 ms from a spike. That is a kink, and smaller steps must stay inside it.
     dt_ms = 0.00001 if case == "reset" else 0.00005
+    # Every knot of a triangle is a kink too.
+    weight_change, delay_change = (0.0005, 100) if case == "triangle" else (0.002, 200)
     network, inputs = small_network(dt_ms, *CASES[case])
     assert all(layer.counts().min() >= 2 for layer in simulate(network, inputs, "float").layers)
     for index, (weights, delays) in enumerate(sweep_gradients(network, inputs, on_potential)):
         for where in [(0, 0), (2, 1), (-1, 0)]:
-            measured = central_difference(network, inputs, index, "weights", where, 0.002, on_potential)
+            measured = central_difference(network, inputs, index, "weights", where, weight_change, on_potential)
             assert weights[where] == pytest.approx(measured, abs=0.02 * float(np.abs(weights).max()))
-        measured = central_difference(network, inputs, index, "delay_steps", 1, 200, on_potential) / dt_ms
+        measured = central_difference(network, inputs, index, "delay_steps", 1, delay_change, on_potential) / dt_ms
         assert delays[1] == pytest.approx(measured, abs=0.03 * float(np.abs(delays).max()))
 
 

@@ -88,7 +88,7 @@ def test_a_table_is_zero_past_its_end_and_its_error_is_reported(entries):
     assert emulate(fixed, spikes_of(fixed, [(0, 0)]), potentials=True).potentials[0][0, -3:, 0].tolist() == [1, 0, 0]
     model = quantize(one_layer([[1.0]], 2000), load_profile("lut8", table_entries=entries))
     table, layer = findings(model)["layers"][0]["tables"]["kernel"], model.fixed.layers[0]
-    ideal = reference.epsilon(layer.neuron, np.arange(1, 2000) * 0.1)
+    ideal = reference.epsilon(layer.neuron, np.arange(1, 2000) * 0.1, 0.1)
     stored = np.array([reference.lookup(layer.kernel, k) for k in range(1, 2000)]) / 2047
     assert table["entries"] <= entries
     assert table["largest_error"] == pytest.approx(np.abs(stored - ideal).max())

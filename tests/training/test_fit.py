@@ -15,7 +15,7 @@ from neurosnn import (
 from neurosnn.data import Dataset
 from neurosnn.experiments.protocol import watched
 from neurosnn.learners import find_learner
-from neurosnn.training.fit import Interrupted
+from neurosnn.training.options import Interrupted
 
 
 def test_quantize_with_data_beats_rounding_afterwards():
@@ -43,6 +43,7 @@ def test_ctrl_c_keeps_the_best_model_and_resuming_changes_no_bit(tmp_path, name,
             raise KeyboardInterrupt
 
     options = {"learner": watched(find_learner(name), interrupt), "epochs": 12, "checkpoint": tmp_path / "state"}
+    options["spec"] = {"layers": [{}, {}]}
     with pytest.raises(Interrupted) as stop:
         train(TRAINING, **options)
     assert not stop.value.model.history.finished

@@ -15,16 +15,17 @@ from neurosnn.core.fixed import FixedNetwork, LeakyLayer
 from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
-from neurosnn.hw_models.formats import Signed
 from neurosnn.hw_models.profile import Format, LeakyProfile
 from neurosnn.kernels.interface import LeakyRule
 
 # Covers the rounding of the float64 powers that the bounds are made of.
 _FLOAT_SLACK = 1 + 1e-9
+# What is left of a response by then lies within that slack.
+_TIME_CONSTANTS_TO_FADE = 30
 
 
 class LeakyEngine(IntegerEngine):
-    formats: ClassVar[tuple[Format, ...]] = ("weights", "c", "xylo", "netx", "nir")
+    formats: ClassVar[tuple[Format, ...]] = ("weights", "c", "arduino", "xylo", "netx", "nir")
     has_narrow_registers: ClassVar[bool] = True
     potential_is_a_sum: ClassVar[bool] = False
 
@@ -79,26 +80,18 @@ class LeakyEngine(IntegerEngine):
         highest = i.highest - int((1 - membrane) * v.lowest) + 2
         return [i, v, Bound(index + 1, "potential's change", lowest, highest, profile.potential_range)]
 
-    def history_steps(self, level: int) -> int:
-        if level == len(self.layers):
-            return 1
-        receiver = self.layers[level]
-        return min(receiver.neuron.input_latency_steps + 1 + receiver.shape.longest_delay_steps, self.steps)
+    def memory_steps(self) -> int:
+        slowest = max(
+            self.profile.pole(setting)
+            for layer in self.layers
+            for setting in (layer.current_decay, layer.potential_decay)
+        )
+        longest_delay_steps = max(int(layer.delay_steps.max()) for layer in self.layers)
+        return math.ceil(_TIME_CONSTANTS_TO_FADE / (1 - slowest)) + longest_delay_steps + 2
 
-    def history_cells(self, level: int) -> int:
-        """A count for each neuron."""
-        return self.fixed.sizes[level]
-
-    def sum_format(self, queue_entries: int | None) -> Signed:
-        """Its runner refuses a layer whose sums would need more."""
-        return Signed(32)
-
-    def memory_bits(self) -> tuple[int, int]:
-        """Its state is its registers."""
-        registers = [self.profile.current_range, self.profile.potential_range]
-        if self.profile.adapts:
-            registers.append(self.profile.potential_range)
-        return 0, sum(self.fixed.sizes[1:]) * sum((highest - lowest).bit_length() for lowest, highest in registers)
+    @property
+    def input_spike_limit(self) -> int:
+        return self.profile.input_spikes_per_step
 
     def can_fire(self, index: int) -> bool:
         """A layer is refused if its threshold lies outside the register."""

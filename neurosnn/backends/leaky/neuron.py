@@ -27,7 +27,9 @@ def chip_neuron(profile: LeakyProfile, network: Network, index: int) -> Neuron:
     neuron = network.layers[index].neuron
     neuron = neuron.replace(
         kernel="double-exponential" if neuron.tau_synapse_ms else "alpha",
-        tau_ms=reachable(neuron.tau_ms),
+        knots=None,
+        refractory_shape=None,
+        tau_ms=reachable(neuron.rise_ms),
         tau_synapse_ms=neuron.tau_synapse_ms and reachable(neuron.tau_synapse_ms),
         input_latency_steps=profile.later_layer_latency_steps if index else profile.first_layer_latency_steps,
     )

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import ClassVar, cast
 
-import numpy as np
-
 from neurosnn.backends.bounds import ONCE, Activity, Bound, drive_range
 from neurosnn.backends.engine import IntegerEngine
 from neurosnn.backends.table.rounding import table_layer
@@ -13,16 +11,14 @@ from neurosnn.core.fixed import FixedNetwork, TableLayer
 from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
-from neurosnn.hw_models.formats import Signed
 from neurosnn.hw_models.profile import Format, TableProfile
 
 # A float64 holds whole numbers exactly up to this width.
 _WIDEST_STATE_BITS = 53
-_NEURONS_PER_CELL = 32
 
 
 class TableEngine(IntegerEngine):
-    formats: ClassVar[tuple[Format, ...]] = ("weights", "c", "verilog", "nir")
+    formats: ClassVar[tuple[Format, ...]] = ("weights", "c", "arduino", "verilog", "nir")
 
     def __init__(self, fixed: FixedNetwork, steps: int | None = None) -> None:
         super().__init__(fixed, steps)
@@ -74,41 +70,13 @@ class TableEngine(IntegerEngine):
         lowest, highest = lowest - firing.largest_sum(-recovery), highest + firing.largest_sum(recovery)
         return [Bound(index + 1, "potential", lowest, highest, (state.lowest, state.highest))]
 
-    def history_steps(self, level: int) -> int:
-        steps = 1
-        if level < len(self.layers):
-            receiver = self.layers[level]
-            steps = receiver.kernel.span_steps + receiver.shape.longest_delay_steps
-        if level and self.layers[level - 1].neuron.spiking:
-            sender = self.layers[level - 1]
-            blocked_steps = sender.neuron.blocked_steps(self.fixed.dt_ms, self.steps)
-            steps = max(steps, sender.refractory.span_steps, blocked_steps)
-        return min(steps, self.steps)
-
-    def history_cells(self, level: int) -> int:
-        """A bit for each neuron. The inputs wait in a queue instead."""
-        return -(-self.fixed.sizes[level] // _NEURONS_PER_CELL) if level else 0
-
-    def sum_format(self, queue_entries: int | None) -> Signed:
-        if queue_entries is None:
-            return Signed(64)
-        largest = 0
-        for index, layer in enumerate(self.layers):
-            taps, shape = np.abs(layer.taps(self.steps)), layer.shape
-            if index:
-                drive = (layer.rows - shape.bias_rows) * self.neuron_activity(index - 1).largest_sum(taps)
-            else:
-                drive = queue_entries * shape.terminals * int(taps.max())
-            drive = (drive + shape.bias_rows * int(taps.max())) * -self.profile.weight_format.lowest
-            recovery = self.neuron_activity(index).largest_sum(np.abs(layer.recovery(self.steps)))
-            largest = max(largest, drive + recovery, layer.threshold)
-        return Signed.holding(-largest, largest)
-
-    def memory_bits(self) -> tuple[int, int]:
-        """Its state is its recent spikes, a bit each."""
-        entries = sum(len(table.entries) for layer in self.layers for table in layer.tables.values())
-        history = sum(size * self.history_steps(level) for level, size in enumerate(self.fixed.sizes))
-        return entries * self.profile.table_bits, history
+    def memory_steps(self) -> int:
+        spans = []
+        for layer in self.layers:
+            # Two more for the knots that end a table.
+            spans.append(layer.kernel.span_steps + int(layer.delay_steps.max()) + 2)
+            spans.append(max(layer.refractory.span_steps, layer.neuron.refractory_steps(self.fixed.dt_ms)) + 2)
+        return max(spans)
 
     def can_fire(self, index: int) -> bool:
         return self.layers[index].threshold <= self.profile.state_format.highest

@@ -1,17 +1,22 @@
 """One layer on the table engine."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neurosnn import kernels
 from neurosnn.backends.runner import LayerResult, Runner
 from neurosnn.backends.state import LayerState
 from neurosnn.backends.table.screen import screen_for
 from neurosnn.core.fixed import FixedNetwork, TableLayer
+from neurosnn.core.knots import Knots, second_differences
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
 from neurosnn.hw_models.profile import TableProfile
 from neurosnn.kernels.interface import SpikeArrays, TableArguments
 from neurosnn.support import limits
+
+# Past this many, a pass over the neurons for each knot costs more than the other forms of the engine.
+_FEW_KNOTS = 12
 
 
 class TableRunner(Runner):
@@ -29,7 +34,13 @@ class TableRunner(Runner):
         self._largest_weight = -profile.weight_format.lowest
         self._largest_term = self._largest_weight * int(np.abs(layer.kernel.entries).max())
         self._largest_recovery = int(np.abs(self._recovery).sum(dtype=np.float64))
-        self.screen = screen_for(layer, profile.state_format, steps, self.dt_ms) if layer.neuron.spiking else None
+        self._knots = _few_knots(self._taps, self._recovery, steps, layer.neuron.input_latency_steps)
+        is_screened = layer.neuron.spiking and not layer.neuron.is_piecewise_linear
+        self.screen = screen_for(layer, profile.state_format, steps, self.dt_ms) if is_screened else None
+
+    def _sums_fit_int32(self, inputs: Spikes) -> bool:
+        arrivals = int(np.diff(inputs.offsets).max(initial=0)) * self._terminals + self._bias_rows
+        return arrivals * self._largest_term + self._largest_recovery < 1 << 31
 
     def _require_exact(self, spikes: SpikeArrays, largest_recovery: int) -> None:
         """The kernels add one step's weights in int32, and hold whole sums in doubles."""
@@ -71,11 +82,21 @@ class TableRunner(Runner):
         if state is not None:
             past_offsets, past_steps = state.spikes.trains(len(inputs), self.size)
             kernel = self.kernels.DirectTableRun(past_offsets=past_offsets, past_steps=past_steps, **arguments)
+        elif self._knots is not None and self._sums_fit_int32(inputs):
+            kernel = self.kernels.TableKnotRun(kernel=self._knots[0], recovery_knots=self._knots[1], **arguments)
         elif self.screen is None or potentials or peaks:
             kernel = self.kernels.DirectTableRun(**arguments)
         else:
             kernel = self.kernels.ScreenedTableRun(**arguments, **self.screen)
         return self._execute(kernel, inputs, potentials, peaks, state)
+
+
+def _few_knots(
+    taps: NDArray[np.int64], recovery: NDArray[np.int64], steps: int, latency_steps: int
+) -> tuple[Knots, Knots] | None:
+    if any(np.count_nonzero(second_differences(table, steps)) > 2 * _FEW_KNOTS for table in (taps, recovery)):
+        return None
+    return Knots.of_table(taps, steps - latency_steps), Knots.of_table(recovery, steps - 1)
 
 
 def _most_repeats(spikes: SpikeArrays) -> int:

@@ -1,28 +1,24 @@
-{% set rule = engine.step_rule(0) %}
-/* ---- The recursive engine: a current and a potential that leak each step ---- */
+{% from "c/macros.jinja" import slot %}
+{% from "c/arrivals.jinja" import list_due_rows, sum_rows %}
+{% set rule = layout.engine.step_rule(0) %}
+/* ---- The leaky engine: a current and a potential that lose a share in each step ---- */
 
-/* Rounds toward minus infinity. C leaves >> on a negative value to the compiler. */
-static int64_t floor_shift(int64_t value, int32_t bits)
-{
-    return value >= 0 ? value >> bits : -1 - ((-1 - value) >> bits);
-}
-
-static int32_t decayed(int32_t value, int32_t setting)
+static ALWAYS_INLINED int32_t decayed(int32_t value, int32_t setting)
 {
 {% if profile.decay == "shift" %}
-    const int32_t leak = (int32_t)floor_shift(value, setting);
+    const int32_t leak = value >> setting;
     return value - (leak == 0 && value > 0 ? 1 : leak);
 {% else %}
     const int32_t rounding = value < 0 ? {{ rule.offset + rule.negative_offset }} : {{ rule.offset }};
-    return (int32_t)floor_shift((int64_t)value * ({{ 2 ** rule.decay_bits }} - setting) + rounding, {{ rule.decay_bits }});
+    return (int32_t)(((int64_t)value * ({{ 2 ** rule.decay_bits }} - setting) + rounding) >> {{ rule.decay_bits }});
 {% endif %}
 }
 {% for name in ("current", "potential") %}
 
-static int32_t stored_{{ name }}(snn_state *state, int32_t value)
+static ALWAYS_INLINED int32_t stored_{{ name }}(snn_state *state, int32_t value)
 {
     const int32_t lowest = {{ rule[name ~ "_lowest"] }}, highest = {{ rule[name ~ "_highest"] }};
-    if (lowest <= value && value <= highest) return value;
+    if (!SELDOM(value < lowest || value > highest)) return value;
     state->overflows++;
 {% if rule[name ~ "_wraps"] %}
     return (int32_t)((uint32_t)(value - lowest) & (uint32_t)(highest - lowest)) + lowest;
@@ -31,78 +27,61 @@ static int32_t stored_{{ name }}(snn_state *state, int32_t value)
 {% endif %}
 }
 {% endfor %}
+{% for layer in layers %}
+{% set n, size, ring, own = layer.number, layer.fixed.size, rings[layer.number], layout.engine.step_rule(loop.index0) %}
+{% macro take(index, sum) -%}
+neuron[{{ index }}].current += {{ sum }} * INT32_C({{ 2 ** own.weight_shift }});
+{%- endmacro %}
 
-static uint32_t spikes_at(const snn_state *state, uint32_t level, int32_t step, uint32_t neuron)
+static NOT_INLINED void add_rows{{ n }}(snn_state *state, const row_t *rows, const row_t *end)
 {
-    return state->history[ring_at(level, step) + neuron];
-}
-
-static void add_spike(snn_state *state, const layer_t *layer, uint32_t source, int32_t age)
-{
-    int32_t *current = state->current + layer->first_neuron;
-    for (uint32_t link = layer->first[source]; link < layer->first[source + 1]; link++) {
-        const uint32_t row = layer->links[link];
-        if (age != (int32_t)layer->delays[row] + layer->latency) continue;
-        for (uint32_t neuron = 0; neuron < layer->size; neuron++) {
-            current[neuron] += weight_at(layer, row * layer->size + neuron) * ((int32_t)1 << layer->weight_shift);
+    volatile snn_neuron *neuron = state->neurons + {{ layer.first_neuron }};
 {% if rule.add_first %}
-            current[neuron] = stored_current(state, current[neuron]);
-{% endif %}
-        }
+    /* The chip fits the current after each spike, so the rows cannot be summed first. */
+    for (uint32_t index = 0; index < {{ size }}; index++, neuron++) {
+        int32_t current = neuron->current;
+        for (const row_t *row = rows; row != end; row++)
+            current = stored_current(state, current + SNN_READ(weights{{ n }}[*row + index]) * INT32_C({{ 2 ** own.weight_shift }}));
+        neuron->current = current;
     }
-}
-
-static void step_layer(snn_state *state, uint32_t level)
-{
-    const layer_t *layer = &layers[level - 1];
-    const int32_t now = state->step;
-    int32_t *current = state->current + layer->first_neuron, *potential = state->potential + layer->first_neuron;
-
-{% if not rule.add_first %}
-    for (uint32_t neuron = 0; neuron < layer->size; neuron++) current[neuron] = decayed(current[neuron], layer->current_decay);
-{% endif %}
-    for (int32_t age = now < rings[level - 1].depth ? now : rings[level - 1].depth - 1; age >= 0; age--) {
-        const uint8_t *counts = state->history + ring_at(level - 1, now - age);
-        for (uint32_t source = 0; source < layer->sources; source++)
-            for (uint32_t spike = 0; spike < counts[source]; spike++) add_spike(state, layer, source, age);
-    }
-    add_spike(state, layer, layer->sources, now);
-
-    for (uint32_t neuron = 0; neuron < layer->size; neuron++) {
-        int32_t u = potential[neuron], fired = 0;
-{% if rule.add_first %}
-        current[neuron] = decayed(current[neuron], layer->current_decay);
 {% else %}
-        current[neuron] = stored_current(state, current[neuron]);
+{{ sum_rows(layer, take) -}}
 {% endif %}
+}
+
+static void step_layer{{ n }}(snn_state *state)
+{
+    const uint32_t then = (uint32_t)state->step;
+    {{ list_due_rows(layer, rings, "add_rows%d(state, rows, end);"|format(n))|indent(4) }}
+    uint32_t *fired = {{ slot(rings, n, "then") }};
+    clear_words(fired, {{ ring.words }});
+    snn_neuron *neuron = state->neurons + {{ layer.first_neuron }};
+    for (uint32_t index = 0; index < {{ size }}; index++, neuron++) {
+{% if rule.add_first %}
+        const int32_t current = neuron->current = decayed(neuron->current, {{ own.current_decay }});
+{% else %}
+        const int32_t current = stored_current(state, neuron->current);
+        neuron->current = decayed(current, {{ own.current_decay }}); /* for the next step */
+{% endif %}
+        int32_t u = neuron->potential;
 {% if rule.clamp_increment %}
-        u = stored_potential(state, u + stored_potential(state, decayed(u, layer->potential_decay) - u + current[neuron]));
+        u = stored_potential(state, u + stored_potential(state, decayed(u, {{ own.potential_decay }}) - u + current));
 {% else %}
-        u = stored_potential(state, decayed(u, layer->potential_decay) + current[neuron]);
+        u = stored_potential(state, decayed(u, {{ own.potential_decay }}) + current);
 {% endif %}
 {% if profile.adapts %}
-        int32_t *adaptation = state->adaptation + layer->first_neuron + neuron;
-        *adaptation = decayed(*adaptation, layer->adaptation_decay);
-        for (; fired < layer->most_spikes && u - *adaptation {{ profile.comparison }} layer->threshold; fired++) *adaptation += layer->threshold;
-{% else %}
-        for (; fired < layer->most_spikes && u {{ profile.comparison }} layer->threshold; fired++) u {{ "= 0" if profile.on_spike == "reset" else "-= layer->threshold" }};
+        neuron->adaptation = decayed(neuron->adaptation, {{ own.adaptation_decay }});
 {% endif %}
-        potential[neuron] = u;
-        state->history[ring_at(level, now) + neuron] = (uint8_t)fired;
+        for (int spikes = 0; spikes < {{ own.most_spikes }} && SELDOM(u{{ " - neuron->adaptation" if profile.adapts }} {{ profile.comparison }} {{ own.threshold }}); spikes++) {
+            {{ "u = 0" if profile.on_spike == "reset" else ("neuron->adaptation += " if profile.adapts else "u -= ") ~ own.threshold }};
+            fired[index / {{ ring.cells_per_word }}] += UINT32_C(1) << index % {{ ring.cells_per_word }} * {{ ring.cell_bits }};
+        }
+        neuron->potential = u;
     }
 }
+{% endfor %}
 
-static void forget_inputs(snn_state *state)
+static snn_potential_t potential_of(const snn_neuron *neuron)
 {
-    memset(state->history + ring_at(0, state->step), 0, SNN_INPUTS);
-}
-
-int snn_push(snn_state *state, uint32_t input)
-{
-    if (input >= SNN_INPUTS || state->step >= SNN_STEPS) return -1;
-    uint8_t *count = state->history + ring_at(0, state->step) + input;
-    /* The chip drops what it cannot take in one step. */
-    if (*count < {{ profile.input_spikes_per_step }}) ++*count;
-    else state->overflows++;
-    return 0;
+    return neuron->potential{{ " - neuron->adaptation" if profile.adapts }};
 }

@@ -1,114 +1,111 @@
-{% set narrows = profile.state_bits < (32 if potential_type == "int32_t" else 64) %}
-/* ---- The lookup-table engine: u = narrow(sum of W * E[age - delay] + g * sum of R[age]) ---- */
+{% from "c/macros.jinja" import of_layer, slot %}
+{% from "c/arrivals.jinja" import list_due_rows, sum_rows %}
+/* ---- The lookup-table engine: u = narrow(sum of W * E[age - delay] + g * sum of R[age]) ----
+ *
+ * A table is held as its knots: the ages at which its slope changes or its value jumps. A spike is touched only
+ * when it reaches a knot, and each step adds a neuron's slope to its potential. That gives the same sum exactly. */
+{% if true in layout.narrows %}
 
-static int32_t table_at(const table_t *table, int32_t age)
-{
-    return age < table->span ? table->entries[age >> table->hold_shift] : 0;
-}
-
-static uint32_t spikes_at(const snn_state *state, uint32_t level, int32_t step, uint32_t neuron)
-{
-    return state->history[ring_at(level, step) + neuron / 32] >> neuron % 32 & 1u;
-}
-
-/* The first neuron from `neuron` on whose bit is set, or `size`. */
-static uint32_t next_spike(const uint32_t *bits, uint32_t neuron, uint32_t size)
-{
-    while (neuron < size) {
-        uint32_t rest = bits[neuron / 32] >> neuron % 32;
-        if (rest) {
-            for (; !(rest & 1u); rest >>= 1) neuron++;
-            return neuron;
-        }
-        neuron = (neuron | 31u) + 1;
-    }
-    return size;
-}
-
-static void add_spike(const layer_t *layer, snn_potential_t *sums, uint32_t source, int32_t age)
-{
-    for (uint32_t link = layer->first[source]; link < layer->first[source + 1]; link++) {
-        const uint32_t row = layer->links[link];
-        const int32_t elapsed = age - (int32_t)layer->delays[row];
-        const int32_t value = elapsed >= layer->latency ? table_at(&layer->kernel, elapsed) : 0;
-        if (!value) continue;
-        for (uint32_t neuron = 0; neuron < layer->size; neuron++)
-            sums[neuron] += weight_at(layer, row * layer->size + neuron) * value;
-    }
-}
-{% if narrows %}
-
-static snn_potential_t narrow(snn_state *state, snn_potential_t sum)
+static snn_potential_t fitted(snn_sum_t sum)
 {
     const snn_potential_t highest = {{ profile.state_format.highest }}, lowest = -highest - 1;
-    if (lowest <= sum && sum <= highest) return sum;
-    state->overflows++;
 {% if profile.overflow == "wrap" %}
-    return (snn_potential_t)(((uint64_t)sum - (uint64_t)lowest) & (2 * (uint64_t)highest + 1)) + lowest;
+    return (snn_potential_t)((sum - (snn_sum_t)lowest) & (2 * (snn_sum_t)highest + 1)) + lowest;
 {% else %}
-    return sum > highest ? highest : lowest;
+    return (snn_potential_t)sum > highest ? highest : (snn_potential_t)sum < lowest ? lowest : (snn_potential_t)sum;
 {% endif %}
 }
+
+static snn_potential_t narrow(snn_state *state, snn_sum_t sum)
+{
+    const snn_potential_t potential = fitted(sum);
+    state->overflows += potential != (snn_potential_t)sum;
+    return potential;
+}
+{% endif %}
+{% for layer in layers %}
+{% set n, size, ring, arrays = layer.number, layer.fixed.size, rings[layer.number], layer.arrays %}
+{% set narrows, gain = layout.narrows[loop.index0], "UINT%d_C(%d)"|format(layout.potential_type.bits, layer.fixed.refractory_gain % 2 ** layout.potential_type.bits) %}
+{% macro take(index, sum) -%}
+{% if arrays.knot_slope.constant != 0 %}neuron[{{ index }}].slope += slope * (snn_sum_t){{ sum }};{% endif %}
+{{- " " if arrays.knot_slope.constant != 0 and arrays.knot_jump.constant != 0 }}
+{%- if arrays.knot_jump.constant != 0 %}neuron[{{ index }}].potential += jump * (snn_sum_t){{ sum }};{% endif %}
+{%- endmacro %}
+{% if layer.knots|length %}
+
+static NOT_INLINED void add_rows{{ n }}(volatile snn_neuron *neuron, const row_t *rows, const row_t *end, uint32_t knot)
+{
+{% for name in ("slope", "jump") if arrays["knot_" ~ name].constant != 0 %}
+    const snn_sum_t {{ name }} = (snn_sum_t){{ of_layer(layer, "knot_" ~ name, "knot") }};
+{% endfor %}
+    (void)knot;
+{{ sum_rows(layer, take) }}}
 {% endif %}
 
-static void step_layer(snn_state *state, uint32_t level)
+static void step_layer{{ n }}(snn_state *state)
 {
-    const layer_t *layer = &layers[level - 1];
-    const int32_t now = state->step;
-    snn_potential_t *sums = state->potential + layer->first_neuron;
-    uint32_t *fired = state->history + ring_at(level, now);
-    uint32_t seen[{{ rings|map(attribute="width")|max }}] = {0}, blocked[{{ rings|map(attribute="width")|max }}] = {0};
-
-    memset(sums, 0, layer->size * sizeof *sums);
-    add_spike(layer, sums, layer->sources, now);
-    if (level == 1) {
-        for (uint32_t entry = 0; entry < state->queue_length; entry++) {
-            const uint32_t at = (state->queue_start + entry) % SNN_QUEUE;
-            add_spike(layer, sums, state->queue[at].input, now - (int32_t)state->queue[at].step);
-        }
-    } else {
-        for (int32_t age = 0; age <= now && age < rings[level - 1].depth; age++) {
-            const uint32_t *bits = state->history + ring_at(level - 1, now - age), size = layer->sources;
-            for (uint32_t source = next_spike(bits, 0, size); source < size; source = next_spike(bits, source + 1, size))
-                add_spike(layer, sums, source, age);
+    const uint32_t now = (uint32_t)state->step;
+    snn_neuron *const neurons = state->neurons + {{ layer.first_neuron }};
+    (void)now;
+{% if layer.knots|length %}
+    for (uint32_t knot = 0; knot < {{ layer.knots|length }}; knot++) {
+        const uint32_t then = now - {{ of_layer(layer, "knot_age", "knot") }};
+        {{ list_due_rows(layer, rings, "add_rows%d(neurons, rows, end, knot);"|format(n))|indent(8) }}
+    }
+{% endif %}
+{% if layer.recovery|length %}
+    for (uint32_t knot = 0; knot < {{ layer.recovery|length }}; knot++) {
+        const uint32_t *words = {{ slot(rings, n, "now - " ~ of_layer(layer, "recovery_age", "knot")) }};
+        for (uint32_t word = 0; word < {{ ring.words }}; word++) {
+            for (uint32_t bits = words[word]; bits; bits &= bits - 1) {
+                snn_neuron *neuron = neurons + 32 * word + lowest_bit(bits);
+{% for name, register in (("slope", "slope"), ("jump", "potential")) if arrays["recovery_" ~ name].constant != 0 %}
+                neuron->{{ register }} += {{ gain }} * (snn_sum_t){{ of_layer(layer, "recovery_" ~ name, "knot") }};
+{% endfor %}
+            }
         }
     }
-
-    for (int32_t age = 1; age <= now && age < rings[level].depth; age++) {
-        const uint32_t *bits = state->history + ring_at(level, now - age), size = layer->size;
-        for (uint32_t neuron = next_spike(bits, 0, size); neuron < size; neuron = next_spike(bits, neuron + 1, size)) {
-            const uint32_t bit = (uint32_t)1 << neuron % 32;
-            if (!(layer->latest_only && seen[neuron / 32] & bit))
-                sums[neuron] += layer->refractory_gain * table_at(&layer->refractory, age);
-            seen[neuron / 32] |= bit;
-            if (age < layer->blocked_steps) blocked[neuron / 32] |= bit;
-        }
+{% elif layer.latest_recovery|length %}
+    /* Only a neuron's latest spike counts, so its recovery moves on from one entry to the next. */
+    for (uint32_t index = 0; index < {{ size }}; index++) {
+        const uint32_t before = state->since{{ n }}[index];
+        uint32_t since = before && before < {{ layer.latest_recovery|length - 1 }} ? before + 1 : 0;
+        if (({{ slot(rings, n, "now - 1") }})[index / 32] >> index % 32 & 1u) since = 1;
+        neurons[index].potential += {{ gain }} * ((snn_sum_t){{ of_layer(layer, "recovery", "since") }} - (snn_sum_t){{ of_layer(layer, "recovery", "before") }});
+        state->since{{ n }}[index] = ({{ type_holding(layer.latest_recovery|length) }})since;
     }
-
-    memset(fired, 0, rings[level].width * sizeof *fired);
-    for (uint32_t neuron = 0; neuron < layer->size; neuron++) {
+{% endif %}
+{% if layer.fixed.neuron.spiking %}
+    uint32_t *fired = {{ slot(rings, n, "now") }};
+    clear_words(fired, {{ ring.words }});
+    for (snn_neuron *neuron = neurons; neuron != neurons + {{ layout.padded_size(layer.fixed) }}; neuron += {{ neurons_at_once }}) {
+        uint32_t some = 0;
+{% for index in range(neurons_at_once) %}
+        if (SELDOM({{ "narrow(state, " if narrows else "(snn_potential_t)(" }}neuron[{{ index }}].potential += neuron[{{ index }}].slope) >= {{ layer.fixed.threshold }})) { IN_A_BRANCH; some |= {{ 2 ** index }}u; }
+{% endfor %}
+        if (SELDOM(some)) fired[(uint32_t)(neuron - neurons) / 32] |= some << (uint32_t)(neuron - neurons) % 32;
+    }
+{% if layer.blocked_steps %}
+    for (uint32_t word = 0; word < {{ ring.words }}; word++) {
+{% if layer.blocked_steps > 0 %}
+        state->blocked{{ n }}[word] &= ~({{ slot(rings, n, "now - " ~ layer.blocked_steps) }})[word];
+{% endif %}
+        fired[word] &= ~state->blocked{{ n }}[word];
+        state->blocked{{ n }}[word] |= fired[word];
+    }
+{% endif %}
+{% else %}
+    for (snn_neuron *neuron = neurons; neuron != neurons + {{ size }}; neuron++) {
+        neuron->potential += neuron->slope;
 {% if narrows %}
-        sums[neuron] = narrow(state, sums[neuron]);
+        (void)narrow(state, neuron->potential);
 {% endif %}
-        if (layer->spiking && sums[neuron] >= layer->threshold)
-            fired[neuron / 32] |= (uint32_t)1 << neuron % 32 & ~blocked[neuron / 32];
     }
+{% endif %}
 }
+{% endfor %}
 
-static void forget_inputs(snn_state *state)
+static snn_potential_t potential_of(const snn_neuron *neuron)
 {
-    while (state->queue_length && state->step - (int32_t)state->queue[state->queue_start].step >= rings[0].depth) {
-        state->queue_start = (state->queue_start + 1) % SNN_QUEUE;
-        state->queue_length--;
-    }
-}
-
-int snn_push(snn_state *state, uint32_t input)
-{
-    const uint32_t at = (state->queue_start + state->queue_length) % SNN_QUEUE;
-    if (input >= SNN_INPUTS || state->step >= SNN_STEPS || state->queue_length == SNN_QUEUE) return -1;
-    state->queue[at].step = (snn_index_t)state->step;
-    state->queue[at].input = (snn_index_t)input;
-    state->queue_length++;
-    return 0;
+    return {{ "fitted(neuron->potential)" if true in layout.narrows else "(snn_potential_t)neuron->potential" }};
 }

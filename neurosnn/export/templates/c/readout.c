@@ -1,36 +1,38 @@
+{% from "c/macros.jinja" import at %}
 {% if readout %}
 /* ---- The readout: {{ readout.kind }} ---- */
 
+typedef {{ "snn_potential_t" if readout.needs_peaks else "int64_t" }} score_t;
+
 static void score_step(snn_state *state)
 {
+{% if not readout.needs_peaks %}
     const int32_t step = state->step - 1;
+{% endif %}
     for (uint32_t index = 0; index < SNN_CLASSES; index++) {
-        int64_t *score = state->score + index;
-{% if readout.kind == "peak" %}
-        const snn_potential_t potential = snn_potential(state, SNN_LAYERS, index);
-        if (step == 0 || potential > *score) *score = potential;
+{% if readout.needs_peaks %}
+        const snn_potential_t potential = potential_of(state->neurons + {{ layers[-1].first_neuron }} + index);
+        if (potential > state->peak[index]) state->peak[index] = potential;
 {% else %}
-        const int64_t spikes = snn_spikes(state, SNN_LAYERS, {{ "0" if readout.kind == "template" else "index" }});
+        const int32_t spikes = (int32_t)snn_spikes(state, SNN_LAYERS, {{ "0" if readout.kind == "template" else "index" }});
 {% endif %}
 {% if readout.kind in ("first-spike", "count") %}
-        if (spikes && !*score) *score = SNN_STEPS - step;
-{% endif %}
-{% if readout.kind == "count" %}
-        *score += spikes * (SNN_STEPS + INT32_C(1));
-{% endif %}
-{% if readout.kind in ("template", "correlation") %}
-        *score += spikes * match[index * SNN_STEPS + (uint32_t)step];
+        if (!state->count[index]) state->first[index] = step;
+        state->count[index] += spikes;
+{% elif readout.kind in ("template", "correlation") %}
+        state->matched[index] += (int64_t)spikes * {{ at("match", layout.arrays.match, "index * SNN_STEPS + (uint32_t)step") }};
 {% endif %}
 {% if readout.kind == "correlation" %}
         const int32_t reach = {{ readout.overlap|length }};
-        state->recent[index][step % reach] = (uint8_t)spikes;
+        uint8_t *recent = state->recent + index * reach;
+        recent[step % reach] = (uint8_t)spikes;
         for (int32_t age = 0; spikes && age <= step && age < reach; age++)
-            state->self_overlap[index] += (age ? 2 : 1) * spikes * state->recent[index][(step - age) % reach] * overlap[age];
+            state->self_overlap[index] += (int64_t)(age ? 2 : 1) * spikes * recent[(step - age) % reach] * {{ at("overlap", layout.arrays.overlap, "age") }};
 {% endif %}
     }
 }
-{% if readout.kind == "correlation" %}
 
+{% if readout.kind == "correlation" %}
 static int64_t square_root(int64_t value)
 {
     int64_t root = 0;
@@ -38,19 +40,30 @@ static int64_t square_root(int64_t value)
         if ((root + bit) * (root + bit) <= value) root += bit;
     return root;
 }
+
 {% endif %}
+static score_t score_of(const snn_state *state, int index)
+{
+{% if readout.needs_peaks %}
+    return state->peak[index];
+{% elif readout.kind == "first-spike" %}
+    return state->count[index] ? state->steps - state->first[index] : 0;
+{% elif readout.kind == "count" %}
+    return state->count[index] ? (int64_t)state->count[index] * (state->steps + 1) + state->steps - state->first[index] : 0;
+{% elif readout.kind == "template" %}
+    return state->matched[index];
+{% else %}
+    const int64_t root = square_root(state->self_overlap[index] << 8);
+    return (state->matched[index] << 10) / (root ? root : 1);
+{% endif %}
+}
 
 int snn_result(const snn_state *state)
 {
-    int64_t best = 0, second = 0;
+    score_t best = 0, second = 0;
     int winner = SNN_NO_ANSWER;
     for (int index = 0; index < SNN_CLASSES; index++) {
-{% if readout.kind == "correlation" %}
-        const int64_t root = square_root(state->self_overlap[index] << 8);
-        const int64_t score = (state->score[index] << 10) / (root ? root : 1);
-{% else %}
-        const int64_t score = state->score[index];
-{% endif %}
+        const score_t score = score_of(state, index);
         if (score > best) {
             second = best;
             best = score;
@@ -65,6 +78,22 @@ int snn_result(const snn_state *state)
     return best > second ? winner : SNN_NO_ANSWER;
 }
 
+/* The softmax of the scores, with powers of two in place of powers of e. */
+int snn_confidence(const snn_state *state)
+{
+    const int winner = snn_result(state);
+    const int64_t scale = (INT64_C({{ confidence.per_step }}) * state->steps + INT64_C({{ confidence.constant }})) / 100;
+    const uint64_t divisor = scale > 1 ? (uint64_t)scale : 1;
+    uint32_t total = 0;
+    if (winner == SNN_NO_ANSWER) return 0;
+    for (int index = 0; index < SNN_CLASSES; index++) {
+        const uint64_t lead = (uint64_t)((int64_t)score_of(state, winner) - score_of(state, index));
+        const uint64_t below = ((lead << 10) + divisor / 2) / divisor;
+        if (below < {{ 16 * shares|length }}) total += SNN_READ(shares[below % {{ shares|length }}]) >> below / {{ shares|length }};
+    }
+    return (int)((UINT32_C({{ 100 * shares[0] }}) + total / 2) / total);
+}
+
 const char *snn_class_name(int class_index)
 {
     return class_index >= 0 && class_index < SNN_CLASSES ? class_names[class_index] : NULL;
@@ -76,6 +105,12 @@ int snn_result(const snn_state *state)
 {
     (void)state;
     return SNN_NO_ANSWER;
+}
+
+int snn_confidence(const snn_state *state)
+{
+    (void)state;
+    return 0;
 }
 
 const char *snn_class_name(int class_index)

@@ -1,59 +1,75 @@
+{% from "c/macros.jinja" import declare %}
 /* Everything about this model but its weights. Included by snn.c alone. */
 {% for layer in layers %}
 
-static const snn_index_t first{{ layer.number }}[] = { {{- layer.first|list_of -}} };
-static const snn_index_t links{{ layer.number }}[] = { {{- layer.links|list_of -}} };
-static const delay_t delays{{ layer.number }}[] = { {{- layer.fixed.delay_steps|list_of -}} };
-{% if profile.engine == "table" %}
-static const int16_t kernel{{ layer.number }}[] = { {{- layer.fixed.kernel.entries|list_of -}} };
-static const int16_t refractory{{ layer.number }}[] = { {{- layer.fixed.refractory.entries|list_of -}} };
-{% endif %}
+/* Layer {{ layer.number }}. A tap is some cells in one word of the ring before it, with the rows that they feed. */
+{% for name, array in layer.arrays.items() if layer.knots|length or name.startswith("recovery") %}
+{{ declare(name ~ layer.number, array) -}}
 {% endfor %}
-
-static const ring_t rings[SNN_LAYERS + 1] = {
-{% for ring in rings %}
-    {.start = {{ ring.start }}, .width = {{ ring.width }}, .depth = {{ ring.depth }}},
 {% endfor %}
-};
-
-static const layer_t layers[SNN_LAYERS] = {
-{% for layer in layers %}
-{% set n, own = layer.number, layer.fixed %}
-    {
-        .sources = {{ layer.sources }}, .rows = {{ own.rows }}, .size = {{ own.size }}, .first_neuron = {{ layer.first_neuron }},
-        .weights = weights{{ n }}, .first = first{{ n }}, .links = links{{ n }}, .delays = delays{{ n }},
-        .latency = {{ own.neuron.input_latency_steps }},
-{% if profile.engine == "table" %}
-        .kernel = {kernel{{ n }}, {{ [own.kernel.span_steps, fixed.steps]|min }}, {{ own.kernel.hold_shift }}},
-        .refractory = {refractory{{ n }}, {{ [own.refractory.span_steps, fixed.steps]|min }}, {{ own.refractory.hold_shift }}},
-        .threshold = {{ own.threshold }}, .refractory_gain = {{ own.refractory_gain }},
-        .blocked_steps = {{ own.neuron.blocked_steps(fixed.dt_ms, fixed.steps) }},
-        .spiking = {{ own.neuron.spiking|int }}, .latest_only = {{ (own.neuron.on_spike == "replace")|int }},
-{% else %}
-{% for key in ("weight_shift", "most_spikes", "threshold", "current_decay", "potential_decay", "adaptation_decay") %}
-        .{{ key }} = {{ engine.step_rule(n - 1)[key] }},
-{% endfor %}
-{% endif %}
-    },
-{% endfor %}
-};
 {% if encoder %}
 
-{% if encoder.feature|length %}
-static const uint32_t channel_feature[] = { {{- encoder.feature|list_of -}} };
-static const uint16_t channel_table[] = { {{- encoder.table|list_of -}} };
-/* By (table, bin, spike): a step within the frame, or -1. */
-static const {{ offset_type }} spike_steps[] = { {{- encoder.tables|list_of -}} };
+/* A run is the neighbouring channels of one feature. Each of its bins lists spikes as 1 + (step << {{ layout.spike_lists.channel_bits }} | channel). */
 {% endif %}
-{% if encoder.delta_feature|length %}
-static const uint32_t delta_feature[] = { {{- encoder.delta_feature|list_of -}} };
-static const int16_t delta_size[] = { {{- encoder.delta_size|list_of -}} };
+{% for name, array in layout.arrays.items() %}
+{{ declare(name, array) -}}
+{% endfor %}
+{% if readout %}
+
+/* A class's weight by how far its logit lies below the winner's, in steps of 1/{{ shares|length }} of a halving. */
+static const uint16_t shares[] SNN_IN_FLASH = { {{- shares|list_of -}} };
+
+static const char *const class_names[SNN_CLASSES] = {
+{% for name in readout.classes %}
+    {{ name|string }},
+{% endfor %}
+};
 {% endif %}
+{% if encoder %}
+
+/* For a count d above `first`, the code is code + d * (whole + high / 2^32 + low / 2^64) + offset / 2^32. */
+typedef struct {
+    int32_t first;
+    uint32_t high, low, offset;
+    uint16_t whole;
+    int16_t code;
+} segment_t;
+
+static const segment_t segments[] SNN_IN_FLASH = {
+{% for one in segments %}
+    { {{- one.first_count }}, {{ one.high }}u, {{ one.low }}u, {{ one.offset }}u, {{ one.whole }}u, {{ one.code -}} },
+{% else %}
+    {0, 0, 0, 0, 0, 0},
+{% endfor %}
+};
+
+typedef struct {
+    uint32_t first_segment, segments; /* no segments for a category */
+    uint16_t features;
+    int16_t gap_code;
+} count_column_t;
+
+static const count_column_t count_columns[SNN_COLUMNS] SNN_IN_FLASH = {
+{% for entry in columns %}
+    { {{- (entry.segments if entry.scale is not none else (0, 0))|join(", ") }}, {{ entry.column.binary|length }}, {{ entry.get("gap_code", 0) -}} },
+{% endfor %}
+};
 
 #ifndef SNN_NO_FLOAT
+/* Doubles are given by their bits, which no compiler option rounds. */
+typedef struct {
+    const char *name;
+    const char *const *categories; /* null for a number */
+    const uint64_t *knots, *slopes;
+    const int16_t *codes;
+    uint16_t count; /* of categories, or of knots */
+    uint8_t flags_gaps;
+    int16_t gap_code;
+} column_t;
+
 {% for scale in scales %}
-static const double knots{{ loop.index0 }}[] = { {{- scale.knots|doubles -}} };
-static const double slopes{{ loop.index0 }}[] = { {{- scale.slopes|doubles -}} };
+static const uint64_t knots{{ loop.index0 }}[] = { {{- scale.knots|doubles -}} };
+static const uint64_t slopes{{ loop.index0 }}[] = { {{- scale.slopes|doubles -}} };
 static const int16_t codes{{ loop.index0 }}[] = { {{- scale.codes|list_of -}} };
 {% endfor %}
 {% for entry in columns %}
@@ -69,27 +85,11 @@ static const char *const categories{{ loop.index0 }}[] = {
 static const column_t columns[SNN_COLUMNS] = {
 {% for entry in columns %}
 {% if entry.scale is none %}
-    {.name = {{ entry.name|string }}, .categories = categories{{ loop.index0 }}, .count = {{ entry.column.categories|length }}},
+    { {{- entry.name|string }}, categories{{ loop.index0 }}, NULL, NULL, NULL, {{ entry.column.categories|length }}, 0, 0},
 {% else %}
-    {.name = {{ entry.name|string }}, .fill = {{ [entry.column.fill]|doubles }}, .flags_gaps = {{ entry.column.flags_gaps|int }},
-     .knots = knots{{ entry.scale }}, .slopes = slopes{{ entry.scale }}, .codes = codes{{ entry.scale }}, .count = {{ entry.column.knots|length }}},
+    { {{- entry.name|string }}, NULL, knots{{ entry.scale }}, slopes{{ entry.scale }}, codes{{ entry.scale }}, {{ entry.column.knots|length }}, {{ entry.column.flags_gaps|int }}, {{ entry.gap_code -}} },
 {% endif %}
 {% endfor %}
 };
 #endif
-{% endif %}
-{% if readout %}
-
-static const char *const class_names[SNN_CLASSES] = {
-{% for name in readout.classes %}
-    {{ name|string }},
-{% endfor %}
-};
-{% if readout.kind in ("template", "correlation") %}
-/* By (class, step): how well a spike at that step matches the class's desired train. */
-static const int32_t match[] = { {{- readout.match|list_of -}} };
-{% endif %}
-{% if readout.kind == "correlation" %}
-static const int32_t overlap[] = { {{- readout.overlap|list_of -}} };
-{% endif %}
 {% endif %}

@@ -1,12 +1,20 @@
 /* Test vectors: inputs, and what neurosnn's emulator made of them. */
 #define VECTORS {{ vectors|length }}
-
+#define VECTOR_STEPS {{ vectors.inputs.steps }}
+typedef {{ type_holding([vectors.inputs.steps, layers|length] + fixed.sizes|list) }} index_t;
 {% if encoder %}
-static const uint32_t frame_counts[VECTORS] = { {{- vectors.codes.lengths|list_of -}} };
-static const int16_t features[] = { {{- vectors.codes.values|list_of -}} };
+
+#define VECTOR_FRAMES {{ vectors.codes.values.shape[1] }}
+static const uint32_t frame_counts[VECTORS] SNN_IN_FLASH = { {{- vectors.codes.lengths|list_of -}} };
+static const int16_t features[] SNN_IN_FLASH = { {{- vectors.codes.values|list_of -}} };
+
+/* Each vector's first frame as the nearest whole counts, and the features of those. */
+static const int32_t counts[] SNN_IN_FLASH = { {{- counts|list_of -}} };
+static const int16_t count_features[] SNN_IN_FLASH = { {{- count_features|list_of -}} };
+
 #ifndef SNN_NO_FLOAT
-#include <math.h>
-static const double rows[] = { {{- vectors.rows|doubles -}} };
+/* The bits of doubles. */
+static const uint64_t rows[] = { {{- vectors.rows|doubles -}} };
 {% if features.text_names %}
 /* The categories in those rows, as they were written. */
 static const char *const texts[VECTORS][{{ features.text_names|length }}] = {
@@ -17,15 +25,18 @@ static const char *const texts[VECTORS][{{ features.text_names|length }}] = {
 {% endif %}
 #endif
 {% else %}
-static const uint32_t input_starts[VECTORS + 1] = { {{- vectors.inputs.offsets|list_of -}} };
-static const snn_index_t input_steps[] = { {{- vectors.inputs.step|list_of -}} };
-static const snn_index_t inputs[] = { {{- vectors.inputs.neuron|list_of -}} };
+
+static const uint32_t input_starts[VECTORS + 1] SNN_IN_FLASH = { {{- vectors.inputs.offsets|list_of -}} };
+static const index_t input_steps[] SNN_IN_FLASH = { {{- vectors.inputs.step|list_of -}} };
+static const index_t inputs[] SNN_IN_FLASH = { {{- vectors.inputs.neuron|list_of -}} };
 {% endif %}
 
 /* Every spike of every layer, as (step, layer, neuron). */
-static const uint32_t spike_starts[VECTORS + 1] = { {{- spike_starts|list_of -}} };
-static const snn_index_t spikes[] = { {{- spikes|list_of -}} };
+static const uint32_t spike_starts[VECTORS + 1] SNN_IN_FLASH = { {{- spike_starts|list_of -}} };
+static const index_t spikes[] SNN_IN_FLASH = { {{- spikes|list_of -}} };
+
 /* Over every potential at every step. */
-static const uint32_t checksums[VECTORS] = { {{- vectors.potential_checksums|list_of -}} };
-static const uint32_t overflows[VECTORS] = { {{- vectors.overflows|list_of -}} };
-static const int16_t classes[VECTORS] = { {{- vectors.answers|list_of -}} };
+static const uint32_t checksums[VECTORS] SNN_IN_FLASH = { {{- vectors.potential_checksums|list_of -}} };
+static const uint32_t overflows[VECTORS] SNN_IN_FLASH = { {{- vectors.overflows|list_of -}} };
+static const int16_t classes[VECTORS] SNN_IN_FLASH = { {{- vectors.answers|list_of -}} };
+static const uint8_t confidences[VECTORS] SNN_IN_FLASH = { {{- confidences|list_of -}} };

@@ -11,7 +11,7 @@ module check;
     reg [65:0] beats[0:`SNN_CHECK_BEATS-1];  // {tlast, tuser, tdata}
     reg [63:0] spikes[0:`SNN_CHECK_SPIKES-1];
     reg [159:0] expected[0:`SNN_CHECK_VECTORS > 1 ? `SNN_CHECK_VECTORS - 1 : 1];  // {first beat, first spike, checksum of all potentials, result}
-    reg [WORD-1:0] weights[0:`SNN_WEIGHT_WORDS-1];
+    reg [WORD-1:0] weights[0:`SNN_WEIGHTS_WORDS-1];
 
     reg clk = 0, reset = 1, weight_write = 0, in_valid = 0, spikes_ready = 1, result_ready = 1;
     reg [N-1:0] weight_address = 0;
@@ -21,7 +21,7 @@ module check;
     wire [63:0] spike, result;
 
     snn_top top (
-        .clk(clk), .reset(reset),
+        .clk(clk), .resetn(!reset),
         .s_axis_tvalid(in_valid), .s_axis_tready(in_ready), .s_axis_tdata(beat[`SNN_INPUT_BITS-1:0]),
         .s_axis_tuser(beat[64]), .s_axis_tlast(beat[65]),
         .m_spikes_tvalid(spikes_valid), .m_spikes_tready(spikes_ready), .m_spikes_tdata(spike),
@@ -80,11 +80,11 @@ module check;
     endtask
 
     task load_weights(input zeros);
-        for (address = 0; address <= `SNN_WEIGHT_WORDS; address = address + 1) begin
-            weight_write = address < `SNN_WEIGHT_WORDS;
+        for (address = 0; address <= `SNN_WEIGHTS_WORDS; address = address + 1) begin
+            weight_write = address < `SNN_WEIGHTS_WORDS;
             if (weight_write) {weight_address, weight_data} = {address[N-1:0], zeros ? {WORD{1'b0}} : weights[address]};
             tick;
-            if (weight_write && top.core.weights.words[address] !== weight_data) fail("a weight was not written");
+            if (weight_write && top.core.arrivals.weights.store.words[address] !== weight_data) fail("a weight was not written");
         end
     endtask
 
@@ -104,14 +104,14 @@ module check;
 
         // A weight that no vector reaches still counts.
         {vector, word_sum} = 0;
-        for (address = 0; address < `SNN_WEIGHT_WORDS; address = address + 1)
+        for (address = 0; address < `SNN_WEIGHTS_WORDS; address = address + 1)
             for (bit_index = 0; bit_index < WORD; bit_index = bit_index + 1)
                 word_sum = word_sum * `SNN_CHECK_FACTOR + {31'd0, weights[address][bit_index]};
         if (word_sum !== `SNN_CHECK_WEIGHT_SUM) fail("a weight differs from the exported one");
 
         load_weights(1);
         load_weights(0);
-        run(1, 500);
+        run(1, 100);
         {reset, in_valid} = 2'b10;
         tick;
         reset = 0;

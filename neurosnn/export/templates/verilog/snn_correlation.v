@@ -2,7 +2,9 @@
 // every pair of one output's spikes. Hold `record` or `normalise` until `done`.
 `default_nettype none
 `include "snn_config.vh"
-module snn_correlation (
+module snn_correlation #(
+    parameter MEMORY_FOLDER = "."
+) (
     input wire clk,
     input wire reset,
 
@@ -29,15 +31,15 @@ module snn_correlation (
     wire [S-1:0] stored_total;
     wire [19:0] overlap;
     wire fired_then;
-    snn_memory #(.WIDTH(S), .DEPTH(`SNN_CLASS_WORDS), .ADDRESS_BITS(N)) totals (
-        .clk(clk), .write(state == STORE), .write_address(index), .write_data(total), .address(index), .data(stored_total)
+    snn_memory #(.WIDTH(S), .DEPTH(`SNN_TOTAL_WORDS), .ADDRESS_BITS(N)) totals (
+        .clk(clk), .write(state == STORE), .write_address(index), .write_data(total), .read(1'b1), .address(index), .data(stored_total)
     );
-    snn_memory #(.WIDTH(1), .DEPTH(`SNN_MATCH_WORDS), .ADDRESS_BITS(N)) trains (
+    snn_memory #(.WIDTH(1), .DEPTH(`SNN_TRAIN_WORDS), .ADDRESS_BITS(N)) trains (
         .clk(clk), .write(state == IDLE && record), .write_address(step * CLASSES + index), .write_data(fired),
-        .address((step - age) * CLASSES + index), .data(fired_then)
+        .read(1'b1), .address((step - age) * CLASSES + index), .data(fired_then)
     );
-    snn_rom #(.WIDTH(20), .DEPTH(`SNN_OVERLAP_WORDS), .ADDRESS_BITS(N), .FILE("overlap.mem")) overlaps (
-        .clk(clk), .address(age), .data(overlap)
+    snn_rom #(.WIDTH(20), .DEPTH(`SNN_OVERLAP_WORDS), .ADDRESS_BITS(N), .FILE({MEMORY_FOLDER, "/overlap.mem"})) overlaps (
+        .clk(clk), .read(1'b1), .address(age), .data(overlap)
     );
 
     wire [S-1:0] pair = {{S - 20{1'b0}}, overlap};

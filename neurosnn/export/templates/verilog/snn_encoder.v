@@ -1,11 +1,14 @@
 // From int16 features to the core's spike beats.
 //
 // Input is one feature per beat, frame after frame, with tlast on the sample's last feature. A table row is one
-// frame. For each step of a frame, every channel looks up whether its feature's bin fires in that step. A delta
+// frame. A run is the neighbouring channels of one feature, and the feature's bin lists their spikes. A delta
 // channel instead follows its feature in moves of a fixed size, with an up or a down spike for each move.
 `default_nettype none
 `include "snn_config.vh"
-module snn_encoder (
+
+module snn_encoder #(
+    parameter MEMORY_FOLDER = "."
+) (
     input wire clk,
     input wire reset,
 
@@ -20,69 +23,62 @@ module snn_encoder (
     output wire        m_axis_tuser,
     output wire        m_axis_tlast
 );
-    localparam N = `SNN_COUNT_BITS, OFFSET_BITS = `SNN_OFFSET_BITS, SPIKES = `SNN_SPIKES_PER_BIN;
-    localparam BIN_BITS = `SNN_BIN_BITS, FEATURE_BITS = `SNN_FEATURE_BITS;
-    localparam [N-1:0] FEATURES = `SNN_FEATURES, FRAMES = `SNN_FRAMES, STEPS_PER_FRAME = `SNN_STEPS_PER_FRAME;
-    localparam [N-1:0] CHANNELS = `SNN_CHANNELS, LAST_SPIKE = `SNN_SPIKES_PER_BIN - 1, ZERO = 0, ONE = 1;
+    localparam N = `SNN_COUNT_BITS, ENTRY = `SNN_ENTRY_BITS, ENTRIES = `SNN_ENTRIES_PER_BIN, INDEX = `SNN_INDEX_BITS;
+    localparam BIN_BITS = `SNN_BIN_BITS;
+    localparam [N-1:0] FEATURES = `SNN_FEATURES, STEPS_PER_FRAME = `SNN_STEPS_PER_FRAME, RUNS = `SNN_RUNS;
+    localparam [N-1:0] LAST_START = `SNN_LONGEST_STEPS - `SNN_TAIL_STEPS - `SNN_STEPS_PER_FRAME;
+    localparam [N-1:0] CHANNEL_MASK = (1 << `SNN_CHANNEL_BITS) - 1, FIRST_DELTA = `SNN_FIRST_DELTA, ZERO = 0, ONE = 1;
+    localparam [2:0] RECEIVE = 0, READ_RUN = 1, READ_FEATURE = 2, READ_BIN = 3, LOAD = 4, EMIT = 5, END_FRAME = 6;
 
-    localparam [2:0] RECEIVE = 0, READ_CHANNEL = 1, READ_FEATURE = 2, READ_TABLE = 3, EMIT = 4, END_FRAME = 5;
     reg [2:0] state;
-    reg [N-1:0] received, frame, offset, step, channel, neuron, spike;
+    reg [N-1:0] received, start, run, moves;
     reg last_frame;
 
-    // A channel is {is_delta, feature, its table or the size of its moves}.
+    // A run is {is_delta, feature, first channel, its table or the size of its moves}.
     wire is_delta;
-    wire [FEATURE_BITS-1:0] feature;
+    wire [INDEX-1:0] feature, first_channel;
     wire [15:0] setting;
-    snn_rom #(.WIDTH(FEATURE_BITS + 17), .DEPTH(`SNN_CHANNEL_WORDS), .ADDRESS_BITS(N), .FILE("channels.mem")) channels (
-        .clk(clk), .address(channel), .data({is_delta, feature, setting})
+    snn_rom #(.WIDTH(2 * INDEX + 17), .DEPTH(`SNN_RUNS_WORDS), .ADDRESS_BITS(N), .FILE({MEMORY_FOLDER, "/runs.mem"})) runs (
+        .clk(clk), .read(1'b1), .address(run), .data({is_delta, feature, first_channel, setting})
     );
 
     wire signed [15:0] code, stored_reference;
     snn_memory #(.WIDTH(16), .DEPTH(`SNN_FEATURE_WORDS), .ADDRESS_BITS(N)) features (
         .clk(clk), .write(s_axis_tvalid && s_axis_tready), .write_address(received), .write_data(s_axis_tdata),
-        .address({{N - FEATURE_BITS{1'b0}}, feature}), .data(code)
+        .read(1'b1), .address({{N - INDEX{1'b0}}, feature}), .data(code)
     );
 
-    // A bin holds the steps at which it fires. All ones is no spike.
-    wire [SPIKES*OFFSET_BITS-1:0] spike_offsets;
+    // An entry is 1 + {step, channel}, and 0 ends the list.
+    wire [ENTRIES*ENTRY-1:0] listed;
+    reg [ENTRIES*ENTRY-1:0] entries;
     wire [15:0] rising = {~code[15], code[14:0]};
-    snn_rom #(.WIDTH(SPIKES * OFFSET_BITS), .DEPTH(`SNN_BINS), .ADDRESS_BITS(16 + BIN_BITS), .FILE("bins.mem")) tables (
-        .clk(clk), .address({setting, rising[15-:BIN_BITS]}), .data(spike_offsets)
+    snn_rom #(.WIDTH(ENTRIES * ENTRY), .DEPTH(`SNN_BINS_WORDS), .ADDRESS_BITS(16 + BIN_BITS), .FILE({MEMORY_FOLDER, "/bins.mem"})) tables (
+        .clk(clk), .read(1'b1), .address({setting, rising[15-:BIN_BITS]}), .data(listed)
     );
+    wire [N-1:0] entry = {{N - ENTRY{1'b0}}, entries[ENTRY-1:0]} - ONE;
 
-    // Picked by comparing: a slice at spike*OFFSET_BITS can cost a DSP block.
-    function [OFFSET_BITS-1:0] pick(input [SPIKES*OFFSET_BITS-1:0] offsets, input [N-1:0] which);
-        integer at;
-        begin
-            pick = offsets[0+:OFFSET_BITS];
-            for (at = 1; at < SPIKES; at = at + 1) if (which == at[N-1:0]) pick = offsets[at*OFFSET_BITS+:OFFSET_BITS];
-        end
-    endfunction
-
-    reg up, down;
     reg signed [15:0] reference;
-    wire signed [15:0] present = step == 0 ? code : stored_reference;
-    wire signed [16:0] change = {code[15], code} - {present[15], present}, size = {1'b0, setting};
-    wire fires = is_delta ? up || down : pick(spike_offsets, spike) == offset[OFFSET_BITS-1:0];
-    wire moves_on = state == EMIT && (m_axis_tready || !fires);
+    wire signed [16:0] change = {code[15], code} - {reference[15], reference}, size = {1'b0, setting};
+    wire up = change >= size, down = -change >= size;
+    wire fires = is_delta ? (up || down) && moves != STEPS_PER_FRAME : entries[ENTRY-1:0] != 0;
     generate
-        if (`SNN_DELTAS != 0) begin : tracking
-            snn_memory #(.WIDTH(16), .DEPTH(`SNN_CHANNEL_WORDS), .ADDRESS_BITS(N)) references (
-                .clk(clk), .write(moves_on), .write_address(channel), .address(channel), .data(stored_reference),
-                .write_data(up ? reference + setting : down ? reference - setting : reference)
+        if (`SNN_RUNS != `SNN_FIRST_DELTA) begin : tracking
+            snn_memory #(.WIDTH(16), .DEPTH(`SNN_REFERENCE_WORDS), .ADDRESS_BITS(N)) references (
+                .clk(clk), .write(state == EMIT && is_delta), .write_address(run - FIRST_DELTA), .write_data(reference),
+                .read(1'b1), .address(run - FIRST_DELTA), .data(stored_reference)
             );
         end else begin : no_tracking
-            wire unused = &{1'b0, reference};
             assign stored_reference = code;
         end
     endgenerate
 
-    wire [63:0] step_wide = {{64 - N{1'b0}}, step}, neuron_wide = {{64 - N{1'b0}}, is_delta && down ? neuron + ONE : neuron};
-    wire unused = &{1'b0, step_wide[63:24], neuron_wide[63:32], rising};
+    wire [N-1:0] step = start + (state == END_FRAME ? ZERO : is_delta ? moves : entry >> `SNN_CHANNEL_BITS);
+    wire [N-1:0] channel = {{N - INDEX{1'b0}}, first_channel} + (is_delta ? {{N - 1{1'b0}}, down} : entry & CHANNEL_MASK);
+    wire [63:0] step_wide = {{64 - N{1'b0}}, step}, channel_wide = {{64 - N{1'b0}}, channel};
+    wire unused = &{1'b0, step_wide[63:24], channel_wide[63:32], rising, FIRST_DELTA};
     assign s_axis_tready = state == RECEIVE;
     assign m_axis_tvalid = (state == EMIT && fires) || state == END_FRAME;
-    assign m_axis_tdata = {8'd0, step_wide[23:0], neuron_wide[31:0]};
+    assign m_axis_tdata = {8'd0, step_wide[23:0], channel_wide[31:0]};
     assign m_axis_tuser = state == END_FRAME;
     assign m_axis_tlast = state == END_FRAME && last_frame;
 
@@ -90,31 +86,30 @@ module snn_encoder (
         case (state)
             RECEIVE:
             if (s_axis_tvalid) begin
-                {received, last_frame, offset, channel, neuron} <= {received + ONE, s_axis_tlast, ZERO, ZERO, ZERO};
-                // Frames beyond those that the model was made for are left out.
-                if (received == FEATURES - ONE || s_axis_tlast) {received, state} <= {ZERO, frame == FRAMES ? END_FRAME : READ_CHANNEL};
+                {received, last_frame, run} <= {received + ONE, s_axis_tlast, ZERO};
+                // Frames beyond those that the model can take are left out.
+                if (received == FEATURES - ONE || s_axis_tlast) {received, state} <= {ZERO, start > LAST_START ? END_FRAME : READ_RUN};
             end
-            READ_CHANNEL: state <= READ_FEATURE;
-            READ_FEATURE: state <= READ_TABLE;
-            READ_TABLE: {up, down, reference, spike, state} <= {change >= size, -change >= size, present, ZERO, EMIT};
+            READ_RUN: state <= READ_FEATURE;
+            READ_FEATURE: state <= READ_BIN;
+            READ_BIN: state <= LOAD;
+            LOAD: {entries, reference, moves, state} <= {listed, start == 0 ? code : stored_reference, ZERO, EMIT};
             EMIT:
-            if (moves_on) begin
-                if (!is_delta && spike != LAST_SPIKE) spike <= spike + ONE;
-                else if (channel != CHANNELS - ONE) begin
-                    {channel, neuron, state} <= {channel + ONE, is_delta ? neuron + ONE + ONE : neuron + ONE, READ_CHANNEL};
-                end else begin
-                    {channel, neuron, offset, step, state} <= {ZERO, ZERO, offset + ONE, step + ONE, READ_CHANNEL};
-                    if (offset == STEPS_PER_FRAME - ONE) {frame, state} <= {frame + ONE, END_FRAME};
-                end
+            if (!fires) begin
+                {run, state} <= {run + ONE, READ_RUN};
+                if (run == RUNS - ONE) {start, state} <= {start + STEPS_PER_FRAME, END_FRAME};
+            end else if (m_axis_tready) begin
+                {entries, moves} <= {entries >> ENTRY, moves + ONE};
+                reference <= down ? reference - setting : reference + setting;
             end
             END_FRAME:
             if (m_axis_tready) begin
                 state <= RECEIVE;
-                if (last_frame) {frame, step} <= {ZERO, ZERO};
+                if (last_frame) start <= ZERO;
             end
             default: state <= RECEIVE;
         endcase
-        if (reset) {received, frame, step, state} <= {ZERO, ZERO, ZERO, RECEIVE};
+        if (reset) {received, start, state} <= {ZERO, ZERO, RECEIVE};
     end
 endmodule
 `default_nettype wire

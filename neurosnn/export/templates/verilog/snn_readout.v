@@ -2,7 +2,9 @@
 // {overflows[31:0], 14'b0, dropped, answered, class[15:0]}. Silence, a tie and a reject are not answered.
 `default_nettype none
 `include "snn_config.vh"
-module snn_readout (
+module snn_readout #(
+    parameter MEMORY_FOLDER = "."
+) (
     input wire clk,
     input wire reset,
 
@@ -23,8 +25,8 @@ module snn_readout (
 );
     localparam N = `SNN_COUNT_BITS, SUM = `SNN_SUM_BITS, S = `SNN_SCORE_BITS;
     localparam [2:0] NONE = 0, PEAK = 1, FIRST_SPIKE = 2, COUNT = 3, TEMPLATE = 4, CORRELATION = 5, KIND = `SNN_READOUT;
-    localparam [N-1:0] CLASSES = `SNN_CLASSES, STEPS = `SNN_STEPS, ZERO = 0, ONE = 1;
-    localparam [S-1:0] FLOOR = `SNN_FLOOR, MARGIN = `SNN_MARGIN, NOTHING = 0, SPIKE = `SNN_STEPS + 1;
+    localparam [N-1:0] CLASSES = `SNN_CLASSES, STEPS = `SNN_LONGEST_STEPS, ZERO = 0, ONE = 1;
+    localparam [S-1:0] FLOOR = `SNN_FLOOR, MARGIN = `SNN_MARGIN, NOTHING = 0, SPIKE = `SNN_LONGEST_STEPS + 1;
 
     localparam [2:0] IDLE = 0, READ = 1, UPDATE = 2, READ_FINAL = 3, RANK = 4, ANSWER = 5;
     reg [2:0] state;
@@ -34,29 +36,31 @@ module snn_readout (
     // Scores are never negative: a peak counts from zero, as no class wins without a positive score.
     wire [S-1:0] stored, level;
     wire [19:0] match;
+    wire [S+19:0] match_wide = {NOTHING, match};
     wire [S-1:0] score = trace_step == 0 ? NOTHING : stored;
     wire [S-1:0] potential = trace_potential[SUM-1] ? NOTHING : {{S - SUM{1'b0}}, trace_potential};
-    wire [S-1:0] first = score == 0 ? {{S - N{1'b0}}, STEPS - trace_step} : score;
+    wire [S+N-1:0] earliness = {NOTHING, STEPS - trace_step};
+    wire [S-1:0] first = score == 0 ? earliness[S-1:0] : score;
     wire [S-1:0] updated = KIND == PEAK ? (potential > score ? potential : score)
                          : !trace_fired ? score
                          : KIND == FIRST_SPIKE ? first
                          : KIND == COUNT ? first + SPIKE
-                         : score + {{S - 20{1'b0}}, match};
+                         : score + match_wide[S-1:0];
     wire settled;  // the correlation unit, if there is one, has caught up
     snn_memory #(.WIDTH(S), .DEPTH(`SNN_CLASS_WORDS), .ADDRESS_BITS(N)) scores (
-        .clk(clk), .write(state == UPDATE && settled), .write_address(index), .write_data(updated), .address(index), .data(stored)
+        .clk(clk), .write(state == UPDATE && settled), .write_address(index), .write_data(updated), .read(1'b1), .address(index), .data(stored)
     );
 
     generate
         if (KIND == TEMPLATE || KIND == CORRELATION) begin : matching
-            snn_rom #(.WIDTH(20), .DEPTH(`SNN_MATCH_WORDS), .ADDRESS_BITS(N), .FILE("match.mem")) matches_by_step (
-                .clk(clk), .address(trace_step * CLASSES + index), .data(match)
+            snn_rom #(.WIDTH(20), .DEPTH(`SNN_MATCH_WORDS), .ADDRESS_BITS(N), .FILE({MEMORY_FOLDER, "/match.mem"})) matches_by_step (
+                .clk(clk), .read(1'b1), .address(trace_step * CLASSES + index), .data(match)
             );
         end else begin : no_matching
             assign match = 20'd0;
         end
         if (KIND == CORRELATION) begin : normalised
-            snn_correlation unit (
+            snn_correlation #(.MEMORY_FOLDER(MEMORY_FOLDER)) unit (
                 .clk(clk), .reset(reset), .record(state == UPDATE), .normalise(state == RANK), .index(index),
                 .step(trace_step), .fired(trace_fired), .score(stored), .done(settled), .level(level)
             );
@@ -69,7 +73,7 @@ module snn_readout (
     wire last_class = index == CLASSES - ONE;
     wire answered = KIND != NONE && best > second && best >= (second > FLOOR ? second : FLOOR) + MARGIN;
     wire [63:0] winner_wide = {{64 - N{1'b0}}, answered ? winner : ZERO};
-    wire unused = &{1'b0, winner_wide[63:16]};
+    wire unused = &{1'b0, winner_wide[63:16], earliness[S+N-1:S], match_wide[S+19:S]};
     assign trace_ready = (state == IDLE && trace_valid && !scored) || (state == ANSWER && m_axis_tready)
                        || (state == UPDATE && settled && (KIND != TEMPLATE || last_class));
     assign m_axis_tvalid = state == ANSWER;

@@ -12,7 +12,7 @@ module synth_pins (
     wire [  132:0] outputs;
 
     snn_top top (
-        .clk(clk), .reset(inputs[0]),
+        .clk(clk), .resetn(inputs[0]),
         .s_axis_tvalid(inputs[1]), .s_axis_tready(outputs[0]), .s_axis_tdata(inputs[7+:IN]), .s_axis_tuser(inputs[2]), .s_axis_tlast(inputs[3]),
         .m_spikes_tvalid(outputs[1]), .m_spikes_tready(inputs[4]), .m_spikes_tdata(outputs[5+:64]),
         .m_spikes_tuser(outputs[2]), .m_spikes_tlast(outputs[3]),

@@ -1,0 +1,122 @@
+"""Fit the prices from which `build` works out flash and instructions:  python benchmarks/prices.py [--write]
+
+It measures models with random shapes and settings on a Cortex-M3, and gives the errors on models left out of the fit.
+"""
+
+import json
+import logging
+from typing import Any
+
+import click
+import joblib
+import numpy as np
+import pandas as pd
+from cortex_m3 import measure_model
+from numpy.typing import NDArray
+from scipy.optimize import nnls
+
+import neurosnn
+from neurosnn import Model, NeurosnnError, SpikeTimes
+from neurosnn.data import Dataset, Images, Sequences, as_samples
+from neurosnn.export.c import cost
+from neurosnn.export.c.layout import Layout
+from neurosnn.export.traffic import Traffic
+
+ROWS = 24
+
+
+def random_data(rng: np.random.Generator) -> Dataset:
+    labels, kind = (
+        (np.arange(ROWS) % rng.choice([2, 3, 8])).astype(str),
+        rng.choice(["table", "table", "series", "images", "spikes"]),
+    )
+    if kind == "table":
+        return Dataset(as_samples(rng.normal(size=(ROWS, rng.choice([2, 4, 12, 30])))), labels)
+    if kind == "series":
+        values = rng.normal(size=(ROWS, rng.choice([20, 60]), rng.choice([1, 3, 6]))).cumsum(axis=1)
+        return Dataset(Sequences(values, tuple("abcdef"[: values.shape[2]])), labels)
+    if kind == "images":
+        return Dataset(Images(rng.random((ROWS, 8, 8)) ** 4), labels)
+    count, inputs = ROWS * rng.choice([20, 300]), rng.choice([12, 100])
+    return Dataset(
+        SpikeTimes(np.arange(count) % ROWS, rng.integers(inputs, size=count), rng.uniform(0, 50, count)), labels
+    )
+
+
+def random_model(seed: int) -> tuple[Model, Dataset]:
+    rng = np.random.default_rng(seed)
+
+    def pick(*choices: Any) -> Any:
+        return choices[rng.integers(len(choices))]
+
+    while True:
+        data, hw = random_data(rng), pick(*["lut8"] * 7, "lut16", "lut16", "loihi", "xylo-imu", "lava-atrlif")
+        neuron = pick(
+            *[{}] * 6,
+            {"kernel": "alpha"},
+            {"kernel": "triangle"},
+            {"on_spike": "replace"},
+            {"on_spike": "stop"},
+            {"absolute_refractory_ms": 3},
+        )
+        if hw == "lut16" and pick(True, False):
+            neuron = neuron | {"kernel": "alpha"}
+        spec = {
+            "neuron": neuron if hw.startswith("lut") else {},
+            "layers": [{"size": pick(8, 16, 20, 32, 48, 100)} for _ in range(pick(1, 1, 1, 2))] + [{}],
+            "readout": {"kind": pick(*["peak"] * 12, "count", "first-spike", "template", "correlation")},
+        }
+        try:
+            profile = neurosnn.load_profile(hw, weight_bits=pick(*[None] * (9 if hw == "lut16" else 3), 4, 2, 6))
+            if hw.startswith("lut"):
+                profile = profile.replace(state_bits=profile.state_bits - pick(0, 0, 0, 0, 12))
+            return neurosnn.train(data, spec=spec, hw=profile, epochs=pick(2, 12), seed=seed, threads=1), data
+        except NeurosnnError:
+            # This profile cannot hold this network.
+            continue
+
+
+def observe(seed: int) -> dict[str, Any]:
+    logging.disable()
+    model, data = random_model(seed)
+    samples, layout = data.take(np.arange(6)).samples, Layout(model)
+    measured = measure_model(model, samples)
+    return {
+        "instructions": (cost.instruction_pieces(layout, Traffic.of(model, samples)), measured.instructions, 0),
+        "code_bytes": (cost.code_pieces(layout), measured.flash_bytes, cost.data_bytes(layout)),
+        "ram_error": layout.state_bytes / measured.ram_bytes - 1,
+    }
+
+
+def fitted_prices(
+    counts: NDArray[np.float64], totals: NDArray[np.float64], known: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """By least squares of the relative error, with no price below zero."""
+    return nnls(counts / totals[:, None], 1 - known / totals, maxiter=10_000)[0]
+
+
+@click.command(help=__doc__)
+@click.option("--models", default=400)
+@click.option("--write", is_flag=True, help="Replace the package's prices.")
+def main(models: int, write: bool) -> None:
+    observed, prices = joblib.Parallel(-1)(map(joblib.delayed(observe), range(models))), {}
+    click.echo(f"RAM: worst error {max(abs(one['ram_error']) for one in observed):.1%}")
+    for what in ("code_bytes", "instructions"):
+        pieces, totals, known = zip(*(one[what] for one in observed), strict=True)
+        table = pd.DataFrame(list(pieces)).astype(float).fillna(0).sort_index(axis=1)
+        arrays = table.to_numpy(), np.array(totals, float), np.array(known, float)
+        prices[what] = dict(zip(table.columns, fitted_prices(*arrays).round(2).tolist(), strict=True))
+        errors = []
+        for index in range(models):
+            without = fitted_prices(*(np.delete(array, index, axis=0) for array in arrays))
+            errors.append(abs((arrays[0][index] @ without + known[index]) / totals[index] - 1))
+        median, most, worst = np.quantile(errors, [0.5, 0.95, 1])
+        click.echo(
+            f"{what}: median error {median:.1%}, 95% within {most:.1%}, worst {worst:.1%} (model {np.argmax(errors)})"
+        )
+    if write:
+        cost.PRICES_FILE.write_text(json.dumps(prices, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+name: {{ prefix }}
+build:
+  cmake: .
