@@ -28,13 +28,13 @@ extensions = [
         extra_compile_args=FLAGS + flags,
         extra_link_args=SANITIZE,
     )
-    for name, flags in instruction_sets.items()
+    for name, flags in (instruction_sets | {"signals": []}).items()
 ]
 
 setup(
     packages=sorted({*find_packages(include=["neurosnn", "neurosnn.*"]), *(f"neurosnn.{name}" for name in SIBLINGS)}),
     package_dir={"neurosnn": "neurosnn"} | {f"neurosnn.{name}": name for name in SIBLINGS},
-    package_data={"": ["py.typed", "*.toml", "*.json", "templates/*", "templates/*/*", "templates/*/*/*"]},
+    package_data={"": ["py.typed", "*.pyi", "*.toml", "*.json", "templates/*", "templates/*/*", "templates/*/*/*"]},
     include_package_data=False,
     ext_modules=cythonize(
         extensions,

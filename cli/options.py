@@ -33,7 +33,7 @@ data = click.argument("data", nargs=-1, required=True)
 hints = _together(
     click.option("--label", metavar="COLUMN", help="The label, by name or by number from 1.  [default: the last]"),
     click.option(
-        "--kind", type=click.Choice(["table", "series", "images", "spikes"], case_sensitive=False),
+        "--kind", type=click.Choice(["table", "series", "stream", "audio", "images", "spikes"], case_sensitive=False),
         help="What the data is.  [default: what its values show]",
     ),
     click.option("--time", metavar="COLUMN", help="The clock that orders the rows."),
@@ -41,6 +41,10 @@ hints = _together(
     click.option("--use", multiple=True, metavar="COLUMN", help="Make this column a feature. Repeatable."),
     click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out. Repeatable."),
     click.option("--names", metavar="PATTERN", help='Where file names give class and group: "{label}_{group}_*".'),
+    click.option(
+        "--window", type=float, metavar="SECONDS",
+        help="How much of a stream or a sound one answer is about.  [default: chosen on training rows]",
+    ),
 )  # fmt: skip
 test = click.option("--test", metavar="DATA", help="Rows to measure on, which training never sees.")
 seed = click.option(

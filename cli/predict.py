@@ -10,30 +10,27 @@ from neurosnn.cli import options
 @click.command()
 @click.argument("model", type=options.PATH)
 @options.data
+@click.option("--events", is_flag=True, help="For a stream or audio: print start,end,class for each event instead.")
 @options.threads
-def predict(model: Path, data: tuple[str, ...], threads: int | None) -> None:
+def predict(model: Path, data: tuple[str, ...], events: bool, threads: int | None) -> None:
     """Print each row's class, as CSV.
 
     Columns are matched by name, and no label is needed. The class is empty where the network gives no answer.
-    A folder gives a row for each file, in sorted order of path.
+    A folder gives a row for each file, in sorted order of path. A stream gives the answer after each of its rows.
 
     \b
     Example:
       neurosnn predict build/model.snn new_rows.csv > classes.csv
+      neurosnn predict words/model.snn recording.wav --events
     """
-    from neurosnn.encoding.readouts import NO_ANSWER, softmax
-    from neurosnn.model import inference, storage
-    from neurosnn.model.inputs import read_for
-    from neurosnn.support.spreadsheets import csv_text
+    from neurosnn.errors import each_notice_once
+    from neurosnn.model import storage
+    from neurosnn.workflows.predict import class_text, event_text
 
     loaded = storage.load(model)
-    classes = loaded.require_readout().classes
-    answers, logits = inference.class_scores(loaded, read_for(loaded, data).samples, threads)
-    rows = [
-        ("", "") if answer == NO_ANSWER else (classes[answer], f"{shares[answer]:.4f}")
-        for answer, shares in zip(answers.tolist(), softmax(logits), strict=True)
-    ]
-    click.echo(csv_text([("class", "probability"), *rows]).encode(), nl=False)
+    with each_notice_once():
+        for text in event_text(loaded, data) if events else class_text(loaded, data, threads):
+            click.echo(text.encode(), nl=False)
 
 
 @click.command()

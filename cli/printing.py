@@ -14,9 +14,12 @@ def _names(names: Sequence[str]) -> str:
 
 def data_lines(data: Mapping[str, Any]) -> list[str]:
     count, names = len(data["features"]), _names(data["features"])
+    rate = f" at {data['rate_hz']:.4g} Hz" if data.get("rate_hz") else ""
     size = {
         "table": f"rows; {count} columns used: {names}",
         "series": f"series of up to {data.get('frames')} frames; {count} channels: {names}",
+        "stream": f"frames{rate} in {data.get('stretches')} unbroken stretch(es); {count} channels: {names}",
+        "audio": f"clips of up to {data.get('longest_s')} s, at {_names(list(map(str, data.get('rates_hz', ()))))} Hz",
         "images": f"images of shape {data.get('shape')}",
         "spikes": f"samples; {data.get('spikes')} spikes of {count} neurons, up to {data.get('last_spike_ms')} ms",
     }
@@ -69,8 +72,14 @@ def model_lines(model: Mapping[str, Any]) -> list[str]:
             f"{layer['kernel']} kernel with {shape}, {firing}"
         )
     lines.append(
-        f"takes {model['takes']}" + (f": {_names(model['features'])}" if model["takes"] in ("table", "series") else "")
+        f"takes {model['takes']}"
+        + (f": {_names(model['features'])}" if model["takes"] in ("table", "series", "stream") else "")
     )
+    if model["window_frames"]:
+        rate = f" of sound at {model['rate_hz']} Hz" if model["rate_hz"] else ""
+        lines.append(
+            f"never resets, and answers after each frame{rate} for a window of {model['window_frames']} frames"
+        )
     if model["readout"]:
         lines.append(f"{model['readout']} readout of {len(model['classes'])} classes: {_names(model['classes'])}")
     if training := model["training"]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 # Loaded on first use, so that the command line starts without NumPy, pandas or scikit-learn.
 _HOMES = {
     "Layer": "core.network",
+    "Listener": "model.listening",
     "Model": "model.model",
     "Network": "core.network",
     "NeurosnnError": "errors",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from neurosnn.model.inference import predict as predict
     from neurosnn.model.inference import simulate as simulate
     from neurosnn.model.initialize import network_from_spec as network_from_spec
+    from neurosnn.model.listening import Listener as Listener
     from neurosnn.model.model import Model as Model
     from neurosnn.model.storage import load as load
     from neurosnn.model.storage import save as save

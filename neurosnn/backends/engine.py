@@ -132,6 +132,10 @@ class IntegerEngine(Engine):
     def memory_steps(self) -> int:
         """After this many steps, a spike has no more effect on the layer that it reached or came from."""
 
+    def settling_steps(self) -> int | None:
+        """Steps without input that bring any state exactly to rest, if there is a bound on those."""
+        return None
+
     @property
     def input_spike_limit(self) -> int | None:
         """The most spikes of one input that it takes in a step, if it drops any."""

@@ -21,7 +21,9 @@ Times = Annotated[
     BeforeValidator(lambda value: np.atleast_1d(np.asarray(value, object)).tolist()),
 ]
 ReadoutKind = Literal["peak", "first-spike", "count", "template", "correlation"]
-EncoderKind = Literal["mixed", "fields", "latency", "linear-rate", "poisson", "delta", "level", "delta-level"]
+EncoderKind = Literal[
+    "mixed", "fields", "latency", "linear-rate", "poisson", "delta", "level", "delta-level", "rate", "delta-rate"
+]
 
 
 class LayerSpec(NeuronKeys):
@@ -61,6 +63,8 @@ class ReadoutSpec(Record):
     """The desired train of each class, for "template" and "correlation"."""
     sigma_ms: Milliseconds = 2.0
     margin: float = Field(0.05, ge=0, le=1)
+    rejects: bool = True
+    """For a stream or audio: whether input that is like none of the classes gets no answer."""
 
 
 class TrainingSpec(Record):

@@ -1,7 +1,7 @@
 """Reading users' data: tables, series, images and spikes. docs/data.md gives the rules."""
 
 from neurosnn.data.arrays import as_samples
-from neurosnn.data.dataset import Dataset, Images, Samples, Sequences, kind_of
+from neurosnn.data.dataset import Dataset, Images, Samples, Sequences, Sounds, Stream, kind_of
 from neurosnn.data.named import NAMES
 from neurosnn.data.schema import Hints, Schema
 from neurosnn.data.sources import (
@@ -26,7 +26,9 @@ __all__ = [
     "Samples",
     "Schema",
     "Sequences",
+    "Sounds",
     "Sources",
+    "Stream",
     "as_dataset",
     "as_samples",
     "fold",

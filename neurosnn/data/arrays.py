@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from neurosnn.core.spikes import SpikeTimes
-from neurosnn.data.dataset import Dataset, Images, Samples, Sequences
+from neurosnn.data.dataset import Dataset, Images, Samples, Sequences, Sounds, Stream
 from neurosnn.data.labels import array_labels
 from neurosnn.data.series.layout import numbered_channels
 from neurosnn.data.spikes.events import from_events, holds_events, sensor_size_of
@@ -25,7 +25,7 @@ _SMALLEST_IMAGE = 8
 
 def as_samples(X: object, columns: Sequence[str] | None = None, text_columns: Collection[str] = ()) -> Samples:
     """`X` in the form that the readers give. With `columns`, a table has exactly those."""
-    if isinstance(X, SpikeTimes | Sequences | Images):
+    if isinstance(X, SpikeTimes | Sequences | Stream | Sounds | Images):
         return X
     if isinstance(X, pd.DataFrame):
         return _table(frame_cells(X), columns, text_columns)

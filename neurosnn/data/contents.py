@@ -18,6 +18,7 @@ from neurosnn.data.named import NAMES, named_cells
 from neurosnn.data.schema import Hints, only_a_label
 from neurosnn.data.series import ts
 from neurosnn.data.series.layout import has_channels_first
+from neurosnn.data.sounds import read_sound
 from neurosnn.data.spikes.heidelberg import read_heidelberg
 from neurosnn.data.spikes.nmnist import read_nmnist
 from neurosnn.data.spikes.rows import USUAL_NAMES, find_spike_columns
@@ -46,6 +47,8 @@ def open_file(source: str | Path, hints: Hints, known: Collection[str] = ()) -> 
             return _from_arrays(read_npz(file) if file.format == "npz" else read_mat(file), hints)
         case "hdf5":
             return read_heidelberg(file), None
+        case "sound":
+            return read_sound(file), None
         case "nmnist":
             return read_nmnist(file), None
         case "text" if first_directive(file) in ts.DIRECTIVES:
@@ -85,7 +88,7 @@ def _from_arrays(arrays: Arrays, hints: Hints) -> tuple[Content, Content | None]
         X, y = arrays[f"x{split}"], arrays.get(f"y{split}")
         labels = None if y is None else array_labels(y)
         groups = arrays["groups"].astype(object) if np.shape(arrays.get("groups", 0)) == X.shape[:1] else None
-        if X.ndim == 2 and kind in (None, "table"):
+        if X.ndim == 2 and kind in (None, "table", "stream"):
             return _table(X, labels, groups)
         samples = from_array(
             X[:, :, None] if X.ndim == 2 and kind == "series" else X.swapaxes(1, 2) if swaps else X, kind
@@ -109,7 +112,7 @@ def _require_usable(X: NDArray[Any], y: NDArray[Any] | None, split: str, kind: s
         raise NeurosnnError(f"X{split} has shape {X.shape} but y{split} has {y.shape}: one label per case is needed")
     if X.dtype.kind not in "biufSU":
         raise NeurosnnError(f"X{split} must hold numbers, not {X.dtype}")
-    if X.ndim == 2 and kind in (None, "table"):
+    if X.ndim == 2 and kind in (None, "table", "stream"):
         require_at_most("columns", X.shape[1], guards.COLUMNS)
         require_at_most("cells", X.size, guards.TABLE_CELLS)
     elif X.dtype.kind != "f" and X.dtype != np.uint8:

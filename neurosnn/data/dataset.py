@@ -29,6 +29,41 @@ class Sequences:
 
 
 @dataclass(frozen=True)
+class Stream:
+    """A logger's rows: `values` is (frames, channels). Each frame counts as a sample, and gets an answer."""
+
+    values: NDArray[np.float64]
+    channels: tuple[str, ...]
+    starts: NDArray[np.bool_]
+    """By frame: whether it follows a gap, or starts another group or file. No window reaches back past it."""
+    times: NDArray[np.float64] | None = None
+    is_in_seconds: bool = False
+    """Otherwise the times are as written."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, frames: NDArray[np.intp]) -> "Stream":
+        starts = self.starts[frames] | (np.diff(frames, prepend=-2) != 1)
+        times = None if self.times is None else self.times[frames]
+        return replace(self, values=self.values[frames], starts=starts, times=times)
+
+
+@dataclass(frozen=True)
+class Sounds:
+    """Clips of 16-bit sound with one channel, each at its own rate."""
+
+    clips: tuple[NDArray[np.int16], ...]
+    rates_hz: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.clips)
+
+    def __getitem__(self, cases: NDArray[np.intp]) -> "Sounds":
+        return Sounds(tuple(self.clips[case] for case in cases), tuple(self.rates_hz[case] for case in cases))
+
+
+@dataclass(frozen=True)
 class Images:
     """Pictures: `values` is (cases, height, width) or (cases, height, width, colours)."""
 
@@ -41,14 +76,19 @@ class Images:
         return replace(self, values=self.values[cases])
 
 
-Samples: TypeAlias = pd.DataFrame | Sequences | Images | SpikeTimes
+Samples: TypeAlias = pd.DataFrame | Sequences | Stream | Sounds | Images | SpikeTimes
 """A table has text column names, and each column holds float64 or text. A gap is NaN or None."""
+_KINDS: dict[type, Kind] = {
+    pd.DataFrame: "table",
+    Sequences: "series",
+    Stream: "stream",
+    Sounds: "audio",
+    Images: "images",
+}
 
 
 def kind_of(samples: Samples) -> Kind:
-    if isinstance(samples, pd.DataFrame):
-        return "table"
-    return "series" if isinstance(samples, Sequences) else "images" if isinstance(samples, Images) else "spikes"
+    return next((kind for form, kind in _KINDS.items() if isinstance(samples, form)), "spikes")
 
 
 @dataclass(frozen=True)
@@ -70,6 +110,8 @@ class Dataset:
     """For spike data: the inputs that its source has, where these samples may not use them all."""
     sensor_size: tuple[int, ...] | None = None
     """For an event camera's data: (width, height, polarities)."""
+    window_s: float | None = None
+    """For a stream or sounds: the window that the user asked for."""
 
     def __len__(self) -> int:
         return len(self.samples)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from neurosnn.core.spikes import SpikeTimes
-from neurosnn.data.dataset import Dataset, Samples, Sequences
+from neurosnn.data.dataset import Dataset, Samples, Sequences, Sounds, Stream
 from neurosnn.data.roles.likeness import Codes, Likeness, change_share, codes_of, runs_of
 
 # Distances between neighbours, as a share of those within a class. Logs had 0.01 to 0.21, and tables 0.43 or more.
@@ -16,6 +16,7 @@ _ALIKE = 0.33
 # This much is enough where the label also comes in several long runs, which sorting a table would not give it.
 _ALIKE_IN_LONG_RUNS = 0.7
 _FEWEST_ROWS = 12
+_FRAMES_IN_A_FINGERPRINT = 8
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ def summaries(samples: Samples) -> pd.DataFrame:
     if isinstance(samples, Sequences):
         values = np.ma.masked_invalid(samples.values)
         return pd.DataFrame(np.ma.hstack([values.mean(axis=1), values.std(axis=1)]).filled(np.nan))
+    if isinstance(samples, Sounds):
+        return pd.DataFrame(
+            [(len(clip), np.abs(clip, dtype=np.float32).sum() / max(len(clip), 1)) for clip in samples.clips]
+        )
     pixels = samples.values.reshape(len(samples), -1)
     return pd.DataFrame(pixels[:, :: 1 + pixels.shape[1] // 64])
 
@@ -56,7 +61,13 @@ def fingerprints(samples: Samples) -> NDArray[np.uint64]:
         sums = np.zeros(len(samples), np.uint64)
         np.add.at(sums, samples.sample, pd.util.hash_pandas_object(spikes, index=False).to_numpy())
         return sums
-    return pd.util.hash_array(np.array([case.tobytes() for case in samples.values], object))
+    if isinstance(samples, Stream):
+        # A coarse sensor repeats single frames by chance, so each is known together with those before it.
+        frames = fingerprints(pd.DataFrame(samples.values))
+        factors = _hashed(np.arange(1, _FRAMES_IN_A_FINGERPRINT + 1))
+        return np.sum([np.roll(frames, age) * factor for age, factor in enumerate(factors)], axis=0)
+    cases = samples.clips if isinstance(samples, Sounds) else samples.values
+    return pd.util.hash_array(np.array([case.tobytes() for case in cases], object))
 
 
 def _copies(samples: Samples) -> Codes:
@@ -113,7 +124,7 @@ def _drifts(likeness: Likeness) -> bool:
     return bool(len(near) >= 50 and (goes_both_ways & (near.mean(axis=0) < _ALIKE * usual.mean(axis=0))).any())
 
 
-def _is_in_time_order(samples: Samples, labels: Codes) -> bool:
+def is_in_time_order(samples: Samples, labels: Codes) -> bool:
     """By two signs together: the label comes in runs, and neighbours are far more alike than other rows."""
     changes = change_share(labels)
     if len(labels) < _FEWEST_ROWS or changes > 0.75:
@@ -128,6 +139,12 @@ def _is_in_time_order(samples: Samples, labels: Codes) -> bool:
     return ratio < _ALIKE or (has_long_runs and ratio < _ALIKE_IN_LONG_RUNS) or (changes < 0.2 and _drifts(likeness))
 
 
+def with_gaps_filled(labels: NDArray[np.str_]) -> NDArray[np.str_]:
+    """An unlabelled stretch goes with the labelled one after it."""
+    given = np.flatnonzero(labels != "")
+    return labels[given[given.searchsorted(np.arange(len(labels))).clip(max=len(given) - 1)]] if len(given) else labels
+
+
 def in_time(labels: Codes, order: Codes) -> Dependence:
     units = np.empty(len(labels), np.intp)
     units[order] = runs_of(labels[order])
@@ -135,12 +152,14 @@ def in_time(labels: Codes, order: Codes) -> Dependence:
 
 
 def dependence(data: Dataset, *, heeds_groups: bool = True) -> Dependence:
-    labels = np.zeros(len(data), np.intp) if data.labels is None else codes_of(data.labels)
+    labels = np.zeros(len(data), np.intp) if data.labels is None else codes_of(with_gaps_filled(data.labels))
     if heeds_groups and data.groups is not None and (groups := codes_of(data.groups)).any():
         name = next(iter(data.schema.named("group")), None) if data.schema else None
         return Dependence("group", groups, f"values of {name!r}" if name else "groups")
     if data.moments is not None:
         return in_time(labels, np.argsort(data.moments, kind="stable"))
+    if isinstance(data.samples, Stream):
+        return in_time(labels, np.arange(len(data)))
     copies = _copies(data.samples)
     if isinstance(data.samples, Sequences) and len((pairs := _overlaps(data.samples))[0]) >= len(data) / 4:
         recordings = _linked(copies, pairs)
@@ -148,6 +167,6 @@ def dependence(data: Dataset, *, heeds_groups: bool = True) -> Dependence:
             return Dependence("group", recordings, "sets of overlapping cases")
         if np.mean(np.abs(pairs[0] - pairs[1]) == 1) > 0.05:
             return in_time(labels, np.arange(len(data)))
-    if _is_in_time_order(data.samples, labels):
+    if is_in_time_order(data.samples, labels):
         return in_time(labels, np.arange(len(data)))
     return Dependence("rows", copies, "rows" if copies.max() + 1 == len(data) else "distinct rows")

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from neurosnn.core.spikes import SpikeTimes
-from neurosnn.data.dataset import Dataset, Images, Samples, Sequences, kind_of
+from neurosnn.data.dataset import Dataset, Images, Samples, Sequences, Sounds, kind_of
 from neurosnn.data.files import guards
 from neurosnn.data.files.folders import Member
 from neurosnn.data.labels import array_labels
@@ -34,6 +34,11 @@ def _joined_samples(parts: Sequence[Samples]) -> Samples:
         sample = np.concatenate([part.sample + start for part, start in zip(spikes, starts, strict=False)])
         neuron, time_ms = (np.concatenate([getattr(part, name) for part in spikes]) for name in ("neuron", "time_ms"))
         return SpikeTimes(sample, neuron, time_ms, int(starts[-1]))
+    if sounds := [part for part in parts if isinstance(part, Sounds)]:
+        return Sounds(
+            tuple(clip for part in sounds for clip in part.clips),
+            tuple(rate for part in sounds for rate in part.rates_hz),
+        )
     arrays = [part.values for part in parts if isinstance(part, Sequences | Images)]
     is_series = isinstance(parts[0], Sequences)
     if len({array.shape[2 if is_series else 1 :] for array in arrays}) > 1:
@@ -127,7 +132,8 @@ def joined_table(parts: Sequence[Cells], members: Sequence[Member], hints: Hints
     if members[0].group is not None:
         cells = cells.with_column(GROUP, by_row([member.group or "" for member in members]))
         roles[GROUP] = Column(name=GROUP, role="group", reason="from the files' names")
-    if hints.kind == "series" or (hints.kind is None and recordings >= 2 * classes and _is_recorded(parts[0])):
+    is_open = hints.kind is None and hints.window is None
+    if hints.kind == "series" or (is_open and recordings >= 2 * classes and _is_recorded(parts[0])):
         starts = np.cumsum([0, *(block[-1] + 1 for block in blocks)])
         numbers = np.concatenate([block + start for block, start in zip(blocks, starts, strict=False)])
         cells = cells.with_column(RECORDING, pa.array(numbers).cast(pa.string()))

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from neurosnn.data.dataset import Dataset
+from neurosnn.data.dataset import Dataset, Stream
 from neurosnn.data.numerals import is_number
 from neurosnn.data.tables.cells import Cells, text_array
 from neurosnn.data.text import NA_WORDS, NO_VALUE, NUMBER_GAPS, listed, one_spelling, quoted
@@ -102,12 +102,15 @@ def require_classes(labels: NDArray[np.str_], name: str | None) -> None:
 def only_labelled(data: Dataset) -> Dataset:
     if data.labels is None:
         raise NeurosnnError("has no labels, which training needs (a column 'class', or a key 'y' or 'labels')")
+    if isinstance(data.samples, Stream):
+        # The network hears those rows too, though they are neither learned nor scored.
+        return data
     keep = labelled_rows(data.labels)
     return data if keep.all() else data.take(np.flatnonzero(keep))
 
 
 def sorted_classes(labels: NDArray[np.str_]) -> tuple[str, ...]:
     """By value where all are numbers, so that 10 comes after 9."""
-    distinct = np.unique(labels)
+    distinct = np.setdiff1d(labels, [""])
     numbers = pd.to_numeric(distinct, errors="coerce")
     return tuple(distinct.tolist() if np.isnan(numbers).any() else distinct[np.argsort(numbers)].tolist())

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, PositiveFloat
 
 from neurosnn.support.records import Record
 
-Kind = Literal["table", "series", "images", "spikes"]
+Kind = Literal["table", "series", "stream", "audio", "images", "spikes"]
 Role = Literal["feature", "label", "time", "group", "case", "unused"]
 
 
@@ -67,6 +67,8 @@ class Hints(Record):
     ignore: ColumnKeys = ()
     names: str | None = None
     """Where the class and the group stand in a file's name, as in "{label}_{group}_*"."""
+    window: PositiveFloat | None = None
+    """In seconds: how much of a stream or a sound one answer is about."""
 
     def column_names(self) -> list[str]:
         """Names that the header must then hold."""

@@ -19,8 +19,9 @@ from neurosnn.data.schema import Column, Hints, Schema
 from neurosnn.data.spikes import heidelberg
 from neurosnn.data.spikes.events import holds_labelled_events
 from neurosnn.data.spikes.table import SpikeTable, in_batches
+from neurosnn.data.streams.logs import model_stream
 from neurosnn.data.tables.cells import Cells
-from neurosnn.data.tables.margins import without_padding
+from neurosnn.data.tables.margins import without_padding, without_units_and_totals
 from neurosnn.errors import NeurosnnError, quiet
 from neurosnn.support.limits import require_at_most
 
@@ -31,6 +32,8 @@ _Opened = tuple[Dataset | Cells, Mapping[str, Column]]
 _DESCRIPTIONS = {
     "table": "a table",
     "series": "series (.npz, .ts, or a table with a case and a time)",
+    "stream": "a stream (a table of frames in time order)",
+    "audio": "sound (.wav)",
     "images": "images (.npz)",
     "spikes": "spikes (the columns sample, neuron and time_ms)",
 }
@@ -90,6 +93,8 @@ def _for_training(opened: _Opened, hints: Hints) -> Dataset:
     if isinstance(content, Cells):
         if hints.kind == "images":
             raise NeurosnnError("kind: images are read from an .npz or .mat file, as (cases, height, width)")
+        if hints.kind == "audio":
+            raise NeurosnnError("kind: audio is read from .wav or .flac files")
         if content.from_array and content.label is None:
             raise NeurosnnError("has no labels, which training needs (a key 'y' or 'labels')")
         return tabular.training_data(content, hints, roles)
@@ -97,7 +102,7 @@ def _for_training(opened: _Opened, hints: Hints) -> Dataset:
         raise NeurosnnError(f"kind: it holds {kind_of(content.samples)}, not {hints.kind}")
     names = {column.name.casefold() for column in content.schema.columns} if content.schema else set()
     has_columns = len(names) > 1
-    if not has_columns and (chosen := hints.given().keys() - {"kind", "names"}):
+    if not has_columns and (chosen := hints.given().keys() - {"kind", "names", "window"}):
         for option in sorted(chosen):
             if getattr(hints, option) not in (None, (), content.label_name):
                 raise NeurosnnError(f"{option}: this format has no columns to choose among")
@@ -110,9 +115,11 @@ def read_data(source: Sources, label: str | int | None = None, **hints: Any) -> 
     opened, opened_test = _open(source, given, given.column_names())
     with guards.reading(_name(source)):
         data = labels.only_labelled(_for_training(opened, given))
-        data = replace(data, schema=data.full_schema().replace(names=given.names))
+        data = replace(data, schema=data.full_schema().replace(names=given.names), window_s=given.window)
+        if given.window is not None and (kind := kind_of(data.samples)) not in ("stream", "audio"):
+            raise NeurosnnError(f"window: it is for a stream or audio, and this is read as {_DESCRIPTIONS[kind]}")
         assert data.labels is not None
-        labels.require_classes(data.labels, data.label_name)
+        labels.require_classes(data.labels[data.labels != ""], data.label_name)
         labels.note_lookalikes("labels", np.unique(data.labels).tolist())
         if opened_test is None:
             return data
@@ -138,11 +145,13 @@ def as_dataset(data: Dataset | Sources | Any, hints: Hints | None = None) -> Dat
 def _for_model(opened: _Opened, schema: Schema, text_columns: Collection[str]) -> Dataset:
     content, roles = opened
     if isinstance(content, Dataset):
-        if schema.kind == "table":
-            raise NeurosnnError(f"holds {kind_of(content.samples)}, but the model takes a table")
+        if schema.kind in ("table", "stream", "audio") and kind_of(content.samples) != schema.kind:
+            raise NeurosnnError(f"holds {kind_of(content.samples)}, but the model takes {_DESCRIPTIONS[schema.kind]}")
         return content
     if schema.kind == "table":
         return tabular.model_table(content, schema, text_columns)
+    if schema.kind == "stream":
+        return model_stream(without_units_and_totals(content), schema)
     if schema.kind != "series":
         raise NeurosnnError(f"is a plain table, but the model takes {_DESCRIPTIONS[schema.kind]}")
     if RECORDING in schema.named("case") and RECORDING not in content.names:

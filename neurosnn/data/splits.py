@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from neurosnn.data.dataset import Dataset
-from neurosnn.data.dependence import Dependence, dependence, fingerprints
+from neurosnn.data.dependence import Dependence, dependence, fingerprints, with_gaps_filled
 from neurosnn.data.roles.likeness import Codes, pure_share, runs_of
 from neurosnn.data.text import category_key, listed
 from neurosnn.errors import NeurosnnError
@@ -108,7 +108,7 @@ class Splitter:
     def __init__(self, data: Dataset) -> None:
         if data.labels is None:
             raise NeurosnnError("data: it has no labels to learn")
-        self.classes, self.labels = np.unique(data.labels, return_inverse=True)
+        self.classes, self.labels = np.unique(with_gaps_filled(data.labels), return_inverse=True)
         self.data, self.found = data, dependence(data)
         self.caveats: list[str] = []
         if self.found.by == "group":

@@ -16,6 +16,7 @@ from neurosnn.data.roles.proposal import Proposal
 from neurosnn.data.schema import Column, Hints, Role, Schema
 from neurosnn.data.series import long_form
 from neurosnn.data.series.layout import numbered_channels
+from neurosnn.data.streams.logs import looks_like_a_stream, training_stream
 from neurosnn.data.tables import matching
 from neurosnn.data.tables.cells import Cells
 from neurosnn.data.tables.frames import find_columns, wanted_columns
@@ -111,6 +112,8 @@ def assemble(cells: Cells, labels: NDArray[np.str_] | None, given: Mapping[str, 
     roles = _hinted_roles(cells, hints)
     if clashes := [name for name in roles if name in given and given[name].role == "label"]:
         raise NeurosnnError(f"the column {clashes[0]!r} is the label; name another with --label")
+    if hints.window is not None and hints.kind is None:
+        hints = hints.replace(kind="stream")
     proposal = _propose(cells, labels, {**given, **roles}, hints)
     kind = "table" if proposal.cases is None else "series"
     schema = Schema(kind=kind, columns=[proposal.columns[name] for name in cells.names])
@@ -121,6 +124,8 @@ def assemble(cells: Cells, labels: NDArray[np.str_] | None, given: Mapping[str, 
     by_row = Dataset(proposal.frame[schema.named("feature")], labels, schema, groups=groups)
     if proposal.cases is not None:
         return _as_series(cells, proposal, proposal.cases, schema, by_row)
+    if hints.kind == "stream" or (hints.kind is None and looks_like_a_stream(cells, by_row)):
+        return training_stream(cells, by_row)
     return replace(by_row, moments=None if proposal.times is None else _moments(proposal.times))
 
 

@@ -72,6 +72,8 @@ class TableEncoder(_Encoder):
                 raise NeurosnnError(f"{name}: values must lie from {lowest} to {highest}")
         if bins.bit_count() != 1 or not 2 <= bins <= 1 << 16 or not self.tables.size:
             raise NeurosnnError(f"tables: shape {self.tables.shape} needs a power of two of bins, from 2 to 65536")
+        if len(set(self.delta_feature.tolist())) < len(self.delta_feature):
+            raise NeurosnnError("delta_feature: a feature is followed twice")
         if len(self.feature) != len(self.table) or len(self.delta_feature) != len(self.delta_size):
             raise NeurosnnError("feature and table, or delta_feature and delta_size, differ in length")
         return self
@@ -106,6 +108,21 @@ class TableEncoder(_Encoder):
             delta_size=self.delta_size,
         )
         return Spikes._unchecked(arrays, self.channels, steps, dt_ms)
+
+    def encode_on(
+        self, values: NDArray[np.int16], references: NDArray[np.int16] | None, dt_ms: float
+    ) -> tuple[Spikes, NDArray[np.int16]]:
+        """For the next frames of some streams: (their spikes, where the delta channels then stand)."""
+        # A delta channel starts at its first frame, so one more frame in front puts it back where it was.
+        values = np.concatenate([values[:, :1], values], axis=1)
+        if references is not None:
+            values[:, 0, self.delta_feature] = references
+        steps = values.shape[1] * self.steps_per_frame
+        codes = Codes(values, np.full(len(values), values.shape[1], np.int32))
+        spikes = self.encode(codes, steps, dt_ms).window(self.steps_per_frame, steps)
+        moves = spikes.counts()[:, len(self.feature) :]
+        moved = values[:, 0, self.delta_feature] + self.delta_size * (moves[:, ::2] - moves[:, 1::2])
+        return spikes, moved.astype(np.int16)
 
 
 class PoissonEncoder(_Encoder):
@@ -143,7 +160,7 @@ Encoder = TableEncoder | PoissonEncoder
 _BINS = 256
 _POSITION = (np.arange(_BINS) + 0.5) / _BINS
 """The middle of each bin, on a scale of 0 to 1."""
-_SERIES_CODES = ("delta", "level", "delta-level")
+_SERIES_CODES = ("delta", "level", "delta-level", "rate", "delta-rate")
 _MOST_SPIKES_PER_FRAME = 256
 # By default, at the top of a feature's range. A random count needs many more spikes to be as exact as a regular one.
 _MOST_SPIKES_IN_WINDOW = {"linear-rate": 8, "poisson": 256}
@@ -189,6 +206,12 @@ def _levels(count: int) -> list[NDArray[np.int32]]:
     return [np.where((_POSITION * count).astype(int) == band, 0, SILENT)[:, None] for band in range(count)]
 
 
+def _rate(most: int, last_step: int) -> NDArray[np.int32]:
+    """From none to `most` spikes in each frame, spread over its steps. Several may share a step."""
+    counts, spike = (_POSITION * (most + 1)).astype(np.int32)[:, None], np.arange(most, dtype=np.int32)
+    return np.where(spike < counts, spike * (last_step + 1) // np.maximum(counts, 1), SILENT)
+
+
 def _number_tables(spec: EncoderSpec, features: Features, last_step: int, dt_ms: float) -> list[NDArray[np.int32]]:
     match spec.kind:
         case "latency":
@@ -207,13 +230,18 @@ def _number_tables(spec: EncoderSpec, features: Features, last_step: int, dt_ms:
             return _fields(spec, last_step)
         case "linear-rate":
             return [_linear_rate(spec, last_step, dt_ms)]
+        case "rate" | "delta-rate":
+            return [_rate(spec.fields, last_step)]
+        case "level" if features.kind == "audio":
+            # A quiet band stays silent, so that silence costs nothing.
+            return _levels(spec.fields + 1)[1:]
         case _:
             return [] if spec.kind == "delta" else _levels(spec.fields)
 
 
 def make_encoder(spec: EncoderSpec, features: Features, dt_ms: float, steps: int, seed: int) -> Encoder:
     """A series has one window of `frame_ms` for each frame. Anything else has one of `window_ms`."""
-    is_series = features.kind == "series"
+    is_series = features.kind in ("series", "stream", "audio")
     if spec.kind in _SERIES_CODES and not is_series:
         raise NeurosnnError(f"encoder kind: {spec.kind!r} is for series, and the data is {features.kind}")
     if is_series:

@@ -13,6 +13,7 @@ from neurosnn import metrics
 from neurosnn.core import grid
 from neurosnn.core.spec import ReadoutKind, ReadoutSpec
 from neurosnn.core.spikes import Spikes
+from neurosnn.encoding.movement import MovementLimits
 from neurosnn.errors import NeurosnnError
 from neurosnn.support import limits
 from neurosnn.support.records import IntMatrix, Ints, Record
@@ -21,6 +22,8 @@ NO_ANSWER = -1
 UNIT_BITS = 12
 """A correlation of 1 is 2^12."""
 LOGITS_PER_PEAK = 2.0
+SPOTTING_LOGIT = 6.0
+"""Training lifts a sound's own output above this, and keeps every other below it."""
 _LOGITS_PER_RUN = 40
 _LOGITS_PER_CORRELATION = 8
 
@@ -33,7 +36,7 @@ Trains = tuple[tuple[int, ...], ...]
 class _Readout(Record):
     """Each class gets a score, and the highest wins. Silence, a tie and a reject give no answer."""
 
-    kind: ReadoutKind
+    kind: ReadoutKind | Literal["window", "spotting"]
     classes: Classes
     needs_peaks: ClassVar[bool] = False
     """Whether it reads potentials. Otherwise it reads spikes, and the last layer must fire."""
@@ -59,8 +62,8 @@ class _Readout(Record):
     def logits(self, scores: NDArray[Any], unit: float, steps: int) -> NDArray[np.float64]:
         """The scores on the scale of log-probabilities. Only those of peak and count are trained to be."""
 
-    def decide(self, scores: NDArray[Any]) -> NDArray[np.intp]:
-        """The class of each sample, or NO_ANSWER."""
+    def decide(self, scores: NDArray[Any], unit: float = 1.0) -> NDArray[np.intp]:
+        """The class of each sample, or NO_ANSWER. `unit` is the real value of a potential of 1."""
         second, best = np.sort(scores, axis=1)[:, -2:].T
         return np.where(best > np.maximum(second, 0), scores.argmax(axis=1), NO_ANSWER)
 
@@ -78,10 +81,7 @@ class _Readout(Record):
         return {"kind": self.kind, "classes": self.classes} | absent | self.model_dump()
 
 
-class PeakReadout(_Readout):
-    """The highest potential of the class's output neuron."""
-
-    kind: Literal["peak"] = "peak"
+class _PotentialReadout(_Readout):
     needs_peaks: ClassVar[bool] = True
 
     def scores(self, spikes: Spikes, peaks: NDArray[Any] | None) -> NDArray[Any]:
@@ -91,6 +91,56 @@ class PeakReadout(_Readout):
 
     def logits(self, scores: NDArray[Any], unit: float, steps: int) -> NDArray[np.float64]:
         return scores * (LOGITS_PER_PEAK * unit)
+
+
+class PeakReadout(_PotentialReadout):
+    """The highest potential of the class's output neuron."""
+
+    kind: Literal["peak"] = "peak"
+
+
+class EndlessReadout(_PotentialReadout):
+    """The present potential of the class's output neuron, which sums up the latest window."""
+
+    window_frames: int = Field(ge=2, le=limits.WINDOW_FRAMES)
+
+    @property
+    def first_answer_frames(self) -> int:
+        return 1
+
+    @property
+    def hold_frames(self) -> int:
+        """For how long an answer must hold to start or end an event."""
+        return max(2, self.window_frames // 3)
+
+    def least_score(self, unit: float) -> float:
+        """That is an answer, where a potential of 1 has the real value `unit`."""
+        return 0.0
+
+
+class WindowReadout(EndlessReadout):
+    """For a stream. The winner is the answer only while the input moves as that class did in training."""
+
+    kind: Literal["window"] = "window"
+    limits: MovementLimits | None = None
+
+    @property
+    def first_answer_frames(self) -> int:
+        return self.window_frames
+
+
+class SpottingReadout(EndlessReadout):
+    """For sound. The winner is the answer only if it scores high enough. A whole clip is scored by its peaks."""
+
+    kind: Literal["spotting"] = "spotting"
+    least_logit: float = Field(ge=0, le=1000)
+
+    def least_score(self, unit: float) -> float:
+        return self.least_logit / (LOGITS_PER_PEAK * unit)
+
+    def decide(self, scores: NDArray[Any], unit: float = 1.0) -> NDArray[np.intp]:
+        is_high = scores.max(axis=1) >= self.least_score(unit)
+        return np.where(is_high, super().decide(scores), NO_ANSWER)
 
 
 class _SpikeReadout(_Readout):
@@ -198,13 +248,21 @@ class CorrelationReadout(TrainReadout):
         roots = [math.isqrt(int(total) << 8) for total in _self_overlap(spikes, self.overlap).flat]
         return (matched << 10) // np.maximum(roots, 1).reshape(matched.shape).astype(np.int64)
 
-    def decide(self, scores: NDArray[Any]) -> NDArray[np.intp]:
+    def decide(self, scores: NDArray[Any], unit: float = 1.0) -> NDArray[np.intp]:
         second, best = np.sort(scores, axis=1)[:, -2:].T
         leads = best >= np.maximum(second, self.floor) + self.margin
         return np.where(leads, super().decide(scores), NO_ANSWER)
 
 
-Readout = PeakReadout | FirstSpikeReadout | CountReadout | TemplateReadout | CorrelationReadout
+Readout = (
+    PeakReadout
+    | WindowReadout
+    | SpottingReadout
+    | FirstSpikeReadout
+    | CountReadout
+    | TemplateReadout
+    | CorrelationReadout
+)
 
 
 def _self_overlap(spikes: Spikes, overlap: NDArray[np.int32]) -> NDArray[np.int64]:

@@ -1,6 +1,7 @@
 """One model on every backend: accuracies, agreement, and the first spike that differs."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,23 @@ from numpy.typing import NDArray
 
 from neurosnn.backends.compiled import run_compiled
 from neurosnn.backends.results import Run
+from neurosnn.core.fixed import FixedNetwork
 from neurosnn.core.network import Network
 from neurosnn.core.spikes import Spikes
-from neurosnn.data import Dataset, is_source
+from neurosnn.data import Dataset, Sounds, Stream, is_source
 from neurosnn.data.dependence import dependence
-from neurosnn.encoding.readouts import NO_ANSWER
+from neurosnn.data.streams.timing import at_period
+from neurosnn.data.streams.windows import label_starts, window_ends
+from neurosnn.encoding.readouts import NO_ANSWER, EndlessReadout
 from neurosnn.errors import NeurosnnError, notices
 from neurosnn.evaluation.cost import cost_per_inference
 from neurosnn.evaluation.scores import UNLABELLED, Scores
+from neurosnn.evaluation.timeline import Timeline, sound_timeline
 from neurosnn.hw_models.cost import Cost
-from neurosnn.model.batches import Batch, Inputs, Prepared
-from neurosnn.model.inference import decisions, run_as_shipped, simulate
-from neurosnn.model.inputs import class_numbers, read_for
+from neurosnn.model.batches import Inputs, Prepared, excerpts
+from neurosnn.model.inference import class_scores, decisions, run_as_shipped, simulate
+from neurosnn.model.inputs import class_numbers, read_for, samples_for
+from neurosnn.model.listening import EndlessRun
 from neurosnn.model.model import Model, as_model
 
 BRIAN2_SAMPLES = 32
@@ -85,7 +91,8 @@ def _differing(first: Spikes, second: Spikes) -> NDArray[np.int64]:
 @dataclass(frozen=True)
 class Comparison:
     model: Model
-    batches: list[Batch]
+    answers_on: Callable[[FixedNetwork], NDArray[np.intp]]
+    """Runs the same samples on other integers."""
     inputs: Spikes
     """Of every sample that was run, the part within the network's own length."""
     labels: NDArray[np.intp] | None
@@ -97,6 +104,8 @@ class Comparison:
     agreement: dict[str, Agreement]
     overflows: int | None
     cost: Cost | None
+    timeline: Timeline | None = None
+    """For a model that never resets."""
 
     @property
     def shipped(self) -> str:
@@ -135,6 +144,7 @@ class Comparison:
             "overflows": self.overflows,
             **{name: asdict(agreement) for name, agreement in self.agreement.items()},
             "cost": self.cost and asdict(self.cost),
+            "stream": self.timeline and self.timeline.summary(),
         }
 
 
@@ -155,6 +165,40 @@ def check_in_brian2(network: Network, inputs: Spikes, numbers: NDArray[np.intp],
     agreement.add(network, run_compiled(network, inputs), simulate(network, inputs, "brian2"), numbers)
 
 
+def _compare_stream(
+    model: Model, data: Dataset, brian2_samples: int, threads: int | None, units: NDArray[np.intp] | None
+) -> Comparison:
+    """Answers come from one run without a reset, and count where one label covers their window.
+
+    Spikes and costs are compared on some stretches, each from rest.
+    """
+    features, readout = model.features, model.readout
+    assert features is not None and isinstance(readout, EndlessReadout) and isinstance(data.samples, Stream)
+    stream, rows = at_period(data.samples, features.frame_period)
+    frames, codes = replace(data.take(rows), samples=stream), features.codes(stream).values
+    labels = _labels(model, frames)
+    ends = np.arange(len(stream)) if labels is None else window_ends(frames, readout.window_frames)
+    if not len(ends):
+        raise NeurosnnError(
+            f"data: no label lasts for a whole window of {readout.window_frames} frames in the rows to measure on; "
+            "give a shorter --window, or a longer recording"
+        )
+    runs = {"float": EndlessRun(model, network=model.network)} | ({"fixed": EndlessRun(model)} if model.fixed else {})
+    answers = {name: run.push(codes).classes[0] for name, run in runs.items()}
+    pieces = compare(model, excerpts(stream, features.frames), brian2_samples=brian2_samples, threads=threads)
+    return replace(
+        pieces,
+        answers_on=lambda fixed: EndlessRun(model, network=fixed).push(codes).classes[0, ends],
+        labels=None if labels is None else labels[ends],
+        units=(dependence(data).units if units is None else units)[rows[ends]],
+        answers={name: by_frame[ends] for name, by_frame in answers.items()},
+        overflows=runs["fixed"].overflows if model.fixed else None,
+        timeline=None
+        if labels is None
+        else Timeline(labels, label_starts(frames), answers[pieces.shipped], readout, features.period_s),
+    )
+
+
 def compare(
     net: Model | Network, data: Dataset | Inputs, *,
     brian2_samples: int = BRIAN2_SAMPLES, threads: int | None = None, units: NDArray[np.intp] | None = None,
@@ -165,7 +209,11 @@ def compare(
     """
     model = as_model(net)
     network, data = model.network, read_for(model, data) if is_source(data) else data
-    prepared = Prepared(model, data.samples if isinstance(data, Dataset) else data)
+    samples = data.samples if isinstance(data, Dataset) else data
+    if model.input_schema.kind == "stream" and isinstance(stream := samples_for(model, samples), Stream):
+        data = replace(data, samples=stream) if isinstance(data, Dataset) else Dataset(stream)
+        return _compare_stream(model, data, brian2_samples, threads, units)
+    prepared = Prepared(model, samples)
     if not (batches := list(prepared.batches())):
         raise NeurosnnError("data: it holds no samples that the model can run")
     names = ("float", "fixed") if model.fixed else ("float",)
@@ -190,9 +238,20 @@ def compare(
     labels = _labels(model, data)
     if units is None:
         units = np.arange(len(prepared)) if labels is None else dependence(data).units
+
+    def answers_on(fixed: FixedNetwork) -> NDArray[np.intp]:
+        found = np.full(len(prepared), NO_ANSWER)
+        for batch in batches:
+            found[batch.numbers] = decisions(model, run_compiled(fixed, batch.spikes, peaks=model.needs_peaks))
+        return found
+
+    if model.input_schema.kind == "stream":
+        # Its answer is the one after the last frame, and not that of the peaks.
+        last = class_scores(model.replace(fixed=None), samples)[0], class_scores(model, samples)[0]
+        answers = dict(zip(names, last, strict=False))
     return Comparison(
         model,
-        batches,
+        answers_on,
         inputs,
         labels,
         units,
@@ -200,4 +259,5 @@ def compare(
         agreement,
         overflows if model.fixed else None,
         cost_per_inference(model, spikes) if model.fixed else None,
+        sound_timeline(model, samples, labels) if isinstance(samples, Sounds) and labels is not None else None,
     )

@@ -66,20 +66,22 @@ def device_lines(summary: Mapping[str, Any]) -> list[str]:
     if not (device := summary.get("device")):
         return []
     lines = [
-        f"on a {device['processor']}: about {device['instructions']:,} instructions per inference, about "
+        f"on a {device['processor']}: about {device['instructions']:,} instructions per {device['per']}, about "
         f"{device['flash_bytes']:,} bytes of flash, {device['ram_bytes']:,} bytes of RAM"
     ]
+    if per_second := device["instructions_per_second"]:
+        lines.append(f"that is about {per_second:,} instructions for each second of signal")
     if fpga := device["fpga"]:
         lines.append(
-            f"on an FPGA: about {fpga['cycles']:,} cycles per inference, {fpga['ram_blocks']} RAM blocks of 4 kbit, "
-            f"{fpga['multipliers']} multipliers"
+            f"on an FPGA: about {fpga['cycles']:,} cycles per {device['per']}, "
+            f"{fpga['ram_blocks']} RAM blocks of 4 kbit, {fpga['multipliers']} multipliers"
         )
     return lines
 
 
-def _cost_text(cost: Mapping[str, Any]) -> str:
+def _cost_text(cost: Mapping[str, Any], per: str) -> str:
     text = (
-        f"per inference: {cost['spikes']:,.0f} spikes, {cost['synaptic_events']:,.0f} synaptic events, "
+        f"per {per}: {cost['spikes']:,.0f} spikes, {cost['synaptic_events']:,.0f} synaptic events, "
         f"{cost['neuron_updates']:,} neuron updates, {cost['latency_steps']} steps; "
         f"{cost['weight_bytes']:,} bytes of weights"
     )
@@ -106,6 +108,19 @@ def split_lines(summary: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def stream_lines(summary: Mapping[str, Any]) -> list[str]:
+    if not (stream := summary["stream"]):
+        return []
+
+    def span(name: str) -> str:
+        return f"{stream[f'{name}_s']:.3g} s" if stream[f"{name}_s"] else f"{stream[f'{name}_frames']:g} frames"
+
+    found = f"run as one stream with a window of {span('window')}: {stream['found_events']} of {stream['true_events']}"
+    delay = f", with the first right answer after a median of {span('delay')}" if stream["delay_frames"] else ""
+    rate = "" if stream["false_events_per_hour"] is None else f", or {stream['false_events_per_hour']:.3g} per hour"
+    return [f"{found} events found{delay}", f"{stream['false_events']} false event(s){rate}"]
+
+
 def guessing_line(summary: Mapping[str, Any]) -> str | None:
     if summary["beats_guessing"] is not False:
         return None
@@ -130,9 +145,10 @@ def verdict_text(summary: Mapping[str, Any], *, fixed_spikes: bool = False) -> l
             f"  {'balanced accuracy':<20} {summary['balanced_accuracy']:6.1%}  the mean of each class's recall"
         )
         lines.append(f"recall: {_recall_text(summary['recall'])}")
-    lines += split_lines(summary)
+    lines += stream_lines(summary) + split_lines(summary)
     lines += agreement_lines(summary, fixed_spikes=fixed_spikes)
     if summary["quantization"]:
         ranges = [line for line in findings_text(summary["quantization"]) if "overflow" in line or "never fire" in line]
-        lines += [f"{summary['overflows']} overflows on these samples", *ranges, _cost_text(summary["cost"])]
+        lines += [f"{summary['overflows']} overflows on these samples", *ranges]
+        lines.append(_cost_text(summary["cost"], "frame" if summary["stream"] else "inference"))
     return lines + device_lines(summary)

@@ -10,6 +10,7 @@ from typing import get_args
 import numpy as np
 
 from neurosnn.errors import NeurosnnError, nearest
+from neurosnn.export.endless_vectors import vectors_for
 from neurosnn.export.vectors import Vectors
 from neurosnn.hw_models.profile import Format
 from neurosnn.model.batches import Inputs
@@ -61,6 +62,6 @@ def export_model(
 ) -> list[Path]:
     """Write one format into the folder `out`. Test vectors come from `samples`, or else are made up."""
     settings = Settings(prefix, lanes, tuple(np.ravel(counts_per_unit).tolist()))
-    contents = export_files(Vectors(as_model(model), samples), format, settings)
+    contents = export_files(vectors_for(as_model(model), samples), format, settings)
     files.write_folder(Path(out), contents)
     return [Path(out, name) for name in contents]

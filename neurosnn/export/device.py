@@ -23,9 +23,12 @@ _UNITS = {"flash_bytes": "bytes of flash", "ram_bytes": "bytes of RAM", "instruc
 
 
 def _c_figures(model: Model, traffic: Traffic) -> Figures:
-    layout = Layout(model)
+    layout, period = Layout(model), model.features and model.features.period_s
+    instructions = c_cost.instructions(layout, traffic)
     return {
-        "instructions": c_cost.instructions(layout, traffic),
+        "per": "frame" if model.is_endless else "inference",
+        "instructions": instructions,
+        "instructions_per_second": period and round(instructions / period),
         "flash_bytes": c_cost.flash_bytes(layout),
         "ram_bytes": layout.state_bytes,
         "weights_read": c_cost.weights_read(layout, traffic),
@@ -47,7 +50,7 @@ def device_figures(model: Model, samples: Inputs) -> Figures | None:
         fpga = {
             "ram_blocks": verilog_cost.ram_blocks(core),
             "multipliers": core.lanes,
-            "cycles": verilog_cost.usual_cycles(core, traffic),
+            "cycles": round(verilog_cost.usual_cycles(core, traffic) / traffic.inferences),
         }
     return {"processor": "Cortex-M3", **_c_figures(model, traffic), "fpga": fpga}
 

@@ -3,13 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from neurosnn.backends.compiled import integer_engine
 from neurosnn.backends.results import Run
 from neurosnn.core.network import WiredLayer
 from neurosnn.core.spikes import Spikes
 from neurosnn.data.text import GAP_WORDS, NUMBER_GAPS
+from neurosnn.encoding.readouts import EndlessReadout
 from neurosnn.export.text import TEMPLATES, json_file
 from neurosnn.export.vectors import Vectors
-from neurosnn.model.inference import decisions
 from neurosnn.support import archive
 from neurosnn.support.files import Files
 
@@ -43,7 +44,7 @@ def host_files(vectors: Vectors, run: Run, *, sends_bias: bool = False) -> Files
     for number, (spikes, potentials) in enumerate(zip(run.layers, run.potentials or (), strict=True), 1):
         arrays |= {f"layer{number}_spikes": raster(spikes), f"layer{number}_potentials": potentials}
     if model.readout:
-        arrays["classes"] = decisions(model, run)
+        arrays["classes"] = vectors.answers_of(run)
     if vectors.encoder:
         arrays |= {"rows": vectors.rows, "features": vectors.codes.values, "frames": vectors.codes.lengths}
         arrays["texts"] = np.array(vectors.texts, np.str_)
@@ -51,8 +52,14 @@ def host_files(vectors: Vectors, run: Run, *, sends_bias: bool = False) -> Files
     description["gap_words"] = {"text": sorted(GAP_WORDS), "number": sorted(NUMBER_GAPS)}
     description["readout"] = model.readout and model.readout.exported()
     grid = {name: getattr(model.network, name) for name in ("dt_ms", "steps", "inputs")}
+    description["settling_steps"] = model.fixed and integer_engine(model.fixed).settling_steps()
+    scripts = ["host.py"]
+    if isinstance(readout := model.readout, EndlessReadout):
+        scripts.append("listen.py")
+        description["readout"]["least_score"] = readout.least_score(run.units[-1])
+        description["readout"]["first_answer_frames"] = readout.first_answer_frames
     return {
         "host.json": json_file(grid | {"bias_steps": bias_steps} | description),
-        "host.py": (TEMPLATES / "host" / "host.py").read_text("utf-8"),
+        **{name: (TEMPLATES / "host" / name).read_text("utf-8") for name in scripts},
         "vectors.npz": archive.zip_bytes({f"{name}.npy": archive.npy_bytes(array) for name, array in arrays.items()}),
     }

@@ -73,7 +73,7 @@ def _samples(features: Features, draws: Draws) -> Samples:
             {name: values if isinstance(values, pd.Series) else values[:, 0] for name, values in columns.items()}
         )
     values = np.stack([np.asarray(values) for values in columns.values()], axis=2)
-    if features.kind == "series":
+    if features.kind != "images":
         return Sequences(values, numbered_channels(values.shape[2]))
     return Images(values.reshape(len(draws), *features.image_shape))
 
@@ -84,7 +84,7 @@ def _edge_cases(features: Features, rng: np.random.Generator) -> Draws:
     draws[0], draws[1] = 0, 1
     if features.kind != "images":
         # The first frame of a series stays whole, as the Verilog core takes no sample without a frame.
-        first = int(features.kind == "series")
+        first = int(features.kind != "table")
         draws[2, first:][rng.random(draws[2, first:].shape) < 0.4] = np.nan
         draws[3, max(first, features.frames // 2) :] = np.nan
     return draws

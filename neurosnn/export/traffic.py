@@ -7,11 +7,16 @@ from neurosnn.backends.compiled import run_compiled
 from neurosnn.backends.results import Run
 from neurosnn.core.network import WiredLayer
 from neurosnn.core.spikes import Spikes
+from neurosnn.data import Stream
+from neurosnn.encoding.encoders import TableEncoder
 from neurosnn.errors import quiet
-from neurosnn.model.batches import Inputs, Prepared
+from neurosnn.model.batches import Inputs, Prepared, excerpts
+from neurosnn.model.inputs import samples_for
 from neurosnn.model.model import Model
 
 _MOST_SAMPLES = 128
+_LONG_RUNS, _RUNS_IN_A_LONG_ONE = 8, 20
+_MOST_FRAMES = 100_000
 
 Counts = NDArray[np.float64]
 """By (sample, step)."""
@@ -40,6 +45,8 @@ class Traffic:
     def __init__(self, model: Model, run: Run, mean_frames: float | None = None) -> None:
         """By default a sample has as many frames as the model takes."""
         self.mean_frames = mean_frames or (model.encoder.frames if model.encoder else 0)
+        self.inferences = self.mean_frames if model.is_endless else 1
+        """In the mean sample."""
         levels = [run.inputs, *run.layers]
         self.steps = run.inputs.steps
         self.spikes = [_by_step(spikes) for spikes in levels]
@@ -50,12 +57,30 @@ class Traffic:
     @classmethod
     def of(cls, model: Model, samples: Inputs) -> "Traffic":
         """Of a few of these samples, spread evenly, within the network's own length."""
+        if model.is_endless:
+            with quiet():
+                return cls._endless(
+                    model, samples_for(model, samples) if model.input_schema.kind == "stream" else samples
+                )
         with quiet():
             prepared = Prepared(model, samples)
             numbers, steps = np.arange(0, len(prepared), 1 + len(prepared) // _MOST_SAMPLES), model.network.steps
             inputs = prepared.spikes(prepared.longest_steps(), numbers).window(0, steps)
         frames = prepared.frames()[numbers].clip(max=model.encoder.frames if model.encoder else 0)
         return cls(model, run_compiled(model.require_fixed(), inputs, threads=1), float(frames.mean()))
+
+    @classmethod
+    def _endless(cls, model: Model, samples: Inputs) -> "Traffic":
+        """Of runs so long that their start hardly counts. Clips follow one another with no pause, which costs most."""
+        features, encoder = model.features, model.encoder
+        assert features is not None and isinstance(encoder, TableEncoder)
+        if isinstance(samples, Stream):
+            codes = features.codes(excerpts(samples, _RUNS_IN_A_LONG_ONE * features.frames, _LONG_RUNS)).values
+        else:
+            clips = features.codes(samples[np.arange(0, len(samples), 1 + len(samples) // _MOST_SAMPLES)])
+            codes = clips.values[np.arange(clips.values.shape[1]) < clips.lengths.clip(1)[:, None]][None, :_MOST_FRAMES]
+        inputs = encoder.encode_on(codes, None, model.network.dt_ms)[0]
+        return cls(model, run_compiled(model.require_fixed(), inputs, threads=1), codes.shape[1])
 
     def mean_spikes(self, level: int) -> float:
         return float(self.spikes[level].sum(axis=1).mean())

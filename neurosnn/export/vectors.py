@@ -11,6 +11,7 @@ from neurosnn.backends.results import Run
 from neurosnn.core.spikes import Spikes
 from neurosnn.data import Images, Sequences
 from neurosnn.encoding.columns import TextColumn
+from neurosnn.encoding.confidence import Confidence
 from neurosnn.encoding.encoders import TableEncoder
 from neurosnn.encoding.features import Codes
 from neurosnn.encoding.readouts import NO_ANSWER
@@ -102,6 +103,17 @@ class Vectors:
     @cached_property
     def answers(self) -> NDArray[np.intp]:
         return decisions(self.model, self.run) if self.model.readout else np.full(len(self), NO_ANSWER)
+
+    def answers_of(self, run: Run) -> NDArray[np.intp]:
+        """For a run of these inputs on another engine."""
+        return decisions(self.model, run)
+
+    @cached_property
+    def confidences(self) -> NDArray[np.int64]:
+        if (readout := self.model.readout) is None:
+            return np.zeros(len(self), np.int64)
+        scores = readout.scores(self.run.output, self.run.peaks)
+        return Confidence.of(readout, self.run.units[-1]).percent(scores, self.answers, self.inputs.steps)
 
     @cached_property
     def spikes(self) -> NDArray[np.int64]:

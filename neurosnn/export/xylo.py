@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from neurosnn.backends.leaky.engine import LeakyEngine
 from neurosnn.errors import NeurosnnError
 from neurosnn.export import Settings
 from neurosnn.export.chips import chip_layers
@@ -44,10 +45,12 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         "weight_shift_out": output.weight_shift,
         "dt_ms": fixed.dt_ms,
         "steps": fixed.steps,
+        "settling_steps": LeakyEngine(fixed).settling_steps(),
         "hidden_layer_sizes": np.diff(edges),
         "classes": readout and readout.classes,
         "readout": readout and readout.kind,
         "note": "Biases are zero, and bias spikes are the last input channels. For the peak readout the output "
-        "threshold is out of reach: the host reads the output potentials after every step. See host.py.",
+        "threshold is out of reach: the host reads the output potentials after every step. A chip that cannot be "
+        "reset needs settling_steps without input between samples; a stream or audio needs none. See host.py.",
     }
     return {"xylo.json": json_file(specification), **host_files(vectors, vectors.run, sends_bias=True)}

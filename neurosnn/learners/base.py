@@ -51,6 +51,8 @@ class Learner(ABC):
     trains_quantized: ClassVar[bool] = False
     """Whether it can run its forward pass on `job.fixed`."""
 
+    learns_endless_runs: ClassVar[bool] = False
+    """Whether it can learn from a stream or audio."""
     quantizable: ClassVar[bool] = True
     """False for a learner whose neuron no profile runs: its models stay in float."""
 

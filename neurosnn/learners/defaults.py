@@ -13,6 +13,8 @@ from neurosnn.backends.compiled import engine_class
 from neurosnn.core.spec import Spec
 from neurosnn.hw_models.profile import Limits, Profile
 
+RATE_CODE_SPIKES = 7
+"""The most in one frame, where a chip has only one input for each channel."""
 _STATIC_STEPS = 100
 # A count of random spikes tells a value only roughly, so it needs a longer run.
 _POISSON_STEPS = 400
@@ -28,7 +30,7 @@ class DataSummary:
     """What defaults may depend on. It comes from the training rows alone."""
 
     kind: str
-    """table, series, images or spikes."""
+    """table, series, stream, audio, images or spikes."""
     rows: int
     classes: int
     numbers: int
@@ -36,6 +38,7 @@ class DataSummary:
     flags: int = 0
     """Yes-or-no features: categories and gap flags."""
     frames: int = 1
+    """Of a series, or of the window on a stream or audio."""
     last_spike_ms: float = 0.0
     profile: Profile | None = None
     spikes_per_sample: float = 0.0
@@ -48,6 +51,10 @@ class DataSummary:
     def channel_budget(self) -> int | None:
         """The input channels left for the encoder once the bias spike has its own."""
         return None if self.limits.inputs is None else self.limits.inputs - 1
+
+    @property
+    def is_endless(self) -> bool:
+        return self.kind in ("stream", "audio")
 
     @property
     def is_static(self) -> bool:
@@ -107,16 +114,21 @@ def _streamed(data: DataSummary, given: Spec) -> dict[str, Any]:
         usual_frame_ms = _RATE_CODE_STEPS_PER_FRAME * dt_ms if is_rate_code else 1.0
         frame_ms = max(1, round((given.encoder.frame_ms or usual_frame_ms) / dt_ms)) * dt_ms
         span_ms, channels = data.frames * frame_ms, channels_per_number(data, 12)
-        kind = "level" if channels < 2 else "delta" if channels < 5 else "delta-level"
+        kind = "rate" if channels < 2 else "delta" if channels < 5 else "delta-level"
         encoder = {"kind": kind, "fields": max(1, channels - 2), "frame_ms": frame_ms}
         if kind == "delta":
             encoder["deltas_per_range"] = 40
+        if kind == "rate":
+            encoder["fields"] = RATE_CODE_SPIKES
+        if data.numbers == data.limits.inputs:
+            # No input is left for a bias spike, and a rate code needs none.
+            hidden["bias_ms"] = []
         if not on_chip:
             # A tapped delay line lets a neuron see a stretch of the series, and not only its present.
             longest_steps = data.limits.delay_steps
             reach_ms = min(span_ms / 2, math.inf if longest_steps is None else longest_steps * dt_ms)
             terminals = min(_TERMINALS, data.limits.terminals or _TERMINALS, 1 + int(reach_ms / dt_ms))
-            hidden = {"terminals_ms": np.linspace(0, reach_ms, terminals).tolist()}
+            hidden["terminals_ms"] = np.linspace(0, reach_ms, terminals).tolist()
     tau_ms = max(2 * dt_ms, 0.08 * span_ms)
     output: dict[str, Any] = {"tau_ms": max(span_ms, tau_ms)}
     if on_chip:

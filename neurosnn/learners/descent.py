@@ -18,6 +18,7 @@ from neurosnn.core.spikes import Spikes
 from neurosnn.learners.backward import PotentialTerms, Sweep
 from neurosnn.learners.base import Job, Learner
 from neurosnn.learners.common_mode import common_modes
+from neurosnn.learners.counting import amount_terms
 from neurosnn.learners.losses import Loss
 from neurosnn.learners.parameters import Gradient, Parameters
 from neurosnn.model.initialize import arrivals_per_tau
@@ -54,6 +55,13 @@ class GradientLearner(Learner):
     @cached_property
     def loss(self) -> Loss:
         return self.make_loss()
+
+    @cached_property
+    def counts_spikes(self) -> bool:
+        """Whether the last layer leaks in place of a window's box, with one row for each hidden neuron."""
+        last = self.job.network.layers[-1]
+        is_plain = np.array_equal(last.sources, np.arange(len(last.sources))) and not last.delay_steps.any()
+        return self.job.task.is_endless and is_plain and not last.neuron.is_piecewise_linear
 
     def slope_floor_per_ms(self, neuron: Neuron) -> float:
         """About a seventh of the first slope of one input whose peak is the threshold."""
@@ -112,7 +120,12 @@ class GradientLearner(Learner):
         spike_gradient, terms = of_loss.spike_gradient, of_loss.terms
         for index in reversed(range(len(results))):
             inputs, outputs = results[index - 1].spikes if index else batch, results[index].spikes
-            if index < len(results) - 1:
+            if index == len(results) - 2 and self.counts_spikes and terms is not None:
+                terms = amount_terms(self.job.network.layers[-1], self.weights[-1], outputs, terms)
+                if cost := self._spike_cost(outputs, index):
+                    terms = PotentialTerms(outputs, terms.gradient + cost.gradient)
+                spike_gradient, outputs = None, outputs.emptied()
+            elif index < len(results) - 1:
                 terms = self._spike_cost(outputs, index)
             elif spike_gradient is None:
                 # A loss on potentials alone takes the output's own spikes as given.

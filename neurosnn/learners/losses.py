@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from neurosnn.backends.runner import LayerResult
 from neurosnn.core.network import Network
-from neurosnn.encoding.readouts import Readout, softmax
+from neurosnn.encoding.readouts import SPOTTING_LOGIT, Readout, softmax
 from neurosnn.learners.backward import PotentialTerms, Singles
+
+_SIDE_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,19 @@ class CrossEntropy(Loss):
         # An output that never rose above zero has no peak to move, so it is lifted where input is plentiful.
         self.late_step = 2 * network.steps // 3
 
-    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> LossGradient:
-        scores, labels = self.readout.scores(output.spikes, output.peaks), self.labels[rows]
-        error = softmax(self.readout.logits(scores, output.unit, output.spikes.steps))
+    def scores(self, output: LayerResult) -> NDArray[np.float64]:
+        return self.readout.scores(output.spikes, output.peaks)
+
+    def errors(self, logits: NDArray[np.float64], labels: NDArray[np.intp]) -> tuple[NDArray[np.float64], float]:
+        """(∂E/∂logit, how many samples are right)."""
+        error = softmax(logits)
         right = float((error.argmax(axis=1) == labels).sum())
-        error[np.arange(len(rows)), labels] -= 1
+        error[np.arange(len(labels)), labels] -= 1
+        return error, right
+
+    def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> LossGradient:
+        logits = self.readout.logits(self.scores(output), output.unit, output.spikes.steps)
+        error, right = self.errors(logits, self.labels[rows])
         if self.sample_weight is not None:
             error *= self.sample_weight[rows, None]
         return LossGradient(*self.derivative(output, error), right)
@@ -71,6 +81,34 @@ class CrossEntropy(Loss):
 class PeakLoss(CrossEntropy):
     def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[None, PotentialTerms]:
         return None, self.at_peaks(output, error)
+
+
+class WindowLoss(CrossEntropy):
+    """On the potentials at the last step, where the window ends."""
+
+    needs_peaks: ClassVar[bool] = False
+    needs_potentials: ClassVar[bool] = True
+
+    def scores(self, output: LayerResult) -> NDArray[np.float64]:
+        assert output.potentials is not None
+        return output.potentials[:, -1]
+
+    def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[None, PotentialTerms]:
+        sample, neuron = np.indices(error.shape)
+        last_step = np.full(error.shape, output.spikes.steps - 1)
+        return None, PotentialTerms.at(output.spikes, sample, last_step, neuron, error)
+
+
+class SpottingLoss(PeakLoss):
+    """A background is one more class, with a fixed logit. Each output also learns on which side of that to stay.
+
+    Without that second part, the start of one word could pass for another until the right output overtakes it.
+    """
+
+    def errors(self, logits: NDArray[np.float64], labels: NDArray[np.intp]) -> tuple[NDArray[np.float64], float]:
+        errors, right = super().errors(np.pad(logits, ((0, 0), (0, 1)), constant_values=SPOTTING_LOGIT), labels)
+        above = (1 + np.tanh((logits - SPOTTING_LOGIT) / 2)) / 2
+        return errors[:, :-1] + _SIDE_WEIGHT * (above - (labels[:, None] == np.arange(logits.shape[1]))), right
 
 
 class FirstSpikeLoss(CrossEntropy):

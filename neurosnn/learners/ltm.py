@@ -12,6 +12,7 @@ from neurosnn.learners.augmentation import disturbed
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import classifier_spec
 from neurosnn.learners.descent import GradientLearner
+from neurosnn.learners.endless_defaults import endless_spec
 from neurosnn.learners.knot_defaults import knot_spec, other_sizes, uses_knots
 from neurosnn.learners.losses import Loss
 from neurosnn.learners.pairing import PublishedPairing
@@ -19,6 +20,8 @@ from neurosnn.model.initialize import calibrated, uniform
 
 _BATCH = 24
 _UPDATES = 3000
+# Where each epoch draws new pieces, longer training does not learn them by heart.
+_UPDATES_ON_NEW_DRAWS = 12_000
 # Neuron updates and synaptic events in a whole fit: a few seconds.
 _WORK = 3e10
 
@@ -31,17 +34,21 @@ def rate_trains_ms(rates_hz: Sequence[float]) -> list[list[float]]:
 class LongTermMemory(GradientLearner):
     """The paper's gradient, with Adam, signed initial weights, and losses that cannot run away."""
 
+    learns_endless_runs: ClassVar[bool] = True
+
     @classmethod
     def as_published(cls) -> type[Learner]:
         return PublishedLongTermMemory
 
     @classmethod
     def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
+        if data.is_endless:
+            return endless_spec(data, given)
         return knot_spec(data, given) if uses_knots(data, given) else classifier_spec(data, given)
 
     @classmethod
     def other_sizes(cls, data: DataSummary, given: Spec) -> tuple[list[LayerSpec], list[LayerSpec]]:
-        return other_sizes(data) if uses_knots(data, given) and not given.layers else ([], [])
+        return other_sizes(data) if uses_knots(data, given) and not (given.layers or data.is_endless) else ([], [])
 
     @classmethod
     def default_epochs(cls, job: Job) -> int:
@@ -49,7 +56,8 @@ class LongTermMemory(GradientLearner):
         network = job.network
         arrivals = job.inputs.total * network.layers[0].shape.terminals
         work = arrivals * network.sizes[1] + 3 * len(job.inputs) * network.steps * sum(network.sizes[1:])
-        wanted = max(_UPDATES * _BATCH / len(job.inputs), 40)
+        updates = _UPDATES_ON_NEW_DRAWS if job.task.is_endless and not job.task.needs_potentials else _UPDATES
+        wanted = max(updates * _BATCH / len(job.inputs), 40)
         return job.task.choose(classes=int(np.clip(min(wanted, _WORK / work), 8, 400)), spike_trains=300)
 
     @classmethod

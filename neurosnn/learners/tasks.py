@@ -12,15 +12,26 @@ from neurosnn import metrics
 from neurosnn.backends.runner import LayerResult
 from neurosnn.core.network import Network
 from neurosnn.core.spikes import Spikes
-from neurosnn.encoding.readouts import CountReadout, FirstSpikeReadout, PeakReadout, Readout
+from neurosnn.encoding.readouts import (
+    NO_ANSWER,
+    CountReadout,
+    EndlessReadout,
+    FirstSpikeReadout,
+    PeakReadout,
+    Readout,
+    SpottingReadout,
+    WindowReadout,
+)
 from neurosnn.errors import NeurosnnError
-from neurosnn.learners.losses import CountLoss, CrossEntropy, FirstSpikeLoss, Loss, PeakLoss
+from neurosnn.learners.losses import CountLoss, CrossEntropy, FirstSpikeLoss, Loss, PeakLoss, SpottingLoss, WindowLoss
 from neurosnn.learners.pairing import AlignedPairing, Pairing
 from neurosnn.learners.teacher_forcing import TeacherForced
 
 Value = TypeVar("Value")
 _CROSS_ENTROPIES: dict[type[Readout], type[CrossEntropy]] = {
     PeakReadout: PeakLoss,
+    WindowReadout: WindowLoss,
+    SpottingReadout: SpottingLoss,
     FirstSpikeReadout: FirstSpikeLoss,
     CountReadout: CountLoss,
 }
@@ -43,6 +54,14 @@ class Task(ABC):
 
     @property
     def needs_peaks(self) -> bool:
+        return False
+
+    @property
+    def needs_potentials(self) -> bool:
+        return False
+
+    @property
+    def is_endless(self) -> bool:
         return False
 
     def spikes_per_output(self) -> float:
@@ -95,6 +114,14 @@ class Classification(Task):
     def needs_peaks(self) -> bool:
         return self.readout.needs_peaks
 
+    @property
+    def needs_potentials(self) -> bool:
+        return isinstance(self.readout, WindowReadout)
+
+    @property
+    def is_endless(self) -> bool:
+        return isinstance(self.readout, EndlessReadout)
+
     def spikes_per_output(self) -> float:
         if self.readout.desired_trains:
             return super().spikes_per_output()
@@ -112,7 +139,12 @@ class Classification(Task):
         return kind(network, self.sample_weight, self.desired, winners)
 
     def answers(self, output: LayerResult) -> NDArray[np.intp]:
-        return self.readout.decide(self.readout.scores(output.spikes, output.peaks))
+        """The count of classes stands for no answer, as it does among the labels for a background."""
+        if self.needs_potentials and output.potentials is not None:
+            answers = self.readout.decide(output.potentials[:, -1], output.unit)
+        else:
+            answers = self.readout.decide(self.readout.scores(output.spikes, output.peaks), output.unit)
+        return np.where(answers == NO_ANSWER, len(self.readout.classes), answers)
 
     def total_score(self, output: LayerResult, rows: slice) -> float:
         return float((self.answers(output) == self.labels[rows]).sum())

@@ -11,8 +11,9 @@ from neurosnn.backends.results import Run
 from neurosnn.core import grid
 from neurosnn.core.network import Network
 from neurosnn.core.spikes import Spikes, SpikeTimes
-from neurosnn.data import is_source
+from neurosnn.data import Sequences, Stream, is_source
 from neurosnn.data.spikes.timing import from_first_spikes
+from neurosnn.data.streams.timing import at_period
 from neurosnn.encoding.features import Codes
 from neurosnn.errors import NeurosnnError, notices
 from neurosnn.model.inputs import read_for, samples_for
@@ -22,6 +23,7 @@ from neurosnn.support import limits
 Inputs = Any
 """Spikes, SpikeTimes, a run's output or files; or, for a model with an encoder, a DataFrame or an array."""
 _NEURON_STEPS_PER_CHUNK = 200_000_000
+_EXCERPTS = 128
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Prepared:
             self._samples = samples
         elif model.features is None:
             raise NeurosnnError("data: this model has no encoder, so it takes spikes (sample, neuron, time_ms)")
+        elif isinstance(samples, Stream):
+            self._samples = model.features.codes(at_period(samples, model.features.frame_period)[0])
         else:
             self._samples = model.features.codes(samples)
 
@@ -125,8 +129,17 @@ def input_spikes(model: Model, inputs: Inputs, steps: int | None = None) -> Spik
     return prepared.spikes(steps or prepared.longest_steps())
 
 
+def excerpts(stream: Stream, frames: int, most: int = _EXCERPTS) -> Sequences:
+    """Stretches of that length, spread evenly over the stream."""
+    frames = min(frames, len(stream))
+    starts = np.linspace(0, len(stream) - frames, min(most, len(stream) // frames)).astype(np.intp)
+    return Sequences(stream.values[starts[:, None] + np.arange(frames)], stream.channels)
+
+
 def opening_spikes(model: Model, inputs: Inputs) -> Spikes:
-    """The part of each sample that falls within the network's own length."""
+    """The part of each sample that falls within the network's own length, or some such stretches of a stream."""
+    if isinstance(inputs, Stream) and model.features:
+        inputs = excerpts(inputs, model.features.frames)
     spikes = input_spikes(model, inputs)
     return spikes if spikes.steps == model.network.steps else spikes.window(0, model.network.steps)
 

@@ -14,6 +14,8 @@ from neurosnn.data import (
     Images,
     Schema,
     Sequences,
+    Sounds,
+    Stream,
     as_dataset,
     holds_spikes,
     kind_of,
@@ -21,6 +23,8 @@ from neurosnn.data import (
 )
 from neurosnn.data.labels import sorted_classes
 from neurosnn.data.splits import Splitter
+from neurosnn.data.streams.timing import frame_period
+from neurosnn.encoding.readouts import EndlessReadout
 from neurosnn.hw_models.catalog import describe_profile, load_profile, profile_keys
 from neurosnn.model import storage
 from neurosnn.model.model import Model
@@ -35,6 +39,15 @@ def describe_data(data: Dataset) -> dict[str, Any]:
         details = {"categorical": text, "missing_cells": int(samples.isna().sum().sum())}
     elif isinstance(samples, Sequences):
         features, details = list(samples.channels), {"frames": samples.values.shape[1]}
+    elif isinstance(samples, Stream):
+        features, period = list(samples.channels), frame_period(samples)
+        details = {
+            "stretches": int(samples.starts.sum()),
+            "rate_hz": 1 / period if period and samples.is_in_seconds else None,
+        }
+    elif isinstance(samples, Sounds):
+        seconds = [len(clip) / rate_hz for clip, rate_hz in zip(samples.clips, samples.rates_hz, strict=True)]
+        features, details = [], {"rates_hz": sorted(set(samples.rates_hz)), "longest_s": round(max(seconds), 3)}
     elif isinstance(samples, Images):
         features = [f"pixel {index + 1}" for index in range(samples.values[0].size)]
         details = {"shape": samples.values.shape[1:]}
@@ -75,6 +88,8 @@ def describe_model(model: Model) -> dict[str, Any]:
         "label": model.input_schema.label_name,
         "columns": model.input_schema.model_dump()["columns"],
         "frame_period": model.features and model.features.frame_period,
+        "window_frames": model.readout.window_frames if isinstance(model.readout, EndlessReadout) else None,
+        "rate_hz": model.filter_bank and model.filter_bank.rate_hz,
         "readout": model.readout and model.readout.kind,
         "classes": model.readout and list(model.readout.classes),
         "training": history

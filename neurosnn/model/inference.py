@@ -16,10 +16,12 @@ from neurosnn.core import grid
 from neurosnn.core.fixed import FixedNetwork
 from neurosnn.core.network import Layered, Network
 from neurosnn.core.spikes import Spikes, SpikeTimes
+from neurosnn.encoding.features import Features
 from neurosnn.encoding.readouts import NO_ANSWER
 from neurosnn.errors import NeurosnnError, nearest, notices
 from neurosnn.model.batches import Inputs, Prepared, chunks_of, input_spikes
-from neurosnn.model.inputs import read_for
+from neurosnn.model.inputs import read_for, samples_for
+from neurosnn.model.listening import EndlessRun, Listener
 from neurosnn.model.model import Model, as_model
 from neurosnn.support import limits
 
@@ -155,16 +157,31 @@ def run_as_shipped(model: Model, spikes: Spikes, threads: int | None = None) -> 
     return run
 
 
+def _stream_scores(model: Model, features: Features, inputs: Inputs) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """After each row of a stream, or after the last frame of each of several series."""
+    samples = read_for(model, inputs).samples if data.is_source(inputs) else samples_for(model, inputs)
+    if isinstance(samples, data.Stream):
+        listener = Listener(model)
+        run, answers = listener.run, listener.answers(samples)
+    else:
+        run = EndlessRun(model, len(samples))
+        answers = run.push(features.codes(samples).values)[:, -1]
+    run.tell_of_overflows()
+    return answers.classes, run.readout.logits(answers.scores, run.unit, 1)
+
+
 def class_scores(
     model: Model, inputs: Inputs, threads: int | None = None
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """(each sample's class number or NO_ANSWER, logits by sample and class)."""
+    if model.features and model.features.kind == "stream":
+        return _stream_scores(model, model.features, inputs)
     readout, prepared = model.require_readout(), Prepared(model, inputs)
     answers, logits = np.full(len(prepared), NO_ANSWER), np.zeros((len(prepared), len(readout.classes)))
     for batch in prepared.batches():
         run = run_as_shipped(model, batch.spikes, threads)
         scores = readout.scores(run.output, run.peaks)
-        answers[batch.numbers] = readout.decide(scores)
+        answers[batch.numbers] = readout.decide(scores, run.units[-1])
         logits[batch.numbers] = readout.logits(scores, run.units[-1], batch.spikes.steps)
     return answers, logits
 
@@ -172,7 +189,7 @@ def class_scores(
 def decisions(model: Model, run: Run) -> NDArray[np.intp]:
     """The class number of each sample of a run, or NO_ANSWER."""
     readout = model.require_readout()
-    return readout.decide(readout.scores(run.output, run.peaks))
+    return readout.decide(readout.scores(run.output, run.peaks), run.units[-1])
 
 
 def predict(model: Model, inputs: Inputs, threads: int | None = None) -> list[str | None]:

@@ -8,12 +8,23 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from neurosnn import data
-from neurosnn.data import Dataset, Images, Samples, Schema, Sequences, Sources
+from neurosnn.data import Dataset, Images, Samples, Schema, Sequences, Sounds, Sources, Stream
 from neurosnn.data.series.layout import numbered_channels
+from neurosnn.data.streams.logs import model_stream
 from neurosnn.data.tables.typed import frame_cells
 from neurosnn.data.tabular import model_series
 from neurosnn.errors import NeurosnnError
 from neurosnn.model.model import Model
+
+
+def _array_stream(X: Any, channels: list[str]) -> Stream:
+    """One frame may be given without an axis for frames, and one channel without an axis for channels."""
+    values = np.asarray(X)
+    if values.ndim == 1:
+        values = values[:, None] if len(channels) == 1 else values[None]
+    if values.dtype.kind not in "biuf" or values.shape[1:] != (len(channels),):
+        raise NeurosnnError(f"frames: numbers by (frames, {len(channels)}) are needed, not {values.dtype}{np.shape(X)}")
+    return Stream(values.astype(np.float64), tuple(channels), np.arange(len(values)) == 0)
 
 
 def samples_for(model: Model, X: Any) -> Samples:
@@ -25,6 +36,14 @@ def samples_for(model: Model, X: Any) -> Samples:
         return data.as_samples(X)
     if features.kind == "table":
         return data.as_samples(X, features.names, features.text_names)
+    if features.kind == "audio":
+        if not isinstance(X, Sounds | Sequences):
+            raise NeurosnnError("data: the model takes sound files or a data.Sounds; a Listener takes plain samples")
+        return features.bands(X) if isinstance(X, Sounds) else X
+    if features.kind == "stream" and isinstance(X, pd.DataFrame):
+        return model_stream(frame_cells(X), model.input_schema).samples
+    if features.kind == "stream" and not isinstance(X, Stream | Sequences) and np.ndim(X) < 3:
+        return _array_stream(X, features.names)
     if features.kind == "series" and isinstance(X, pd.DataFrame):
         return model_series(frame_cells(X), model.input_schema).samples
     samples = data.as_samples(X)

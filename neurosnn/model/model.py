@@ -10,7 +10,8 @@ from neurosnn.core.spec import TrainingSpec
 from neurosnn.data.schema import Column, Schema
 from neurosnn.encoding.encoders import Encoder, TableEncoder
 from neurosnn.encoding.features import Features
-from neurosnn.encoding.readouts import Readout
+from neurosnn.encoding.filter_bank import FilterBank
+from neurosnn.encoding.readouts import EndlessReadout, Readout, WindowReadout
 from neurosnn.errors import NeurosnnError
 from neurosnn.support.records import Floats, Record
 
@@ -70,9 +71,11 @@ class Model(Record):
                 raise NeurosnnError(f"encoder: it runs past the network's {network.steps} steps")
         schema = self.input_schema
         if schema.kind != (features.kind if features else "spikes") or (
-            features and features.kind != "images" and schema.named("feature") != features.names
+            features and features.kind not in ("images", "audio") and schema.named("feature") != features.names
         ):
             raise NeurosnnError("data_schema: its kind or its features are not the model's")
+        if self.is_endless or isinstance(readout, EndlessReadout):
+            self._require_endless()
         if readout is not None:
             if readout.outputs != network.sizes[-1]:
                 raise NeurosnnError(
@@ -83,6 +86,23 @@ class Model(Record):
             if not readout.needs_peaks and not network.layers[-1].neuron.spiking:
                 raise NeurosnnError(f"spiking: a {readout.kind} readout needs a last layer that spikes")
         return self
+
+    def _require_endless(self) -> None:
+        features, readout = self.features, self.readout
+        if not (features and isinstance(readout, EndlessReadout) and isinstance(self.encoder, TableEncoder)):
+            raise NeurosnnError("readout: a window goes with a table encoder of a stream or audio, and only with that")
+        if readout.kind != {"stream": "window", "audio": "spotting"}.get(features.kind) or features.binary.any():
+            raise NeurosnnError(f"readout: a {readout.kind} readout does not go with these features")
+        movement = readout.limits if isinstance(readout, WindowReadout) else None
+        if movement and movement.lowest.shape != (len(readout.classes), len(features.columns)):
+            raise NeurosnnError("readout: its limits are for other classes or features")
+        if features.frames < readout.window_frames:
+            raise NeurosnnError(f"duration_ms: it is too short for the window of {readout.window_frames} frames")
+        for number, layer in enumerate(self.network.layers, 1):
+            if layer.is_bias.any() or layer.neuron.kernel in ("ramp", "non-leaky") or layer.neuron.on_spike == "stop":
+                raise NeurosnnError(
+                    f'layer {number}: a model that never resets has no bias spikes, no kernel without end and no "stop"'
+                )
 
     def replace(self, **changes: Any) -> Self:
         """Another network takes the integers and the training history with it, unless they are given too."""
@@ -97,7 +117,7 @@ class Model(Record):
             return self.data_schema
         if self.features is None:
             return Schema(kind="spikes")
-        names = [] if self.features.kind == "images" else self.features.names
+        names = [] if self.features.kind in ("images", "audio") else self.features.names
         return Schema(kind=self.features.kind, columns=[Column(name=name, role="feature") for name in names])
 
     @property
@@ -105,11 +125,22 @@ class Model(Record):
         return not self.network.layers[-1].neuron.spiking or (self.readout is not None and self.readout.needs_peaks)
 
     @property
+    def is_endless(self) -> bool:
+        """Whether it never resets, and answers after every frame."""
+        return self.features is not None and self.features.is_endless
+
+    @property
+    def filter_bank(self) -> FilterBank | None:
+        return None if self.features is None else self.features.filter_bank
+
+    @property
     def runs_longer(self) -> bool:
         """Whether its exports give a sample that outlasts those in training a longer run."""
         if self.readout is None or not self.readout.takes_any_length:
             return False
-        return self.features is None or (self.features.kind == "series" and isinstance(self.encoder, TableEncoder))
+        if self.features is None or self.is_endless:
+            return True
+        return self.features.kind == "series" and isinstance(self.encoder, TableEncoder)
 
     def require_fixed(self) -> FixedNetwork:
         if self.fixed is None:

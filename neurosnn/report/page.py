@@ -9,13 +9,12 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from neurosnn.backends.compiled import run_compiled
 from neurosnn.errors import NeurosnnError
 from neurosnn.evaluation.comparison import Comparison
-from neurosnn.evaluation.verdict import NAMES, agreement_lines, latency_text, split_lines
+from neurosnn.evaluation.verdict import NAMES, agreement_lines, latency_text, split_lines, stream_lines
 from neurosnn.hw_models.catalog import load_profile
 from neurosnn.model.describe import describe_model
-from neurosnn.model.inference import decisions, emulate, simulate
+from neurosnn.model.inference import emulate, simulate
 from neurosnn.quantization import to_fixed
 from neurosnn.quantization.diagnostics import findings_text
 from neurosnn.report import plots
@@ -34,11 +33,7 @@ def accuracy_by_bits(comparison: Comparison) -> dict[int, float]:
         elif bits < profile.weight_bits or model.network.layers[0].trained_scale is None:
             try:
                 fixed = to_fixed(model.network, load_profile(profile, weight_bits=bits), inputs)
-                answers = comparison.answers["fixed"].copy()
-                for batch in comparison.batches:
-                    answers[batch.numbers] = decisions(
-                        model, run_compiled(fixed, batch.spikes, peaks=model.needs_peaks)
-                    )
+                answers = comparison.answers_on(fixed)
             except NeurosnnError:
                 # Wider weights may pass one of the profile's limits, and then have no point on the plot.
                 continue
@@ -52,6 +47,9 @@ def _figures(comparison: Comparison, summary: Mapping[str, Any]) -> Iterator[tup
     """(title, caption, plot)."""
     model, network, first = comparison.model, comparison.model.network, comparison.inputs[:1]
     labelled = bool(summary["recall"])
+    if comparison.timeline:
+        caption = "The truth as pale bands, and the answer after each frame over them."
+        yield "Timeline", caption, plots.timeline(comparison.timeline)
     if model.history:
         yield (
             "Learning curve",
@@ -118,6 +116,7 @@ def report_html(comparison: Comparison, summary: Mapping[str, Any]) -> str:
         latency=summary["cost"] and latency_text(summary["cost"]),
         agreement=agreement_lines(summary),
         split=split_lines(summary),
+        stream=stream_lines(summary),
         findings=findings_text(summary["quantization"]) if summary["quantization"] else [],
         by_class=_by_class(comparison),
         figures=figures,

@@ -12,8 +12,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
 from neurosnn.backends.results import Run
+from neurosnn.data.streams.timing import stretches
 from neurosnn.encoding.readouts import NO_ANSWER
 from neurosnn.errors import NeurosnnError
+from neurosnn.evaluation.timeline import Timeline
 from neurosnn.model.model import History, Model
 from neurosnn.quantization.diagnostics import table_curves
 from neurosnn.support import files
@@ -23,6 +25,7 @@ _SIGNATURE = "neurosnn"
 _FORMATS = {".png": "Software", ".svg": "Creator", ".pdf": "Creator"}
 _MOST_TRACES = 4
 _MOST_LAYERS = 4
+_MOST_STRETCHES = 40
 
 
 def figure(
@@ -223,3 +226,19 @@ def accuracy_by_bits(accuracies: Mapping[int, float], float_accuracy: float) -> 
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.legend(frameon=False, loc="lower right")
     return plot
+
+
+def timeline(followed: Timeline) -> Figure:
+    """Of the first frames, as far as they hold a few dozen stretches."""
+    names, period = followed.readout.classes, followed.period_s or 1
+    frames = int(np.flatnonzero(np.append(followed.starts, True))[: _MOST_STRETCHES + 1][-1])
+    made, ((axes,),) = figure(height=min(6.0, 1.6 + 0.22 * len(names)))
+    for values, height, colour in ((followed.truth[:frames], 0.9, "#d5dbe0"), (followed.answers[:frames], 0.4, FIXED)):
+        runs = stretches(np.diff(values, prepend=-3) != 0)
+        for row in np.unique(values[(values >= NO_ANSWER) & (values < len(names))]):
+            spans = [(run.start * period, (run.stop - run.start) * period) for run in runs if values[run.start] == row]
+            axes.broken_barh(spans, (row - height / 2, height), facecolor=colour, linewidth=0)
+    if len(names) <= _MOST_STRETCHES:
+        axes.set_yticks(range(NO_ANSWER, len(names)), ["(none)", *(name[:16] for name in names)], parse_math=False)
+    axes.set(xlabel="seconds" if followed.period_s else "frames", ylim=(len(names) - 0.5, NO_ANSWER - 0.5))
+    return made

@@ -15,6 +15,7 @@ from neurosnn.learners import Job, Learner
 from neurosnn.learners.tasks import SpikeTrains
 from neurosnn.model.inference import on_grid
 from neurosnn.model.model import Model
+from neurosnn.training.endless import with_least_logit, without_validation_clips
 from neurosnn.training.loop import EpochLoop, first_layer_shape, remove_checkpoint
 from neurosnn.training.options import Interrupted, Options
 from neurosnn.training.prepare import (
@@ -81,9 +82,11 @@ def fit_classifier(data: Dataset, options: Options) -> Model:
     learner, given, profile = options.resolve()
     untrained = _sized(data, options)
     model, spec = untrained.model, untrained.spec
+    data, validation = without_validation_clips(model, data, options.seed)
     job = classification_job(model, data, spec.training, options.threads)
     job = with_used_settings(job, learner, given.training, options.learner_name)
-    return _fit(model, job, spec.gives_weights, learner, profile, options)
+    model = _fit(model, job, spec.gives_weights, learner, profile, options)
+    return model if validation is None else with_least_logit(model, validation)
 
 
 def fit_spike_trains(inputs: Spikes | SpikeTimes, targets: Spikes | SpikeTimes, options: Options) -> Model:

@@ -51,7 +51,8 @@ def score(job: Job, runners: Sequence[Runner]) -> float:
     chunk = max(1, _NEURON_STEPS_PER_CHUNK // (job.network.steps * sum(job.network.sizes[1:])))
     for start in range(0, len(job.inputs), chunk):
         rows = slice(start, start + chunk)
-        total += job.task.total_score(forward(runners, job.inputs[rows], peaks=job.task.needs_peaks)[-1], rows)
+        results = forward(runners, job.inputs[rows], peaks=job.task.needs_peaks, potentials=job.task.needs_potentials)
+        total += job.task.total_score(results[-1], rows)
     return total / len(job.inputs)
 
 

@@ -16,7 +16,7 @@ from neurosnn.data.labels import sorted_classes
 from neurosnn.data.spikes.timing import from_first_spikes, on_a_running_clock, usual_span_ms
 from neurosnn.encoding.encoders import make_encoder
 from neurosnn.encoding.features import Codes, Features, fit_features
-from neurosnn.encoding.readouts import make_readout
+from neurosnn.encoding.readouts import Readout, make_readout
 from neurosnn.errors import NeurosnnError, nearest, notices
 from neurosnn.hw_models.profile import Profile
 from neurosnn.learners import DataSummary, Job, Learner
@@ -27,6 +27,7 @@ from neurosnn.model.inputs import class_numbers
 from neurosnn.model.model import Model
 from neurosnn.quantization.suitability import neuron_differences, require_runnable, shaped_for
 from neurosnn.support import limits
+from neurosnn.training import endless
 
 
 def network_for(spec: Spec, given: Spec, profile: Profile | None) -> Network:
@@ -132,6 +133,9 @@ def untrained_classifier(
     if features is not None:
         budget = _summary(data, features, len(classes), profile).channel_budget
         features = _within_budget(features, samples, labels, budget)
+        if features.is_endless:
+            endless.require_suitable(data, learner, given)
+            features = features.replace(frames=endless.window_frames(data, features, classes))
     summary = _summary(data, features, len(classes), profile)
     spec = given.over(learner.classifier_spec(summary, given, np.random.default_rng([seed, 2])))
     dt_ms, steps = spec.grid()
@@ -140,8 +144,12 @@ def untrained_classifier(
         if spec.encoder.scaling != given.encoder.scaling:
             rescaled = {column.name: column for column in fit_features(samples, spec.encoder.scaling).columns}
             features = features.replace(columns=[rescaled[name] for name in features.names])
+        if features.is_endless:
+            features = endless.filling_the_run(features, spec)
         encoder = make_encoder(spec.encoder, features, dt_ms, steps, seed)
-    readout = make_readout(spec.readout, classes, dt_ms, steps, seed)
+    readout: Readout = make_readout(spec.readout, classes, dt_ms, steps, seed)
+    if features is not None and features.is_endless:
+        readout = endless.readout_for(data, features, classes, summary.frames, rejects=spec.readout.rejects)
     inputs = summary.numbers if encoder is None else encoder.channels
     last = spec.layers[-1]
     clashes = []
@@ -178,7 +186,8 @@ def _sample_weight(
     if settings.class_weight == "balanced":
         by_class = 1 / np.bincount(labels, minlength=len(classes)).clip(1)
     else:
-        by_class = np.ones(len(classes))
+        # The last is for a sound's background.
+        by_class = np.ones(len(classes) + 1)
         for name, weight in settings.class_weight.items():
             if (number := class_numbers(np.array([name]), classes)[0]) == len(classes):
                 raise NeurosnnError(f"class_weight: no class is called {name!r}; {nearest(name, classes)}")
@@ -195,13 +204,15 @@ def classification_job(model: Model, data: Dataset, settings: TrainingSpec, thre
             f"data: it has no labels; the model's are in a column called {model.input_schema.label_name!r}"
         )
     labels = class_numbers(data.labels, readout.classes)
-    if len(unknown := data.labels[labels == len(readout.classes)]):
+    if len(unknown := data.labels[(labels == len(readout.classes)) & (data.labels != "")]):
         raise NeurosnnError(
             f"labels: {str(unknown[0])!r} is not a class of the model; {nearest(unknown[0], readout.classes)}"
         )
     network, noisy_inputs = model.network, None
     if model.features is None or model.encoder is None:
         inputs = input_spikes(model, data.samples, network.steps)
+    elif model.is_endless:
+        labels, inputs, noisy_inputs = endless.training_inputs(model, data, settings.noise)
     else:
         codes, frames = model.features.codes(data.samples), model.features.frames
         codes = Codes(codes.values[:, :frames], np.minimum(codes.lengths, np.int32(frames)))

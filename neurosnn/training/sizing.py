@@ -81,7 +81,8 @@ class Trials:
             raise Interrupted(self.latest) from None
         assert validation.labels is not None
         labels = class_numbers(validation.labels, model.require_readout().classes)
-        return -np.log(softmax(logits)[np.arange(len(labels)), labels] + _LEAST_PROBABILITY)
+        labelled = np.flatnonzero(labels < logits.shape[1])
+        return -np.log(softmax(logits)[labelled, labels[labelled]] + _LEAST_PROBABILITY)
 
 
 def _sure_gain(losses: NDArray[np.float64], others: NDArray[np.float64]) -> float:

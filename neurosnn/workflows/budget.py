@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from neurosnn.core.spec import LayerSpec, Spec
-from neurosnn.data import Dataset
+from neurosnn.data import Dataset, Stream
 from neurosnn.errors import NeurosnnError, notices, quiet
 from neurosnn.export.device import Budget, Figures, processor_figures
 from neurosnn.model.model import Model
@@ -76,7 +76,8 @@ def figures_before_training(data: Dataset, options: Options) -> Figures:
     """With the starting weights. Flash and RAM hardly change in training, and instructions follow the spikes."""
     learner, given, profile = options.resolve()
     assert profile is not None
-    some = data.take(np.arange(0, len(data), 1 + len(data) // _ROWS_TO_COST_ON))
+    is_stream = isinstance(data.samples, Stream)
+    some = data if is_stream else data.take(np.arange(0, len(data), 1 + len(data) // _ROWS_TO_COST_ON))
     with quiet():
         untrained = untrained_classifier(data, learner, given, profile, options.seed)
         job = classification_job(untrained.model, some, untrained.spec.training, threads=1)

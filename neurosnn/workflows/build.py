@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosnn.data import Dataset, Hints, Sources, as_dataset, is_source
+from neurosnn.data import Dataset, Hints, Sources, Stream, as_dataset, is_source
 from neurosnn.data.splits import Split, Splitter, given_split
 from neurosnn.errors import NeurosnnError, each_notice_once, notices
 from neurosnn.evaluation.baselines import baseline_answers
@@ -16,7 +16,7 @@ from neurosnn.evaluation.comparison import BRIAN2_SAMPLES, check_in_brian2, comp
 from neurosnn.evaluation.verdict import verdict
 from neurosnn.export import Settings, export_files
 from neurosnn.export.device import Budget, device_figures
-from neurosnn.export.vectors import Vectors
+from neurosnn.export.endless_vectors import vectors_for
 from neurosnn.model import storage
 from neurosnn.model.batches import opening_spikes
 from neurosnn.model.describe import describe_model
@@ -48,7 +48,7 @@ def _exports(model: Model) -> dict[str, str | bytes]:
         )
         return contents
     # Exports are handed to others, so their test vectors are made up.
-    vectors = Vectors(model)
+    vectors = vectors_for(model)
     for format in model.fixed.profile.exports:
         try:
             contents |= {f"{format}/{name}": body for name, body in export_files(vectors, format, Settings()).items()}
@@ -78,7 +78,7 @@ def keeping(model: Model, out: Path) -> Iterator[None]:
 def _check_and_export(model: Model, split: Split, out: Path, options: Options) -> dict[str, Any]:
     training, test = split.training, split.test
     comparison = compare(model, test, threads=options.threads, units=split.units)
-    if len(test) < BRIAN2_SAMPLES:
+    if len(test) < BRIAN2_SAMPLES and not isinstance(test.samples, Stream):
         # Agreement with Brian2 needs no unseen rows, so a small test set is filled up.
         rows = np.random.default_rng(options.seed).permutation(len(training))[: BRIAN2_SAMPLES - len(test)]
         extra = opening_spikes(model, training.take(rows).samples)

@@ -24,6 +24,14 @@ _FLOAT_SLACK = 1 + 1e-9
 _TIME_CONSTANTS_TO_FADE = 30
 
 
+def _steps_to_zero(register: tuple[int, int], shift: int) -> int:
+    """Under a decay by shifting, which takes at least 1. A negative value loses no less than a positive one."""
+    value, steps = max(map(abs, register)), 0
+    while value:
+        value, steps = value - max(1, value >> shift), steps + 1
+    return steps
+
+
 class LeakyEngine(IntegerEngine):
     formats: ClassVar[tuple[Format, ...]] = ("weights", "c", "arduino", "xylo", "netx", "nir")
     has_narrow_registers: ClassVar[bool] = True
@@ -88,6 +96,18 @@ class LeakyEngine(IntegerEngine):
         )
         longest_delay_steps = max(int(layer.delay_steps.max()) for layer in self.layers)
         return math.ceil(_TIME_CONSTANTS_TO_FADE / (1 - slowest)) + longest_delay_steps + 2
+
+    def settling_steps(self) -> int | None:
+        """Layer after layer, the current dies away and then the potential. A subtracted threshold only helps."""
+        if self.profile.decay != "shift" or self.profile.adapts:
+            return None
+        return sum(
+            int(layer.delay_steps[~layer.is_bias].max(initial=0))
+            + layer.neuron.input_latency_steps
+            + _steps_to_zero(self.profile.current_range, layer.current_decay)
+            + _steps_to_zero(self.profile.potential_range, layer.potential_decay)
+            for layer in self.layers
+        )
 
     @property
     def input_spike_limit(self) -> int:

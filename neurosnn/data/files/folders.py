@@ -12,7 +12,7 @@ from neurosnn.errors import NeurosnnError, notices
 from neurosnn.support.limits import require_at_most
 
 _DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".data", ".dat", ".arff", ".xlsx", ".parquet", ".ts", ".npz", ".mat", ".h5"}
-_DATA_SUFFIXES |= {".hdf5", ".bin", ".gdf"}
+_DATA_SUFFIXES |= {".hdf5", ".bin", ".gdf", ".wav", ".flac"}
 _NOTES = re.compile(r"readme|licen[cs]e|copying|notes?|changelog", re.IGNORECASE)
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _TAKE_NUMBER = re.compile(r"[\s_.-]*\(?\d+\)?$")

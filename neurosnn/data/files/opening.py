@@ -15,14 +15,14 @@ from neurosnn.data.files import guards
 from neurosnn.errors import NeurosnnError
 from neurosnn.support.limits import require_at_most
 
-Format = Literal["text", "xlsx", "npz", "hdf5", "mat", "parquet", "nmnist"]
+Format = Literal["text", "xlsx", "npz", "hdf5", "mat", "parquet", "nmnist", "sound"]
 
-_BY_START: dict[bytes, Format] = {b"\x89HDF": "hdf5", b"MATLAB ": "mat", b"PAR1": "parquet"}
+_BY_START: dict[bytes, Format] = {b"\x89HDF": "hdf5", b"MATLAB ": "mat", b"PAR1": "parquet", b"fLaC": "sound"}
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Excel file; save it as .xlsx or CSV",
     b"\x93NUMPY": "is a single .npy array; save it with numpy.savez(path, X=..., y=...)",
 }
-_BINARY_SUFFIXES = (".xlsx", ".npz", ".h5", ".hdf5", ".parquet")
+_BINARY_SUFFIXES = (".xlsx", ".npz", ".h5", ".hdf5", ".parquet", ".wav", ".flac")
 # Text has next to none of these, and packed or random bytes have 8%.
 _CONTROL_BYTES = re.compile(b"[\x00-\x08\x0e-\x19]")
 _UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -71,6 +71,8 @@ class Source:
             raise NeurosnnError("is empty")
         if start.startswith(b"PK\x03\x04"):
             return self._archive_format()
+        if start[8:12] == b"WAVE":
+            return "sound"
         for mark, advice in _UNREAD.items():
             if start.startswith(mark):
                 raise NeurosnnError(advice)

@@ -10,7 +10,7 @@ from neurosnn.errors import NeurosnnError, notices
 _SAME_PERIOD = 0.05
 # A longer pause is a break in the recording, and is not filled with made-up frames.
 _LONGEST_GAP_PERIODS = 10
-_MOST_RESAMPLING = 50
+MOST_RESAMPLING = 50
 
 
 def lengths_of(values: NDArray[np.floating]) -> NDArray[np.int32]:
@@ -40,8 +40,8 @@ def _resampled(values: NDArray[np.floating], times: NDArray[np.float64], period:
     usual = float(np.median(gaps))
     if abs(gaps.mean() / period - 1) < _SAME_PERIOD and gaps.max() < 1.9 * period:
         return values
-    if not 1 / _MOST_RESAMPLING < usual / period < _MOST_RESAMPLING:
-        raise _other_unit(usual, period)
+    if not 1 / MOST_RESAMPLING < usual / period < MOST_RESAMPLING:
+        raise other_unit(usual, period)
     elapsed = np.concatenate([[0], np.minimum(gaps, _LONGEST_GAP_PERIODS * usual).cumsum()])
     wanted = np.arange(0, elapsed[-1] + usual - period / 2, period)
     resampled = np.full((len(wanted), values.shape[1]), np.nan)
@@ -51,7 +51,7 @@ def _resampled(values: NDArray[np.floating], times: NDArray[np.float64], period:
     return resampled
 
 
-def _other_unit(found: float, period: float) -> NeurosnnError:
+def other_unit(found: float, period: float) -> NeurosnnError:
     return NeurosnnError(
         f"time: frames are {found:g} apart, and the model's were {period:g}; if that is another unit, give the "
         "times in the unit of the training data, or put the unit into the column's name (time_ms, time_s)"
@@ -72,6 +72,6 @@ def at_period(samples: Sequences, period: float, usual_frames: int) -> Sequences
     before, after = np.median(frames) / usual_frames, np.median([len(case) for case in cases]) / usual_frames
     if 0.5 < before < 2 and not 0.2 < after < 5:
         # As many frames as ever, but a far other duration: the times are frame numbers, or in another unit.
-        raise _other_unit(period * after / before, period)
+        raise other_unit(period * after / before, period)
     notices.info("series are resampled to the model's rate of one frame in %g", period)
     return Sequences(padded_series([list(case.T) for case in cases]).values, samples.channels)

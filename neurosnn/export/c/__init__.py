@@ -1,11 +1,15 @@
 """`--format c`: C99 with no heap and no globals, holding encoder, network and readout."""
 
+import math
 import re
 from typing import Any
 
 import numpy as np
 
 from neurosnn.encoding.confidence import SHARES, Confidence
+from neurosnn.encoding.filter_bank import STEPS_PER_OCTAVE
+from neurosnn.encoding.movement import ROUGHNESS_UNIT
+from neurosnn.encoding.readouts import EndlessReadout
 from neurosnn.export import Settings
 from neurosnn.export.c.columns import by_column, column_tables, count_vectors
 from neurosnn.export.c.layout import NEURONS_AT_ONCE, ROWS_AT_ONCE, Integer, Layout
@@ -18,13 +22,12 @@ SOURCES = ("snn.h", "snn.c", "snn_weights.h", "snn_data.h")
 _AROUND_THEM = ("check.c", "vectors.h", "Makefile", "CMakeLists.txt", "zephyr/module.yml")
 
 
-def _confidence(vectors: Vectors) -> dict[str, Any]:
-    readout, run = vectors.model.readout, vectors.run
+def _readout(vectors: Vectors) -> dict[str, Any]:
+    readout, unit = vectors.model.readout, vectors.run.units[-1]
     if readout is None:
-        return {"confidences": [0] * len(vectors)}
-    confidence = Confidence.of(readout, run.units[-1])
-    percents = confidence.percent(readout.scores(run.output, run.peaks), vectors.answers, vectors.inputs.steps)
-    return {"confidence": confidence, "shares": SHARES, "confidences": percents}
+        return {}
+    least_score = math.ceil(readout.least_score(unit)) if isinstance(readout, EndlessReadout) else 1
+    return {"confidence": Confidence.of(readout, unit), "shares": SHARES, "least_score": least_score}
 
 
 def _columns(vectors: Vectors, settings: Settings) -> dict[str, Any]:
@@ -51,7 +54,12 @@ def template_context(vectors: Vectors, settings: Settings) -> dict[str, Any]:
         "encoder": layout.encoder,
         "features": model.features,
         "readout": model.readout,
-        "runs_longer": model.runs_longer,
+        "runs_longer": model.runs_longer and not model.is_endless,
+        "endless": model.is_endless,
+        "bank": layout.filter_bank,
+        "movement": layout.movement,
+        "roughness_unit": ROUGHNESS_UNIT,
+        "steps_per_octave": STEPS_PER_OCTAVE,
         "longest_steps": longest_run_steps(model.network),
         "neurons_at_once": NEURONS_AT_ONCE,
         "rows_at_once": ROWS_AT_ONCE,
@@ -63,7 +71,7 @@ def template_context(vectors: Vectors, settings: Settings) -> dict[str, Any]:
         "spikes": vectors.spikes[:, 1:],
         "spike_starts": vectors.spikes[:, 0].searchsorted(np.arange(len(vectors) + 1)),
         "is_arduino": False,
-        **_confidence(vectors),
+        **_readout(vectors),
         **_columns(vectors, settings),
     }
 

@@ -55,7 +55,7 @@ def _neuron_forms(layout: Layout, layer: CLayer) -> list[str]:
 
 
 def _readout_form(layout: Layout) -> str:
-    kind = layout.readout.kind if layout.readout else "peak"
+    kind = layout.readout.kind if layout.readout and not layout.readout.needs_peaks else "peak"
     return f"{'count' if kind == 'first-spike' else kind} readout"
 
 
@@ -63,6 +63,8 @@ def code_pieces(layout: Layout) -> Pieces:
     pieces: Pieces = defaultdict(float, {"run": 1, _readout_form(layout): 1})
     if encoder := layout.encoder:
         pieces |= {"table channels": len(encoder.feature) > 0, "delta channels": len(encoder.delta_feature) > 0}
+    pieces |= {"movement": layout.movement is not None, "filter bank": layout.filter_bank is not None}
+    pieces["endless"] = layout.model.is_endless
     for layer in layout.layers:
         pieces["layer"] += 1
         pieces["loop over taps"] += len(layer.wiring.taps) > 1
@@ -118,6 +120,12 @@ def instruction_pieces(layout: Layout, traffic: Traffic) -> Pieces:
     if layout.encoder and layout.spike_lists:
         pieces["run of channels"] = traffic.mean_frames * len(layout.spike_lists.runs)
         pieces["delta channel"] = traffic.mean_frames * len(layout.encoder.delta_feature)
+    if layout.model.is_endless:
+        pieces["class in a frame"] = traffic.mean_frames * classes
+    if layout.movement:
+        pieces["moving feature"] = traffic.mean_frames * layout.movement.features
+    if bank := layout.filter_bank:
+        pieces["filtered sample"] = traffic.mean_frames * bank.frame_samples * bank.bands
     for layer, ring in zip(layout.layers, layout.rings[1:], strict=True):
         _count_arrivals(layout, layer, traffic, pieces)
         pieces["layer"] += steps
@@ -131,10 +139,11 @@ def instruction_pieces(layout: Layout, traffic: Traffic) -> Pieces:
 
 
 def instructions(layout: Layout, traffic: Traffic) -> int:
-    return round(_priced(instruction_pieces(layout, traffic), "instructions"))
+    return round(_priced(instruction_pieces(layout, traffic), "instructions") / traffic.inferences)
 
 
 def weights_read(layout: Layout, traffic: Traffic) -> int:
     """A row is read once at each knot of its kernel."""
     pairs = zip(layout.layers, traffic.due_rows, strict=True)
-    return round(sum(reaching(due, layer.knots.age_steps) * layer.fixed.size for layer, due in pairs))
+    total = sum(reaching(due, layer.knots.age_steps) * layer.fixed.size for layer, due in pairs)
+    return round(total / traffic.inferences)

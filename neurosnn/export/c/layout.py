@@ -12,7 +12,7 @@ from neurosnn.backends.engine import IntegerEngine
 from neurosnn.core.fixed import FixedLayer, TableLayer
 from neurosnn.core.knots import Knots
 from neurosnn.encoding.encoders import TableEncoder
-from neurosnn.encoding.readouts import CorrelationReadout, TrainReadout
+from neurosnn.encoding.readouts import CorrelationReadout, TrainReadout, WindowReadout
 from neurosnn.export.channels import SpikeLists
 from neurosnn.export.rings import Ring, Wiring
 from neurosnn.hw_models.formats import Signed
@@ -169,6 +169,8 @@ class Layout:
         """A model without an encoder takes at least that many spikes of one input in a step."""
         self.model, self.fixed, self.readout = model, model.require_fixed(), model.readout
         self.encoder = model.encoder if isinstance(model.encoder, TableEncoder) else None
+        self.filter_bank = model.filter_bank
+        self.movement = model.readout.limits if isinstance(model.readout, WindowReadout) else None
         self.spike_lists = self.encoder and SpikeLists.of(self.encoder)
         self.engine: IntegerEngine = integer_engine(self.fixed, ranges.steps_to_prove(model))
         self.leaky_profile = self.fixed.profile if isinstance(self.fixed.profile, LeakyProfile) else None
@@ -244,6 +246,14 @@ class Layout:
             columns["match"] = self.readout.match
         if isinstance(self.readout, CorrelationReadout):
             columns["overlap"] = self.readout.overlap
+        if movement := self.movement:
+            columns |= {
+                "least_movement": movement.lowest,
+                "most_movement": movement.highest,
+                "roughest": movement.roughest,
+            }
+        if bank := self.filter_bank:
+            columns |= {"coefficients": bank.coefficients, "band_offsets": bank.offsets}
         return {name: Array.of(values) for name, values in columns.items()}
 
     def _network_fields(self) -> list[Field]:
@@ -268,7 +278,7 @@ class Layout:
         return fields
 
     def _readout_fields(self) -> list[Field]:
-        if self.readout is None:
+        if self.readout is None or isinstance(self.readout, WindowReadout):
             return []
         classes, potential = len(self.readout.classes), self.potential_type
         if self.readout.needs_peaks:
@@ -284,18 +294,50 @@ class Layout:
             fields.append(Field("recent", "uint8_t", 1, classes * len(self.readout.overlap), "its spikes by step"))
         return fields
 
+    def _signal_fields(self) -> list[Field]:
+        fields = []
+        if self.movement:
+            features = self.movement.features
+            fields += [
+                Field("roughness", "uint64_t", 8, None, "a leaky sum of the changes in all features' steps"),
+                Field("movement", "uint32_t", 4, features, "a leaky sum of each feature's steps"),
+                Field("earlier", "int16_t", 2, 2 * features, "each feature's last two values"),
+            ]
+        if bank := self.filter_bank:
+            fields += [
+                Field("sections", "int32_t", 4, 4 * bank.bands, "each band's filter"),
+                Field("energy", "uint32_t", 4, bank.bands, "of each band in this frame so far"),
+                Field("level", "int32_t", 4, None, "the loudness that the gain control follows"),
+                Field("samples", "uint32_t", 4, None, "in this frame so far"),
+                Field("last_samples", "int16_t", 2, 2, "the latest first"),
+            ]
+        return fields
+
+    def _counters(self) -> list[Field]:
+        if self.model.is_endless:
+            return [
+                Field("step", "uint32_t", 4, None, "steps done; it wraps, and only its low bits matter"),
+                Field("steps_due", "uint32_t", 4, None, "that the latest frame still needs"),
+            ]
+        return [
+            Field("step", "int32_t", 4, None, "steps done"),
+            Field("steps", "int32_t", 4, None, "in this sample's run"),
+        ]
+
     @cached_property
     def fields(self) -> list[Field]:
         """The widest first, so that none needs padding."""
         fields = [
-            Field("step", "int32_t", 4, None, "steps done"),
-            Field("steps", "int32_t", 4, None, "in this sample's run"),
+            *self._counters(),
             Field("overflows", "uint32_t", 4, None, "times that a value did not fit its register"),
             *self._network_fields(),
             *self._readout_fields(),
+            *self._signal_fields(),
         ]
         if self.encoder:
-            fields.append(Field("frames", "int32_t", 4, None, "frames pushed"))
+            fields.append(
+                Field("frames", "int32_t", 4, None, "frames pushed" + ", up to SNN_FRAMES" * self.model.is_endless)
+            )
             if deltas := len(self.encoder.delta_feature):
                 fields.append(Field("reference", "int16_t", 2, deltas, "where each delta channel stands"))
         return sorted(fields, key=lambda field: -self._alignment(field))

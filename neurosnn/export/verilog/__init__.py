@@ -6,6 +6,7 @@ from neurosnn.backends.compiled import engine_class
 from neurosnn.encoding.readouts import NO_ANSWER
 from neurosnn.errors import NeurosnnError
 from neurosnn.export import Settings
+from neurosnn.export.endless_vectors import EndlessVectors
 from neurosnn.export.text import TEMPLATES, json_file, memory_file, render
 from neurosnn.export.traffic import Traffic
 from neurosnn.export.vectors import CHECKSUM_FACTOR, Vectors, checksum
@@ -18,12 +19,17 @@ _ICARUS_CYCLES = 400_000
 _LAST, _NO_SPIKE = 1 << 65, 1 << 64
 
 
-def _check_memories(vectors: Vectors) -> dict[str, Memory]:
+def _result(answer: int) -> int:
+    return 0 if answer == NO_ANSWER else 1 << 16 | answer
+
+
+def _check_memories(vectors: Vectors, core: CoreLayout) -> dict[str, Memory]:
+    by_frame = vectors.by_frame.classes.tolist() if isinstance(vectors, EndlessVectors) else []
     beats: list[int] = []
     spikes: list[int] = []
     expected = []
-    for sample, answer in enumerate(vectors.answers.tolist()):
-        result = vectors.overflows[sample] << 32 | (0 if answer == NO_ANSWER else 1 << 16 | answer)
+    for sample, answer in enumerate(by_frame[-1:] or vectors.answers.tolist()):
+        result = vectors.overflows[sample] << 32 | _result(answer)
         expected.append(result | side_by_side([vectors.potential_checksums[sample], len(spikes), len(beats)], 32) << 64)
         if vectors.encoder:
             frames = vectors.codes.values[sample, : vectors.codes.lengths[sample]]
@@ -38,10 +44,11 @@ def _check_memories(vectors: Vectors) -> dict[str, Memory]:
             ]
         beats[-1] |= _LAST
         _, step, layer, neuron = vectors.spikes[vectors.spikes[:, 0] == sample].T
-        spikes += [*(layer << 56 | step << 32 | neuron).tolist(), 0]
+        spikes += [*(layer << 56 | step % (1 << core.count_bits) << 32 | neuron).tolist(), 0]
     return {
         "check_beats.hex": Memory.constant(66, beats),
         "check_spikes.hex": Memory.constant(64, spikes),
+        "check_answers.hex": Memory.constant(32, [_result(answer) for answer in by_frame] or [0]),
         "check_expected.hex": Memory.constant(160, expected),
     }
 
@@ -62,16 +69,18 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         raise NeurosnnError(
             f"format: verilog is a lookup-table core, and {fixed.profile.name} is not one; retrain with --hw lut8"
         )
-    core, checks = CoreLayout(model, settings.lanes, vectors.input_spikes_per_step), _check_memories(vectors)
+    core = CoreLayout(model, settings.lanes, vectors.input_spikes_per_step)
+    checks = _check_memories(vectors, core)
     bench: Defines = {
         "check_vectors": len(vectors),
         "check_beats": checks["check_beats.hex"].depth,
         "check_spikes": checks["check_spikes.hex"].depth,
+        "check_answers": checks["check_answers.hex"].words,
         "check_factor": f"32'd{CHECKSUM_FACTOR}",
         "check_weight_sum": f"32'd{_bit_checksum(core.memories['weights'])}",
         "check_patience": min(most_cycles(core, vectors.inputs.steps), (1 << 29) - 1),
     }
-    modules = ["top", "core", "arrivals", "neurons", "readout", "memory", "rom"]
+    modules = ["top", "core", "arrivals", "neurons", "window" if model.is_endless else "readout", "memory", "rom"]
     if vectors.encoder:
         modules.append("encoder")
     if model.readout and model.readout.kind == "correlation":
@@ -79,6 +88,7 @@ def files(vectors: Vectors, settings: Settings) -> Files:
     sources = [f"snn_{module}.v" for module in modules]
     memories = checks | {f"{name}.mem": memory for name, memory in core.memories.items() if memory.contents is not None}
     affordable = _ICARUS_CYCLES // usual_cycles(core, Traffic(model, vectors.run))
+    inference_steps = core.coming_steps if model.is_endless else fixed.steps
     described = model.model_dump(include={"features": True, "readout": {"classes"}})
     return {
         **{name: (TEMPLATES / "verilog" / name).read_text("utf-8") for name in (*sources, "check.v", "synth_pins.v")},
@@ -88,5 +98,5 @@ def files(vectors: Vectors, settings: Settings) -> Files:
             "verilog/Makefile", sources=sources, vectors=len(vectors),
             quick_on_icarus=affordable >= 4, icarus_vectors=min(len(vectors), max(1, affordable)),
         ),
-        "core.json": json_file({"worst_case_cycles": most_cycles(core, fixed.steps), **described}),
+        "core.json": json_file({"worst_case_cycles": most_cycles(core, inference_steps), **described}),
     }  # fmt: skip

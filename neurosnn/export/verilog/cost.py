@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from neurosnn.encoding.readouts import CorrelationReadout, TemplateReadout
+from neurosnn.encoding.readouts import CorrelationReadout, EndlessReadout, TemplateReadout, WindowReadout
 from neurosnn.export.rings import WORD_BITS
 from neurosnn.export.traffic import Traffic, later
 from neurosnn.export.verilog.layout import CoreLayer, CoreLayout, Memory
@@ -43,7 +43,7 @@ def _probes(core: CoreLayout, layer: CoreLayer) -> int:
 def _scoring_cycles(core: CoreLayout) -> int:
     """In one step, beyond the one cycle that each output has anyway."""
     readout = core.model.readout
-    if readout is None:
+    if readout is None or core.model.is_endless:
         return 0
     each = _CYCLES_PER_SCORE + (2 if isinstance(readout, CorrelationReadout) else 0)
     return len(readout.classes) * (each - 1) + isinstance(readout, TemplateReadout)
@@ -53,10 +53,16 @@ def _fixed_cycles(core: CoreLayout, steps: int) -> int:
     """Those that no spike changes, outside the layers."""
     readout, encoder, words = core.model.readout, core.encoder, core.rings[0].words
     cycles = 8 + words * core.coming_steps + steps * (_PIPELINE_CYCLES + _scoring_cycles(core))
-    if readout:
+    if isinstance(readout, EndlessReadout) and encoder:
+        # The next frame waits for this one's answer, and each feature takes a second cycle.
+        limits = readout.limits if isinstance(readout, WindowReadout) else None
+        checking = 2 * encoder.features + int(limits.roughest.max()) if limits else 0
+        cycles += steps // encoder.steps_per_frame * (encoder.features + checking + _PIPELINE_CYCLES)
+    elif readout:
         cycles += len(readout.classes) * (100 if isinstance(readout, CorrelationReadout) else 2)
     if encoder:
-        frames = encoder.frames + (steps - core.fixed.steps) // encoder.steps_per_frame
+        tail_steps = 0 if core.model.is_endless else core.fixed.steps - encoder.frames * encoder.steps_per_frame
+        frames = (steps - tail_steps) // encoder.steps_per_frame
         cycles += frames * (encoder.features + _CYCLES_PER_RUN * core.memories["runs"].words)
     return cycles
 

@@ -1,5 +1,6 @@
 """Laying a model out in the Verilog core: its constants, and the contents and shapes of its memories."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import get_args
@@ -12,7 +13,8 @@ from neurosnn.core.fixed import TableLayer
 from neurosnn.core.knots import second_differences
 from neurosnn.core.spec import ReadoutKind
 from neurosnn.encoding.encoders import TableEncoder
-from neurosnn.encoding.readouts import CorrelationReadout, TrainReadout
+from neurosnn.encoding.movement import ROUGHEST, ROUGHNESS_UNIT, most_movement
+from neurosnn.encoding.readouts import CorrelationReadout, EndlessReadout, TrainReadout, WindowReadout
 from neurosnn.export.channels import SpikeLists
 from neurosnn.export.rings import Ring, Wiring
 from neurosnn.hw_models.formats import Signed
@@ -105,7 +107,9 @@ class CoreLayout:
         self.model, self.fixed, self.lanes = model, model.require_fixed(), lanes
         self.engine = TableEngine(self.fixed, ranges.steps_to_prove(model))
         self.encoder = model.encoder if isinstance(model.encoder, TableEncoder) else None
-        self.longest_steps = longest_run_steps(model.network) if model.runs_longer else self.fixed.steps
+        self.longest_steps = (
+            longest_run_steps(model.network) if model.runs_longer and not model.is_endless else self.fixed.steps
+        )
         self.coming_steps = self.encoder.steps_per_frame if self.encoder else 1
         self._most_spikes = ranges.spikes_per_step(model, input_spikes_per_step)
         self.layers = [
@@ -218,6 +222,7 @@ class CoreLayout:
     def _sizes(self) -> Defines:
         steps, encoder = self.fixed.steps, self.encoder
         return {
+            "is_endless": f"1'b{int(self.model.is_endless)}",
             "steps": steps,
             "longest_steps": self.longest_steps,
             "tail_steps": steps - encoder.frames * encoder.steps_per_frame if encoder else steps // 4,
@@ -277,7 +282,35 @@ class CoreLayout:
             largest = steps * (steps + 2)
         return 2 * ((max(largest.bit_length(), steps.bit_length(), self._widths["sum_bits"]) + 2) // 2)
 
+    def _lay_out_window(self, readout: EndlessReadout) -> Defines:
+        limits = readout.limits if isinstance(readout, WindowReadout) else None
+        shift, sum_bits = limits.shift if limits else 1, self._widths["sum_bits"]
+        features = limits.features if limits else 1
+        if limits:
+            pairs = zip(limits.highest.ravel().tolist(), limits.lowest.ravel().tolist(), strict=True)
+            self.memories |= {
+                "movement": Memory(48 + shift, features),
+                "limits": Memory.constant(2 * (16 + shift), [side_by_side(pair, 16 + shift) for pair in pairs]),
+                "roughest": Memory.constant(ROUGHEST.bit_length(), limits.roughest.tolist()),
+            }
+        else:
+            self.memories |= dict.fromkeys(("movement", "limits", "roughest"), Memory(1, 0))
+        # No potential reaches the highest sum, so a score that is out of reach stays so.
+        least = min(math.ceil(readout.least_score(self.fixed.layers[-1].potential_unit)), Signed(sum_bits).highest)
+        return {
+            "window": "",
+            "classes": len(readout.classes),
+            "first_answer_frames": readout.first_answer_frames,
+            "least_score": f"{sum_bits}'d{least}",
+            "has_limits": f"1'b{int(limits is not None)}",
+            "movement_shift": shift,
+            "roughness_shift": ROUGHNESS_UNIT.bit_length() - 1,
+            "roughness_bits": (ROUGHEST * features * most_movement(shift)).bit_length() + 1,
+        }
+
     def _lay_out_readout(self) -> Defines:
+        if isinstance(self.model.readout, EndlessReadout):
+            return self._lay_out_window(self.model.readout)
         readout, score_bits = self.model.readout, self._score_bits()
         classes = len(readout.classes) if readout else 1
         self._widths["score_bits"] = score_bits
@@ -310,7 +343,7 @@ class CoreLayout:
             self._widths.get(name, 0) for name in ("age_bits", "place_bits", "since_bits", "entry_bits", "index_bits")
         ]
         # One spare bit, so that every narrower field can be widened with zeros, and two fields can be added.
-        count_bits = max(largest.bit_length(), *fields) + 1
+        count_bits = self.count_bits = max(largest.bit_length(), *fields) + 1
 
         def listed(values: Sequence[int], bits: int) -> str:
             return "{" + ", ".join(f"{bits}'d{value}" for value in reversed(values)) + "}"

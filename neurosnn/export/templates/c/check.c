@@ -47,11 +47,33 @@ static int check_real_values(unsigned vector)
 #endif
 
 {% endif %}
+{% if bank %}
+/* The sound comes in pieces of ever other lengths. */
+static int check_sound(unsigned vector)
+{
+    const uint32_t count = sizeof pcm / sizeof *pcm;
+    uint32_t frame = 0, checksum = 0;
+    snn_reset(&state);
+    for (uint32_t at = 0, piece = 1; at < count; at += piece) {
+        piece = 1 + (at + piece) % SNN_FRAME_SAMPLES;
+        if (!snn_push_audio(&state, pcm + at, piece < count - at ? piece : count - at)) continue;
+        if (snn_result(&state) != sound_answers[frame++]) return differs(vector, "the class of a sound differs");
+        for (uint32_t neuron = 0; neuron < SNN_CLASSES; neuron++)
+            checksum = checksum * {{ checksum_factor }}u + (uint32_t)snn_potential(&state, SNN_LAYERS, neuron);
+    }
+    if (checksum != SOUND_CHECKSUM) return differs(vector, "a potential differed for a sound");
+    return snn_classify_audio(&state, pcm, count) == clip_class[0] ? 0 : differs(vector, "the class of a clip differs");
+}
+
+{% endif %}
 static int check(unsigned vector)
 {
     const index_t *spike = spikes + 3 * SNN_READ(spike_starts[vector]), *end = spikes + 3 * SNN_READ(spike_starts[vector + 1]);
     uint32_t checksum = 0;
     snn_reset(&state);
+{% if endless %}
+    state.step = 0u - VECTOR_STEPS / 2; /* so that it wraps half way */
+{% endif %}
 {% if encoder %}
     const uint32_t frame_count = SNN_READ(frame_counts[vector]);
     for (size_t at = 0; at < VECTOR_FRAMES * SNN_FEATURES; at++) frames[at] = SNN_READ(features[(size_t)vector * VECTOR_FRAMES * SNN_FEATURES + at]);
@@ -81,12 +103,21 @@ static int check(unsigned vector)
                 checksum = checksum * {{ checksum_factor }}u + (uint32_t)snn_potential(&state, layer, neuron);
             }
         }
+{% if endless %}
+        if ((step + 1) % SNN_STEPS_PER_FRAME) continue;
+        if (snn_result(&state) != SNN_READ(frame_classes[frame])) return differs(vector, "the class differs");
+        if (snn_confidence(&state) != SNN_READ(confidences[frame])) return differs(vector, "the confidence differs");
+{% endif %}
     }
-    if (state.steps != VECTOR_STEPS) return differs(vector, "the length of the run differs");
     if (checksum != SNN_READ(checksums[vector])) return differs(vector, "a potential differed");
     if (state.overflows != SNN_READ(overflows[vector])) return differs(vector, "the count of overflows differs");
+{% if bank %}
+    if (check_sound(vector)) return 1;
+{% elif not endless %}
+    if (state.steps != VECTOR_STEPS) return differs(vector, "the length of the run differs");
     if (snn_result(&state) != SNN_READ(classes[vector])) return differs(vector, "the class differs");
     if (snn_confidence(&state) != SNN_READ(confidences[vector])) return differs(vector, "the confidence differs");
+{% endif %}
 {% if encoder %}
     if (snn_classify_features(&state, frames, frame_count) != SNN_READ(classes[vector]))
         return differs(vector, "the class from features differs");

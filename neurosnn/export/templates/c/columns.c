@@ -2,14 +2,16 @@
 int {{ name }}(snn_state *state, const {{ type }} *{{ rows }}, uint32_t frames)
 {
     int16_t features[SNN_FEATURES];
-{% if features.kind == "series" %}
+{% if features.kind in ("series", "audio") %}
     /* Frames of nothing but gaps at the end are padding. */
     size_t values = (size_t)frames * SNN_COLUMNS;
     while (values && {{ is_gap }}) values--;
     frames = (uint32_t)((values + SNN_COLUMNS - 1) / SNN_COLUMNS);
 {% endif %}
     snn_reset(state);
+{% if not endless %}
     if (frames > MOST_FRAMES) return SNN_NO_ANSWER;
+{% endif %}
     for (; frames; frames--, {{ rows }} += SNN_COLUMNS) {
         {{ scale }}({{ rows }}, features);
         run_frame(state, features);

@@ -4,12 +4,21 @@
 {% set may_be_full = (layout.is_leaky or rings[0].cell_bits > 1)|int %}
 /* ---- The encoder ---- */
 
+{% if not endless %}
 #define MOST_FRAMES {{ encoder.frames + (longest_steps - fixed.steps) // encoder.steps_per_frame if runs_longer else "SNN_FRAMES" }}
+{% endif %}
 
 int snn_push_frame(snn_state *state, const int16_t features[SNN_FEATURES])
 {
     const uint32_t now = (uint32_t)state->step;
+{% if endless %}
+    if (state->steps_due) return -1;
+{% else %}
     if (state->frames >= MOST_FRAMES || state->step != state->frames * SNN_STEPS_PER_FRAME) return -1;
+{% endif %}
+{% if movement %}
+    follow_movement(state, features);
+{% endif %}
 {% if lists.runs and layout.arrays.spike_entries.constant != 0 %}
     for (uint32_t run = 0; run < {{ lists.runs|length }}; run++) {
         const uint32_t bin = (uint32_t)(features[{{ stored("run_feature", "run") }}] + INT32_C(32768)) >> {{ encoder.bin_shift }};
@@ -36,7 +45,12 @@ int snn_push_frame(snn_state *state, const int16_t features[SNN_FEATURES])
         state->reference[delta] = (int16_t)reference;
     }
 {% endif %}
+{% if endless %}
+    state->steps_due = SNN_STEPS_PER_FRAME;
+    if (state->frames < SNN_FRAMES) state->frames++;
+{% else %}
     if (++state->frames > SNN_FRAMES) state->steps += SNN_STEPS_PER_FRAME;
+{% endif %}
     return 0;
 }
 
@@ -48,14 +62,24 @@ static void run_frame(snn_state *state, const int16_t *features)
 
 static int finish(snn_state *state)
 {
+{% if bank %}
+    /* A clip passes through the network, and its class is that of the highest peak. */
+    for (int32_t step = state->frames * SNN_STEPS_PER_FRAME; step < SNN_STEPS; step++) (void)snn_step(state);
+    return winner_of(state, peak_of);
+{% else %}
+{% if not endless %}
     while (snn_step(state)) continue;
+{% endif %}
     return snn_result(state);
+{% endif %}
 }
 
 int snn_classify_features(snn_state *state, const int16_t *features, uint32_t frames)
 {
     snn_reset(state);
+{% if not endless %}
     if (frames > MOST_FRAMES) return SNN_NO_ANSWER;
+{% endif %}
     for (; frames; frames--, features += SNN_FEATURES) run_frame(state, features);
     return finish(state);
 }

@@ -4,6 +4,7 @@
 
 typedef {{ "snn_potential_t" if readout.needs_peaks else "int64_t" }} score_t;
 
+{% if readout.kind != "window" %}
 static void score_step(snn_state *state)
 {
 {% if not readout.needs_peaks %}
@@ -31,6 +32,7 @@ static void score_step(snn_state *state)
 {% endif %}
     }
 }
+{% endif %}
 
 {% if readout.kind == "correlation" %}
 static int64_t square_root(int64_t value)
@@ -44,7 +46,9 @@ static int64_t square_root(int64_t value)
 {% endif %}
 static score_t score_of(const snn_state *state, int index)
 {
-{% if readout.needs_peaks %}
+{% if endless %}
+    return potential_of(state->neurons + {{ layers[-1].first_neuron }} + index);
+{% elif readout.needs_peaks %}
     return state->peak[index];
 {% elif readout.kind == "first-spike" %}
     return state->count[index] ? state->steps - state->first[index] : 0;
@@ -58,12 +62,19 @@ static score_t score_of(const snn_state *state, int index)
 {% endif %}
 }
 
-int snn_result(const snn_state *state)
+{% if bank %}
+static score_t peak_of(const snn_state *state, int index)
+{
+    return state->peak[index];
+}
+
+{% endif %}
+static ALWAYS_INLINED int winner_of(const snn_state *state, score_t (*scored)(const snn_state *, int))
 {
     score_t best = 0, second = 0;
     int winner = SNN_NO_ANSWER;
     for (int index = 0; index < SNN_CLASSES; index++) {
-        const score_t score = score_of(state, index);
+        const score_t score = scored(state, index);
         if (score > best) {
             second = best;
             best = score;
@@ -75,14 +86,27 @@ int snn_result(const snn_state *state)
 {% if readout.kind == "correlation" and (readout.floor or readout.margin) %}
     if (best < (second > {{ readout.floor }} ? second : {{ readout.floor }}) + {{ readout.margin }}) return SNN_NO_ANSWER;
 {% endif %}
+{% if least_score > 1 %}
+    if (best < {{ least_score }}) return SNN_NO_ANSWER;
+{% endif %}
     return best > second ? winner : SNN_NO_ANSWER;
+}
+
+int snn_result(const snn_state *state)
+{
+{% if readout.kind == "window" %}
+    const int winner = state->frames < SNN_WINDOW_FRAMES ? SNN_NO_ANSWER : winner_of(state, score_of);
+    return {{ "winner != SNN_NO_ANSWER && moves_like(state, (uint32_t)winner) ? winner : SNN_NO_ANSWER" if movement else "winner" }};
+{% else %}
+    return winner_of(state, score_of);
+{% endif %}
 }
 
 /* The softmax of the scores, with powers of two in place of powers of e. */
 int snn_confidence(const snn_state *state)
 {
     const int winner = snn_result(state);
-    const int64_t scale = (INT64_C({{ confidence.per_step }}) * state->steps + INT64_C({{ confidence.constant }})) / 100;
+    const int64_t scale = (INT64_C({{ confidence.per_step }}) * {{ 0 if endless else "state->steps" }} + INT64_C({{ confidence.constant }})) / 100;
     const uint64_t divisor = scale > 1 ? (uint64_t)scale : 1;
     uint32_t total = 0;
     if (winner == SNN_NO_ANSWER) return 0;

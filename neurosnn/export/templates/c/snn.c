@@ -81,7 +81,7 @@ static ALWAYS_INLINED int file_input(snn_state *state, uint32_t step, uint32_t i
 
 int snn_push(snn_state *state, uint32_t input)
 {
-    return input < SNN_INPUTS && state->step < state->steps ? file_input(state, (uint32_t)state->step, input, 1) : -1;
+    return input < SNN_INPUTS{{ " && state->step < state->steps" if not endless }} ? file_input(state, (uint32_t)state->step, input, 1) : -1;
 }
 {% if runs_longer and not encoder %}
 
@@ -91,12 +91,6 @@ void snn_lengthen(snn_state *state, uint32_t last_spike_step)
     const int32_t steps = (int32_t)(((last_spike_step + SNN_STEPS / 4) / SNN_STEPS + 1) * SNN_STEPS);
     if (steps > state->steps) state->steps = steps < {{ longest_steps }} ? steps : {{ longest_steps }};
 }
-{% endif %}
-{% if encoder %}
-
-{% include "c/encoder.c" %}
-
-{% include "c/columns.c" %}
 {% endif %}
 
 /* ---- Looking inside ---- */
@@ -113,7 +107,7 @@ uint32_t snn_layer_size(uint32_t layer)
 
 uint32_t snn_spikes(const snn_state *state, uint32_t layer, uint32_t neuron)
 {
-    if (state->step == 0 || neuron >= snn_layer_size(layer)) return 0;
+    if ({{ "state->step == 0 || " if not endless }}neuron >= snn_layer_size(layer)) return 0;
     switch (layer) {
 {% for layer in layers if layout.has_ring(layer.number) %}
 {% set ring = rings[layer.number] %}
@@ -145,7 +139,21 @@ int snn_weights_intact(void)
     return sum == {{ weight_checksum }}u;
 }
 
+{% if movement %}
+{% include "c/movement.c" %}
+
+{% endif %}
 {% include "c/readout.c" %}
+
+{% if encoder %}
+{% include "c/encoder.c" %}
+
+{% include "c/columns.c" %}
+{% endif %}
+{% if bank %}
+
+{% include "c/filter_bank.c" %}
+{% endif %}
 
 /* ---- A run ---- */
 
@@ -168,22 +176,26 @@ void snn_reset(snn_state *state)
     memset(state->{{ field.name }}, 0, sizeof state->{{ field.name }});
 {% endif %}
 {% endfor %}
-{% if readout and readout.needs_peaks %}
+{% if readout and readout.needs_peaks and readout.kind != "window" %}
     for (int index = 0; index < SNN_CLASSES; index++) state->peak[index] = INT{{ layout.potential_type.bits }}_MIN;
 {% endif %}
 }
 
 int snn_step(snn_state *state)
 {
+{% if endless %}
+    if (state->steps_due) state->steps_due--;
+{% else %}
     if (state->step >= state->steps) return 0;
+{% endif %}
 {% for layer in layers %}
     step_layer{{ layer.number }}(state);
 {% endfor %}
     /* The oldest slot of the inputs' ring becomes its newest. */
     clear_words({{ slot(rings, 0, "(uint32_t)state->step + " ~ (encoder.steps_per_frame if encoder else 1)) }}, {{ rings[0].words }});
     state->step++;
-{% if readout %}
+{% if readout and readout.kind != "window" %}
     score_step(state);
 {% endif %}
-    return state->step < state->steps;
+    return {{ 1 if endless else "state->step < state->steps" }};
 }

@@ -1,6 +1,13 @@
 /* A spiking network exported by neurosnn. C99 or C++; no heap, no globals: the caller owns all state.
  *
+{% if bank %}
+ * Always on:  snn_reset() once; then snn_push_audio() without end, and snn_result() after any frame.
+{% elif endless %}
+ * Always on:  snn_reset() once; then for each frame snn_push_frame(), SNN_STEPS_PER_FRAME calls of snn_step(), and
+ *             snn_result(), without end.
+{% else %}
  * Streaming:  snn_reset(); then, for each step, push that step's input and call snn_step(); then snn_result().
+{% endif %}
 {% if encoder %}
  * One call:   snn_classify() on real values, snn_classify_counts() on a sensor's whole counts, or
  *             snn_classify_features() on int16 features.
@@ -57,6 +64,13 @@ extern "C" {
 /* Frames must come at this period, as in training: in seconds, if the training data stated its unit. */
 #define SNN_FRAME_PERIOD {{ features.frame_period }}
 {% endif %}
+{% if endless %}
+#define SNN_WINDOW_FRAMES {{ readout.window_frames }}
+{% endif %}
+{% if bank %}
+#define SNN_SAMPLE_RATE {{ bank.rate_hz }} /* in Hz */
+#define SNN_FRAME_SAMPLES {{ bank.frame_samples }}
+{% endif %}
 #define SNN_GAP INT32_MIN /* among counts */
 {% endif %}
 
@@ -91,7 +105,7 @@ void snn_reset(snn_state *state);
 {% endif %}
 int snn_push(snn_state *state, uint32_t input);
 
-/* Run the coming step. Returns 1 while steps remain, and then 0. */
+/* Run the coming step. Returns 1{{ ", as the run has no end" if endless else " while steps remain, and then 0" }}. */
 int snn_step(snn_state *state);
 {% if runs_longer and not encoder %}
 
@@ -99,7 +113,7 @@ int snn_step(snn_state *state);
 void snn_lengthen(snn_state *state, uint32_t last_spike_step);
 {% endif %}
 
-/* The class so far, or SNN_NO_ANSWER for silence, a tie or a reject. */
+/* The class {{ "of the latest window" if endless else "so far" }}, or SNN_NO_ANSWER for silence, a tie or a reject. */
 int snn_result(const snn_state *state);
 
 /* The probability of that class, from 0 to 100. It is 0 where there is no answer. */
@@ -118,13 +132,21 @@ int snn_weights_intact(void);
 {% if encoder %}
 
 /* Give the encoder the next frame, just before every SNN_STEPS_PER_FRAME-th step; a table row is one frame.
- * Returns 0, or -1 at any other time. A series that ends early is simply stepped on without frames.
+ * Returns 0, or -1 {{ "while the frame before it still needs steps." if endless else "at any other time. A series that ends early is simply stepped on without frames." }}
 {% if runs_longer %}
  * Each frame beyond SNN_FRAMES makes the run longer.
 {% endif %}
  */
 int snn_push_frame(snn_state *state, const int16_t features[SNN_FEATURES]);
 
+{% if bank %}
+/* Any number of samples of one channel at SNN_SAMPLE_RATE. It runs each frame that they complete, and returns how many. */
+uint32_t snn_push_audio(snn_state *state, const int16_t *pcm, uint32_t count);
+
+/* The class of a whole clip, from rest. */
+int snn_classify_audio(snn_state *state, const int16_t *pcm, uint32_t count);
+
+{% endif %}
 /* A whole sample: `frames` frames of SNN_FEATURES values. More frames than the model can take give no answer. */
 int snn_classify_features(snn_state *state, const int16_t *features, uint32_t frames);
 

@@ -39,4 +39,14 @@ static const index_t spikes[] SNN_IN_FLASH = { {{- spikes|list_of -}} };
 static const uint32_t checksums[VECTORS] SNN_IN_FLASH = { {{- vectors.potential_checksums|list_of -}} };
 static const uint32_t overflows[VECTORS] SNN_IN_FLASH = { {{- vectors.overflows|list_of -}} };
 static const int16_t classes[VECTORS] SNN_IN_FLASH = { {{- vectors.answers|list_of -}} };
-static const uint8_t confidences[VECTORS] SNN_IN_FLASH = { {{- confidences|list_of -}} };
+static const uint8_t confidences[{{ "VECTOR_FRAMES" if endless else "VECTORS" }}] SNN_IN_FLASH = { {{- vectors.confidences|list_of -}} };
+{% if endless %}
+static const int16_t frame_classes[VECTOR_FRAMES] SNN_IN_FLASH = { {{- vectors.by_frame.classes|list_of -}} };
+{% for name, values in vectors.sound.items() %}
+static const int16_t {{ name }}[] = { {{- values|list_of -}} };
+{% endfor %}
+{% if bank %}
+/* Over the outputs' potentials after each frame of that sound. */
+#define SOUND_CHECKSUM {{ vectors.sound_checksum }}u
+{% endif %}
+{% endif %}

@@ -7,6 +7,7 @@ It needs only Python and the host.json beside it.
     ...                                                                  # run the chip from rest
     name = host.classify(output_spikes, output_potentials)               # each [step][neuron]
 
+A chip that cannot be reset is given host.settle() between samples.
 With a peak readout the outputs' threshold is out of reach: read their potentials after every step.
 """
 
@@ -86,34 +87,47 @@ def features(row: Row) -> list[int]:
     return codes
 
 
+def frame_spikes(codes: Sequence[int], references: dict[int, int]) -> list[list[int]]:
+    """One frame's spike counts by [step][channel]. `references` keeps where the delta channels stand."""
+    encoder = MODEL["encoder"]
+    raster = [[0] * MODEL["inputs"] for _ in range(encoder["steps_per_frame"])]
+    for channel, (feature, table) in enumerate(zip(encoder["feature"], encoder["table"], strict=True)):
+        bins = encoder["tables"][table]
+        for offset in bins[(codes[feature] + 32768) * len(bins) >> 16]:
+            raster[max(offset, 0)][channel] += offset >= 0
+    for delta, (feature, size) in enumerate(zip(encoder["delta_feature"], encoder["delta_size"], strict=True)):
+        change = codes[feature] - references.setdefault(delta, codes[feature])
+        for offset in range(min(abs(change) // size, encoder["steps_per_frame"])):
+            references[delta] += size if change > 0 else -size
+            raster[offset][len(encoder["feature"]) + 2 * delta + (change < 0)] += 1
+    return raster
+
+
 def encode(frames: Sequence[Row]) -> list[list[int]]:
     """Spike counts by [step][channel]. The bias spikes are the last channels.
 
     Frames of nothing but gaps at the end of a series are padding. A longer series than usual gets more steps.
     """
-    encoder, inputs, frames = MODEL["encoder"], MODEL["inputs"], [_in_column_order(row) for row in frames]
+    encoder, frames = MODEL["encoder"], [_in_column_order(row) for row in frames]
     while MODEL["features"]["kind"] == "series" and frames and all(math.isnan(_number(value)) for value in frames[-1]):
         frames.pop()
     steps = MODEL["steps"] + max(0, len(frames) - encoder["frames"]) * encoder["steps_per_frame"]
-    raster = [[0] * inputs + [int(step == at) for at in MODEL["bias_steps"]] for step in range(steps)]
     references: dict[int, int] = {}
-    for frame, row in enumerate(frames):
-        codes, start = features(row), frame * encoder["steps_per_frame"]
-        for channel, (feature, table) in enumerate(zip(encoder["feature"], encoder["table"], strict=True)):
-            bins = encoder["tables"][table]
-            for offset in bins[(codes[feature] + 32768) * len(bins) >> 16]:
-                raster[start + max(offset, 0)][channel] += offset >= 0
-        for delta, (feature, size) in enumerate(zip(encoder["delta_feature"], encoder["delta_size"], strict=True)):
-            change = codes[feature] - references.setdefault(delta, codes[feature])
-            for offset in range(min(abs(change) // size, encoder["steps_per_frame"])):
-                references[delta] += size if change > 0 else -size
-                raster[start + offset][len(encoder["feature"]) + 2 * delta + (change < 0)] += 1
-    return raster
+    raster = [counts for row in frames for counts in frame_spikes(features(row), references)]
+    raster += [[0] * MODEL["inputs"]] * (steps - len(raster))
+    return [counts + [int(step == at) for at in MODEL["bias_steps"]] for step, counts in enumerate(raster)]
+
+
+def settle() -> list[list[int]]:
+    """Steps without a spike, after which a chip that cannot be reset is at rest again, whatever came before."""
+    if MODEL["settling_steps"] is None:
+        raise ValueError("this arithmetic may never come to rest by itself; reset it instead")
+    return [[0] * (MODEL["inputs"] + len(MODEL["bias_steps"])) for _ in range(MODEL["settling_steps"])]
 
 
 def _score(index: int, spikes: Sequence[Sequence[int]], potentials: Sequence[Sequence[float]]) -> float:
     readout, steps = MODEL["readout"], len(spikes)
-    if readout["kind"] == "peak":
+    if readout["kind"] in ("peak", "spotting"):
         return max(row[index] for row in potentials)
     neuron = 0 if readout["kind"] == "template" else index
     train = [step for step, row in enumerate(spikes) for _ in range(int(row[neuron]))]
@@ -129,7 +143,10 @@ def _score(index: int, spikes: Sequence[Sequence[int]], potentials: Sequence[Seq
 def classify(spikes: Sequence[Sequence[int]], potentials: Sequence[Sequence[float]]) -> str | None:
     """The class, or None for silence, a tie or a reject."""
     readout = MODEL["readout"]
+    if readout["kind"] == "window":
+        raise ValueError("this model never resets; use listen.py")
     scores = [_score(index, spikes, potentials) for index in range(len(readout["classes"]))]
     second, best = sorted(scores)[-2:]
-    leads = best > max(second, 0) and best >= max(second, readout["floor"]) + readout["margin"]
+    least = max(max(second, readout["floor"]) + readout["margin"], readout.get("least_score", 0))
+    leads = best > max(second, 0) and best >= least
     return readout["classes"][scores.index(best)] if leads else None

@@ -11,6 +11,7 @@ module check;
     reg [65:0] beats[0:`SNN_CHECK_BEATS-1];  // {tlast, tuser, tdata}
     reg [63:0] spikes[0:`SNN_CHECK_SPIKES-1];
     reg [159:0] expected[0:`SNN_CHECK_VECTORS > 1 ? `SNN_CHECK_VECTORS - 1 : 1];  // {first beat, first spike, checksum of all potentials, result}
+    reg [31:0] answers[0:`SNN_CHECK_ANSWERS > 1 ? `SNN_CHECK_ANSWERS - 1 : 1];  // of a model that never resets, by frame
     reg [WORD-1:0] weights[0:`SNN_WEIGHTS_WORDS-1];
 
     reg clk = 0, reset = 1, weight_write = 0, in_valid = 0, spikes_ready = 1, result_ready = 1;
@@ -33,12 +34,20 @@ module check;
     reg [31:0] noise = 32'h1, checksum, next_beat, next_spike, word_sum;
     reg signed [63:0] potential;
     reg all_sent, finished, was_taken;
-    integer vectors, vector, cycles, address, bit_index;
+    integer vectors, vector, frame, cycles, address, bit_index;
 
     task tick;
         begin
             #1 clk = 1;
             #1 clk = 0;
+        end
+    endtask
+
+    task pulse_reset;
+        begin
+            {reset, in_valid} = 2'b10;
+            tick;
+            reset = 0;
         end
     endtask
 
@@ -53,7 +62,8 @@ module check;
     task run(input stalls, input integer most_cycles);
         begin
             {next_beat, next_spike} = expected[vector][159:96];
-            {checksum, all_sent, finished} = 0;
+            {checksum, all_sent, finished, frame} = 0;
+            if (`SNN_IS_ENDLESS) pulse_reset;
             for (cycles = 0; !finished && cycles != most_cycles; cycles = cycles + 1) begin
                 if (stalls) noise = noise * 32'd1664525 + 32'd1013904223;
                 if (!in_valid && !all_sent && (!stalls || noise[31])) {in_valid, beat} = {1'b1, beats[next_beat]};
@@ -67,7 +77,10 @@ module check;
                     if (spikes[next_spike] !== (spikes_user && spikes_last ? 64'd0 : spike)) fail("a spike differs");
                     next_spike = next_spike + 1;
                 end
-                if (result_valid && result_ready) begin
+                if (result_valid && result_ready && frame < `SNN_CHECK_ANSWERS - 1) begin
+                    if (result[31:0] !== answers[frame]) fail("the class differs");
+                    frame = frame + 1;
+                end else if (result_valid && result_ready) begin
                     if (checksum !== expected[vector][95:64]) fail("a potential differed");
                     if (result !== expected[vector][63:0]) fail("the class or the overflows differ");
                     finished = 1;
@@ -92,6 +105,7 @@ module check;
         $readmemh("check_beats.hex", beats);
         $readmemh("check_spikes.hex", spikes);
         $readmemh("check_expected.hex", expected);
+        $readmemh("check_answers.hex", answers);
         $readmemh("weights.mem", weights);
         if (!$value$plusargs("vectors=%d", vectors) || vectors > `SNN_CHECK_VECTORS) vectors = `SNN_CHECK_VECTORS;
         repeat (6) tick;
@@ -112,9 +126,7 @@ module check;
         load_weights(1);
         load_weights(0);
         run(1, 100);
-        {reset, in_valid} = 2'b10;
-        tick;
-        reset = 0;
+        pulse_reset;
         run(1, -1);
         $display("PASS: %0d vectors; every spike, potential and class equals the emulator's", vectors);
         $finish;

@@ -13,6 +13,7 @@ module snn_arrivals #(
     input  wire                       reset,
     input  wire                       start,
     input  wire [`SNN_COUNT_BITS-1:0] now,
+    input  wire                       is_warm,
     input  wire [`SNN_COUNT_BITS-1:0] layers_done,
     output wire                       is_searching,
 
@@ -161,7 +162,7 @@ module snn_arrivals #(
 
             {valid2, own2, closes2, of_inputs2, change2} <= {valid1, own1, closes1, of_inputs1, change1};
             of_bias2 <= is_bias && !own1;
-            mask2 <= age > now || (is_bias && !own1 && age != now) ? 32'd0 : own1 ? ~32'd0 : tap_mask;
+            mask2 <= (age > now && !is_warm) || (is_bias && !own1 && age != now) ? 32'd0 : own1 ? ~32'd0 : tap_mask;
             first_place2 <= first_place1 + (own1 ? ZERO : {{N - PLACE{tap_row[PLACE-1]}}, tap_row});
 
             {own3, closes3, of_inputs3, change3, first_place3} <= {own2, valid2 && closes2, of_inputs2, change2, first_place2};

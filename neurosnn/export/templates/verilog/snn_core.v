@@ -6,7 +6,8 @@
 //
 // Spike beats are {layer[7:0], step[23:0], neuron[31:0]}. Input comes in order of step, and its layer is ignored.
 // A beat with tuser set is no spike: it only says that time has reached its step. tlast ends a sample. The output
-// gives every spike of every layer, and then one such empty beat with tlast.
+// gives every spike of every layer, and then one such empty beat with tlast. In a model that never resets, no
+// sample ends, and steps count round in COUNT_BITS bits.
 `default_nettype none
 `include "snn_config.vh"
 
@@ -57,13 +58,17 @@ module snn_core #(
     reg [2:0] state;
     reg [N-1:0] now, steps, cleared_step, cleared_word;
     reg ended, has_spikes;
+    // Without end, `now` wraps. Long before that, the rings and the neurons have all been written once.
+    localparam [0:0] ENDLESS = `SNN_IS_ENDLESS;
+    reg is_warm;
 
     // ---- The beat that is on offer
     wire [63:0] step_wide = {40'd0, s_axis_tdata[55:32]}, input_wide = {32'd0, s_axis_tdata[31:0]};
     wire [N-1:0] beat_step = step_wide[N-1:0], beat_input = input_wide[N-1:0];
-    wire is_far = step_wide[63:N-1] != 0, is_spike = !s_axis_tuser;
-    wire is_ahead = is_far || beat_step >= now + (is_spike ? COMING : ONE);
-    wire is_sound = !is_ahead && beat_step >= now && beat_step < steps && input_wide[63:N] == 0 && beat_input < INPUTS;
+    wire is_far = !ENDLESS && step_wide[63:N-1] != 0, is_spike = !s_axis_tuser;
+    wire [N-1:0] lead = beat_step - now;
+    wire is_ahead = is_far || (!lead[N-1] && lead >= (is_spike ? COMING : ONE));
+    wire is_sound = !is_ahead && !lead[N-1] && (ENDLESS || beat_step < steps) && input_wide[63:N] == 0 && beat_input < INPUTS;
 
     // A sample that outlasts those in training gets the emulator's longer run.
 `ifdef SNN_ENCODER
@@ -75,7 +80,7 @@ module snn_core #(
 `endif
     wire offered = state == ACCEPT && s_axis_tvalid && !ended;
     wire lengthens = offered && !is_far && outlasts && steps != LONGEST && STEPS != LONGEST;
-    wire waits = now != steps && (ended || (offered && is_ahead));
+    wire waits = (ENDLESS || now != steps) && (ended || (offered && is_ahead));
     wire takes = offered && !lengthens && !waits;
 
     // ---- The inputs' ring, by (word, slot). A spike is filed by reading its word and writing it back.
@@ -110,7 +115,8 @@ module snn_core #(
     wire starts = state == ACCEPT && waits && !lengthens && is_idle;
 
     snn_arrivals #(.MEMORY_FOLDER(MEMORY_FOLDER)) arrivals (
-        .clk(clk), .reset(reset), .start(starts), .now(now), .layers_done(layers_done), .is_searching(is_searching),
+        .clk(clk), .reset(reset), .start(starts), .now(now), .is_warm(is_warm),
+        .layers_done(layers_done), .is_searching(is_searching),
         .ring_read(ring_read), .ring_address(ring_address), .input_word(input_word), .layer_word(layer_word),
         .group_valid(group_valid), .group_ready(group_ready), .group_sums(group_sums),
         .weight_write(weight_write), .weight_address(weight_address), .weight_data(weight_data)
@@ -120,7 +126,7 @@ module snn_core #(
     reg spike_sent;
     assign trace_valid = is_offering && (!trace_fired || spike_sent);
     snn_neurons #(.MEMORY_FOLDER(MEMORY_FOLDER)) neurons (
-        .clk(clk), .reset(reset), .now(trace_step), .layers_done(layers_done),
+        .clk(clk), .reset(reset), .now(trace_step), .is_warm(is_warm), .layers_done(layers_done),
         .group_valid(group_valid), .group_ready(group_ready), .group_sums(group_sums),
         .ring_write(ring_write), .ring_address(ring_write_address), .ring_word(ring_write_word),
         .valid(is_offering), .ready(trace_valid && trace_ready), .layer(trace_layer), .neuron(trace_neuron),
@@ -140,6 +146,7 @@ module snn_core #(
                     filed_cell[31:CELL_BITS], has_spikes};
 
     always @(posedge clk) begin
+        if (ENDLESS && now[N-1]) is_warm <= 1'b1;
         if (is_offering && m_axis_tready) spike_sent <= 1'b1;
         if (trace_valid && trace_ready) begin
             spike_sent <= 1'b0;
@@ -170,7 +177,7 @@ module snn_core #(
 
         if (reset || (state == FINISH && trace_ready)) begin
             {now, trace_step, cleared_step, cleared_word, steps, state} <= {ZERO, ZERO, ZERO, ZERO, STEPS, CLEAR};
-            {overflows, dropped, ended, has_spikes, spike_sent} <= 36'd0;
+            {overflows, dropped, ended, has_spikes, spike_sent, is_warm} <= 37'd0;
         end
     end
 endmodule

@@ -32,7 +32,8 @@ module snn_encoder #(
 
     reg [2:0] state;
     reg [N-1:0] received, start, run, moves;
-    reg last_frame;
+    reg last_frame, first_frame;
+    wire is_too_long = !`SNN_IS_ENDLESS && start > LAST_START;
 
     // A run is {is_delta, feature, first channel, its table or the size of its moves}.
     wire is_delta;
@@ -88,12 +89,12 @@ module snn_encoder #(
             if (s_axis_tvalid) begin
                 {received, last_frame, run} <= {received + ONE, s_axis_tlast, ZERO};
                 // Frames beyond those that the model can take are left out.
-                if (received == FEATURES - ONE || s_axis_tlast) {received, state} <= {ZERO, start > LAST_START ? END_FRAME : READ_RUN};
+                if (received == FEATURES - ONE || s_axis_tlast) {received, state} <= {ZERO, is_too_long ? END_FRAME : READ_RUN};
             end
             READ_RUN: state <= READ_FEATURE;
             READ_FEATURE: state <= READ_BIN;
             READ_BIN: state <= LOAD;
-            LOAD: {entries, reference, moves, state} <= {listed, start == 0 ? code : stored_reference, ZERO, EMIT};
+            LOAD: {entries, reference, moves, state} <= {listed, first_frame ? code : stored_reference, ZERO, EMIT};
             EMIT:
             if (!fires) begin
                 {run, state} <= {run + ONE, READ_RUN};
@@ -104,12 +105,12 @@ module snn_encoder #(
             end
             END_FRAME:
             if (m_axis_tready) begin
-                state <= RECEIVE;
+                {first_frame, state} <= {last_frame, RECEIVE};
                 if (last_frame) start <= ZERO;
             end
             default: state <= RECEIVE;
         endcase
-        if (reset) {received, start, state} <= {ZERO, ZERO, RECEIVE};
+        if (reset) {received, start, first_frame, state} <= {ZERO, ZERO, 1'b1, RECEIVE};
     end
 endmodule
 `default_nettype wire

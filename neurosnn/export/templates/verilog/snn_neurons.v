@@ -8,6 +8,7 @@ module snn_neurons #(
     input  wire                       clk,
     input  wire                       reset,
     input  wire [`SNN_COUNT_BITS-1:0] now,
+    input  wire                       is_warm,
     output reg  [`SNN_COUNT_BITS-1:0] layers_done,  // in this step
 
     input  wire                                group_valid,
@@ -63,7 +64,7 @@ module snn_neurons #(
     reg [SUM-1:0] change1, slope2, sum2;
     reg [N-1:0] since2;
     wire [2*SUM+SINCE-1:0] stored;
-    wire [2*SUM+SINCE-1:0] state1 = now == 0 ? {2 * SUM + SINCE{1'b0}} : stored;
+    wire [2*SUM+SINCE-1:0] state1 = now == 0 && !is_warm ? {2 * SUM + SINCE{1'b0}} : stored;
     wire [SUM-1:0] slope1 = state1[0+:SUM] + change1;
     wire [N-1:0] since1 = {{N - SINCE{1'b0}}, state1[2*SUM+:SINCE]};
 

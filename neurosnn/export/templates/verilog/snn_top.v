@@ -5,6 +5,8 @@
 // m_result  one beat per sample (snn_readout.v)
 // resetn    synchronous and active low, as in AXI
 //
+// A model that never resets takes frame after frame, ignores tlast, and gives a result for each (snn_window.v).
+//
 // MEMORY_FOLDER is where the .mem files are, as the tool that reads them sees it. The X_INTERFACE attributes let
 // Vivado's block designs connect the clock, the reset and the streams.
 `default_nettype none
@@ -56,10 +58,12 @@ module snn_top #(
     wire beat_valid, beat_ready, beat_user, beat_last;
     wire [63:0] beat;
 `ifdef SNN_ENCODER
-    wire unused = s_axis_tuser;
+    wire unused = s_axis_tuser, takes_feature, encoder_ready;
+    assign s_axis_tready = takes_feature && encoder_ready;
     snn_encoder #(.MEMORY_FOLDER(MEMORY_FOLDER)) encoder (
         .clk(clk), .reset(reset),
-        .s_axis_tvalid(s_axis_tvalid), .s_axis_tready(s_axis_tready), .s_axis_tdata(s_axis_tdata), .s_axis_tlast(s_axis_tlast),
+        .s_axis_tvalid(s_axis_tvalid && takes_feature), .s_axis_tready(encoder_ready), .s_axis_tdata(s_axis_tdata),
+        .s_axis_tlast(s_axis_tlast && !`SNN_IS_ENDLESS),
         .m_axis_tvalid(beat_valid), .m_axis_tready(beat_ready), .m_axis_tdata(beat), .m_axis_tuser(beat_user), .m_axis_tlast(beat_last)
     );
 `else
@@ -83,6 +87,20 @@ module snn_top #(
         .weight_write(weight_write), .weight_address(weight_address), .weight_data(weight_data)
     );
 
+`ifdef SNN_WINDOW
+    wire unused_trace = &{1'b0, trace_finish, trace_fired, trace_step};
+    assign trace_ready = 1'b1;
+    snn_window #(.MEMORY_FOLDER(MEMORY_FOLDER)) readout (
+        .clk(clk), .reset(reset),
+        .takes_feature(takes_feature), .feature_taken(s_axis_tvalid && s_axis_tready), .feature(s_axis_tdata),
+        .trace_valid(trace_valid), .trace_is_output(trace_is_output), .trace_neuron(trace_neuron),
+        .trace_potential(trace_potential), .overflows(overflows), .dropped(dropped),
+        .m_axis_tvalid(m_result_tvalid), .m_axis_tready(m_result_tready), .m_axis_tdata(m_result_tdata)
+    );
+`else
+`ifdef SNN_ENCODER
+    assign takes_feature = 1'b1;
+`endif
     snn_readout #(.MEMORY_FOLDER(MEMORY_FOLDER)) readout (
         .clk(clk), .reset(reset),
         .trace_valid(trace_valid), .trace_ready(trace_ready), .trace_finish(trace_finish), .trace_is_output(trace_is_output),
@@ -90,5 +108,6 @@ module snn_top #(
         .overflows(overflows), .dropped(dropped),
         .m_axis_tvalid(m_result_tvalid), .m_axis_tready(m_result_tready), .m_axis_tdata(m_result_tdata)
     );
+`endif
 endmodule
 `default_nettype wire

@@ -1,0 +1,1 @@
+"""Streams: a logger's frames without end, under a label that changes."""
