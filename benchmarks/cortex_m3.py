@@ -113,12 +113,46 @@ def _spikes_driver(model: Model, samples: Inputs) -> str:
     """
 
 
+def _endless_driver(model: Model, samples: Inputs) -> tuple[str, int]:
+    """(its text, how many frames it has). Clips follow one another with no pause."""
+    assert model.features is not None
+    if bank := model.filter_bank:
+        values = np.concatenate(
+            [bank.whole_frames(*pair) for pair in zip(samples.clips, samples.rates_hz, strict=True)]
+        )
+        frames, push = (
+            len(values) // bank.frame_samples,
+            "snn_push_audio(&state, values + frame * SNN_FRAME_SAMPLES, SNN_FRAME_SAMPLES);",
+        )
+    else:
+        values = model.features.codes(samples).values[0]
+        frames = len(values)
+        push = """snn_push_frame(&state, values + frame * SNN_FEATURES);
+            for (int step = 0; step < SNN_STEPS_PER_FRAME; step++) snn_step(&state);"""
+    text = f"""
+        static const int16_t values[] = {{{c_list(values)}}};
+        int answer(int frame)
+        {{
+            if (!frame) snn_reset(&state);
+            {push}
+            return snn_result(&state);
+        }}
+    """
+    return text, frames
+
+
 def measure_model(model: Model, samples: Inputs) -> Measured:
-    """From int16 features or from spikes, to a class."""
-    entries = ["snn_classify_features"] if model.encoder else ["snn_reset", "snn_push", "snn_step", "snn_result"]
-    driver = (_features_driver if model.encoder else _spikes_driver)(model, samples)
+    """From int16 features, spikes or sound to a class. For a model that never resets, a sample is one frame."""
+    entries, count = ["snn_reset", "snn_push", "snn_step", "snn_result"], len(samples)
+    if model.is_endless:
+        entries[1] = "snn_push_audio" if model.filter_bank else "snn_push_frame"
+        driver, count = _endless_driver(model, samples)
+    elif model.encoder:
+        entries, driver = ["snn_classify_features"], _features_driver(model, samples)
+    else:
+        driver = _spikes_driver(model, samples)
     with tempfile.TemporaryDirectory() as name:
         neurosnn.export_model(model, "c", name, samples=samples)
         Path(name, "state.c").write_text('#include "snn.h"\nsnn_state state;\n')
         driver = f'#include "snn.h"\nextern snn_state state;\n{driver}'
-        return measure(Path(name), ["snn.c", "state.c"], [*entries, "state"], driver, len(samples))
+        return measure(Path(name), ["snn.c", "state.c"], [*entries, "state"], driver, count)

@@ -17,7 +17,7 @@ from scipy.optimize import nnls
 
 import neurosnn
 from neurosnn import Model, NeurosnnError, SpikeTimes
-from neurosnn.data import Dataset, Images, Sequences, as_samples
+from neurosnn.data import Dataset, Images, Samples, Sequences, Sounds, Stream, as_samples
 from neurosnn.export.c import cost
 from neurosnn.export.c.layout import Layout
 from neurosnn.export.traffic import Traffic
@@ -25,7 +25,21 @@ from neurosnn.export.traffic import Traffic
 ROWS = 24
 
 
+def endless_data(rng: np.random.Generator) -> Dataset:
+    classes = rng.choice([2, 3, 8])
+    if rng.random() < 0.6:
+        values = rng.normal(size=(3200, rng.choice([1, 3, 9]))).cumsum(axis=0) % 40
+        stream = Stream(values, tuple("abcdefghi"[: values.shape[1]]), np.arange(3200) == 0, np.arange(3200) / 50, True)
+        return Dataset(stream, (np.arange(3200) // 200 % classes).astype(str), window_s=rng.choice([0.4, 1.6]))
+    rate_hz, moments = rng.choice([8000, 16000]), np.linspace(0, 1, 4000)
+    tones = np.sin(rng.uniform(500, 10000, (ROWS, 3, 1)) * moments ** rng.uniform(1, 1.2, (ROWS, 3, 1))).sum(axis=1)
+    clips = (4000 * tones * np.sin(np.pi * moments)).astype(np.int16)
+    return Dataset(Sounds(tuple(clips), (int(rate_hz),) * ROWS), (np.arange(ROWS) % classes).astype(str))
+
+
 def random_data(rng: np.random.Generator) -> Dataset:
+    if rng.random() < 0.2:
+        return endless_data(rng)
     labels, kind = (
         (np.arange(ROWS) % rng.choice([2, 3, 8])).astype(str),
         rng.choice(["table", "table", "series", "images", "spikes"]),
@@ -76,13 +90,19 @@ def random_model(seed: int) -> tuple[Model, Dataset]:
             continue
 
 
+def some_samples(data: Dataset) -> Samples:
+    return data.samples if isinstance(data.samples, Stream) else data.take(np.arange(6)).samples
+
+
 def observe(seed: int) -> dict[str, Any]:
     logging.disable()
     model, data = random_model(seed)
-    samples, layout = data.take(np.arange(6)).samples, Layout(model)
+    samples, layout = some_samples(data), Layout(model)
     measured = measure_model(model, samples)
+    traffic = Traffic.of(model, samples)
+    pieces = {name: count / traffic.inferences for name, count in cost.instruction_pieces(layout, traffic).items()}
     return {
-        "instructions": (cost.instruction_pieces(layout, Traffic.of(model, samples)), measured.instructions, 0),
+        "instructions": (pieces, measured.instructions, 0),
         "code_bytes": (cost.code_pieces(layout), measured.flash_bytes, cost.data_bytes(layout)),
         "ram_error": layout.state_bytes / measured.ram_bytes - 1,
     }

@@ -26,7 +26,7 @@ _BANDWIDTH = 1.5
 _HIGH_SHARE_THAT_MATTERS = 0.005
 _CLIPS_TO_FIT_ON = 400
 # The gain control amplifies no further than this below the quietest clips, so that silence stays silent.
-_RESERVE_STEPS = 2 * STEPS_PER_OCTAVE
+_RESERVE_STEPS = 3 * STEPS_PER_OCTAVE
 # The sum of the magnitudes of a section's response to one sample. Below this, every sum fits 32 bits.
 _LARGEST_GAIN = 1.9
 
@@ -79,10 +79,6 @@ class FilterBank(Record):
     @property
     def feature_per_step(self) -> int:
         return (HIGH - LOW) // self.depth
-
-    def white_noise(self) -> NDArray[np.float64]:
-        """By band: its energy for white noise, up to a factor. It goes with the root of the bandwidth."""
-        return np.sqrt(self.coefficients[:, 0])
 
     def whole_frames(self, pcm: NDArray[np.int16], rate_hz: int) -> NDArray[np.int16]:
         """A clip at this rate, with zeros to fill its last frame."""

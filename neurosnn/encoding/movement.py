@@ -3,6 +3,7 @@
 A network gives some class to any input. These measures tell a sensor that is still, stuck or only noisy.
 """
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -17,7 +18,12 @@ ROUGHNESS_UNIT = 32
 """A limit on roughness is in these parts of the movement of all features."""
 ROUGHEST = 2 * ROUGHNESS_UNIT + 1
 """More than any signal has. White noise has √3 units, and a smooth signal far less."""
-LARGEST_SHIFT = 10
+_LARGEST_SHIFT = 10
+_OUTLYING_SHARE = 0.002
+_FACTORS = (2, 3, 4, 6, 8, 12, 16, 32, 64)
+_ROUGHNESS_MARGINS = (1, 2, 4, 8, 16, 32)
+_MOST_REJECTED = 0.005
+Mask = NDArray[np.bool_]
 
 
 class MovementMeter:
@@ -42,7 +48,7 @@ class MovementMeter:
 
 
 class MovementLimits(Record):
-    shift: int = Field(ge=1, le=LARGEST_SHIFT)
+    shift: int = Field(ge=1, le=_LARGEST_SHIFT)
     """The sums lose one part in 2^shift in each frame."""
     lowest: IntMatrix
     """By (class, feature)."""
@@ -77,3 +83,46 @@ class MovementLimits(Record):
 
 def most_movement(shift: int) -> int:
     return 0xFFFF << shift
+
+
+def _least_margin(margins: Sequence[int], rejected: NDArray[np.float64]) -> int:
+    return margins[int(np.argmax(rejected <= max(_MOST_REJECTED, rejected.min())))]
+
+
+def fit_movement_limits(
+    codes: NDArray[np.int16],
+    ends: NDArray[np.intp],
+    labels: NDArray[np.intp],
+    window_frames: int,
+    folds: Sequence[tuple[Mask, Mask]],
+) -> MovementLimits:
+    """Each class's range over the windows that end there, widened until next to no validation window lies outside.
+
+    `codes` is by (frame, feature). A fold says which windows are (for fitting, for validation).
+    """
+    shift = int(np.clip(round(np.log2(window_frames / 4)), 1, _LARGEST_SHIFT))
+    movement, roughness = (found[0, ends] for found in MovementMeter(shift).measure(codes[None]))
+    ratios = ROUGHNESS_UNIT * roughness / np.maximum(movement.sum(axis=1), 1)
+
+    def ranges(chosen: Mask) -> list[NDArray[np.float64]]:
+        """By class: [low, high, rough]. A class that the chosen windows lack has the range of all of its own."""
+        members = [labels == label for label in range(labels.max() + 1)]
+        members = [own & chosen if (own & chosen).any() else own for own in members]
+        shares = _OUTLYING_SHARE, 1 - _OUTLYING_SHARE
+        low, high = np.stack([np.quantile(movement[own], shares, axis=0) for own in members], axis=1)
+        return [low, np.ceil(high) + (1 << shift), np.ceil([np.quantile(ratios[own], shares[1]) for own in members])]
+
+    out_of_range, too_rough = np.zeros(len(_FACTORS)), np.zeros(len(_ROUGHNESS_MARGINS))
+    for fitting, held in folds:
+        low, high, rough = (by_class[labels[held]] for by_class in ranges(fitting))
+        moved = movement[held]
+        out_of_range += [((moved < low // by) | (moved > high * by)).any(axis=1).sum() for by in _FACTORS]
+        too_rough += [(ratios[held] > rough + margin).sum() for margin in _ROUGHNESS_MARGINS]
+    low, high, rough = ranges(np.ones(len(ends), bool))
+    factor = _least_margin(_FACTORS, out_of_range / len(ends))
+    return MovementLimits(
+        shift=shift,
+        lowest=low // factor,
+        highest=np.minimum(high * factor, most_movement(shift)),
+        roughest=np.minimum(rough + _least_margin(_ROUGHNESS_MARGINS, too_rough / len(ends)), ROUGHEST),
+    )

@@ -111,7 +111,7 @@ class EndlessReadout(_PotentialReadout):
     @property
     def hold_frames(self) -> int:
         """For how long an answer must hold to start or end an event."""
-        return max(2, self.window_frames // 3)
+        return max(2, round(0.45 * self.window_frames))
 
     def least_score(self, unit: float) -> float:
         """That is an answer, where a potential of 1 has the real value `unit`."""

@@ -80,8 +80,9 @@ def device_lines(summary: Mapping[str, Any]) -> list[str]:
 
 
 def _cost_text(cost: Mapping[str, Any], per: str) -> str:
+    decimals = int(cost["spikes"] < 10)
     text = (
-        f"per {per}: {cost['spikes']:,.0f} spikes, {cost['synaptic_events']:,.0f} synaptic events, "
+        f"per {per}: {cost['spikes']:,.{decimals}f} spikes, {cost['synaptic_events']:,.0f} synaptic events, "
         f"{cost['neuron_updates']:,} neuron updates, {cost['latency_steps']} steps; "
         f"{cost['weight_bytes']:,} bytes of weights"
     )

@@ -33,12 +33,14 @@ def _with_knots(data: DataSummary, frame_ms: float, dt_ms: float) -> dict[str, A
         "kernel": "triangle",
         "tau_ms": rise_ms,
         "tau_refractory_ms": 2 * rise_ms,
+        # A shallow recovery lets a neuron fire in bursts, so that its count in a window has finer steps.
+        "refractory_gain": 1.0 if is_audio else 0.5,
         "terminals_ms": _terminals(data, 4 if is_audio else 3, 0.4 * window, frame_ms, dt_ms),
     }
     return {
         "encoder": {"kind": "level", "fields": 6} if is_audio else {"kind": "delta-level", "fields": 10},
         "layers": [hidden, {"kernel": "box", "tau_ms": window * frame_ms, "spiking": False}],
-        "training": {} if is_audio else {"dropout": 0.25},
+        "training": {} if is_audio else {"dropout": 0.15},
     }
 
 
@@ -70,7 +72,7 @@ def endless_spec(data: DataSummary, given: Spec) -> Spec:
         dt_ms=dt_ms,
         duration_ms=run_frames * frame_ms,
         neuron={"absolute_refractory_ms": 0},
-        encoder=keys["encoder"] | {"frame_ms": frame_ms, "deltas_per_range": 32},
+        encoder=keys["encoder"] | {"frame_ms": frame_ms, "deltas_per_range": 56 if has_knots else 32},
         layers=keys["layers"],
         training={"noise": 0.2, "dropout": 0.05, "weight_decay": 5e-4} | keys["training"],
     )

@@ -8,6 +8,7 @@ import numpy as np
 from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spec import LayerSpec, Spec
+from neurosnn.encoding.readouts import SpottingReadout
 from neurosnn.learners.augmentation import disturbed
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import classifier_spec
@@ -16,14 +17,15 @@ from neurosnn.learners.endless_defaults import endless_spec
 from neurosnn.learners.knot_defaults import knot_spec, other_sizes, uses_knots
 from neurosnn.learners.losses import Loss
 from neurosnn.learners.pairing import PublishedPairing
+from neurosnn.learners.tasks import Classification
 from neurosnn.model.initialize import calibrated, uniform
 
 _BATCH = 24
 _UPDATES = 3000
-# Where each epoch draws new pieces, longer training does not learn them by heart.
-_UPDATES_ON_NEW_DRAWS = 12_000
 # Neuron updates and synaptic events in a whole fit: a few seconds.
 _WORK = 3e10
+# Sounds come in ever new backgrounds, so they go on gaining from longer training.
+_SPOTTING_UPDATES, _SPOTTING_WORK = 18_000, 6e10
 
 
 def rate_trains_ms(rates_hz: Sequence[float]) -> list[list[float]]:
@@ -56,9 +58,10 @@ class LongTermMemory(GradientLearner):
         network = job.network
         arrivals = job.inputs.total * network.layers[0].shape.terminals
         work = arrivals * network.sizes[1] + 3 * len(job.inputs) * network.steps * sum(network.sizes[1:])
-        updates = _UPDATES_ON_NEW_DRAWS if job.task.is_endless and not job.task.needs_potentials else _UPDATES
+        spots = isinstance(job.task, Classification) and isinstance(job.task.readout, SpottingReadout)
+        updates, most_work = (_SPOTTING_UPDATES, _SPOTTING_WORK) if spots else (_UPDATES, _WORK)
         wanted = max(updates * _BATCH / len(job.inputs), 40)
-        return job.task.choose(classes=int(np.clip(min(wanted, _WORK / work), 8, 400)), spike_trains=300)
+        return job.task.choose(classes=int(np.clip(min(wanted, most_work / work), 8, 400)), spike_trains=300)
 
     @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:

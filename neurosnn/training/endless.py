@@ -20,7 +20,8 @@ from neurosnn.training.sounds import SoundDraws, sound_window_frames
 from neurosnn.training.streams import TrainingStream, WindowDraws
 
 _CLIPS_PER_VALIDATION_CLIP = 20
-_MOST_CLIPS_REJECTED = 0.02
+_MOST_CLIPS_REJECTED = 0.01
+_LEAST_LOGIT_RANGE = SPOTTING_LOGIT - 2.5, SPOTTING_LOGIT - 1.5
 
 
 def require_suitable(data: Dataset, learner: type[Learner], given: Spec) -> None:
@@ -93,5 +94,5 @@ def with_least_logit(model: Model, validation: Dataset) -> Model:
     """Training aims at one threshold. New sounds score lower than those, so it sinks until it admits nearly all."""
     with quiet():
         logits = class_scores(model, validation.samples)[1].max(axis=1)
-    least = np.clip(np.quantile(logits, _MOST_CLIPS_REJECTED), SPOTTING_LOGIT / 2, SPOTTING_LOGIT)
+    least = np.clip(np.quantile(logits, _MOST_CLIPS_REJECTED), *_LEAST_LOGIT_RANGE)
     return model.replace(readout=model.require_readout().replace(least_logit=float(least)))

@@ -4,22 +4,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn.data import Sounds
+from neurosnn.data.sounds import as_pcm
 from neurosnn.encoding.features import Codes
-from neurosnn.encoding.filter_bank import FRAMES_PER_SECOND, STEPS_PER_OCTAVE, FilterBank, loudness_of
+from neurosnn.encoding.filter_bank import FRAMES_PER_SECOND, STEPS_PER_OCTAVE, FilterBank, Hearing, loudness_of
 from neurosnn.errors import NeurosnnError
 from neurosnn.support import limits
 
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 10, 60
 _CLIPS_TO_CHOOSE_ON = 400
+# Others may speak more slowly than those in training.
+_ROOM = 1.2
 # A frame belongs to the sound if it is within 18 dB of the loudest.
 _SOUNDING_STEPS = 3 * STEPS_PER_OCTAVE
-_BACKGROUND_SHARE = 0.1
+_BACKGROUND_SHARE = 0.25
+_NOISE_FRAMES, _WHITE_SHARE, _NOISE_COLOUR = 4000, 0.6, 0.35
 _FEWEST_PIECES = 400
 # Standard deviations, in units of the setting `noise`: of the speed's logarithm, the shift in bands, and the
 # change of a band's loudness in octaves.
 _SPEED, _SHIFT, _COLOUR = 0.75, 1.5, 2.0
 # In octaves below a sound's peak.
-_NOISE_DEPTHS = 4.0, 11.0
+_NOISE_DEPTHS = 3.0, 10.0
 _VOLUME_OCTAVES = -2.0, 1.0
 
 
@@ -39,7 +43,7 @@ def sound_window_frames(bank: FilterBank, sounds: Sounds, window_s: float | None
         return frames
     some = sounds[np.arange(0, len(sounds), 1 + len(sounds) // _CLIPS_TO_CHOOSE_ON)]
     lengths = np.diff([_sounding(bank, clip) for clip in bank.energies(some)])
-    return int(np.clip(np.quantile(lengths, 0.9), _SHORTEST_WINDOW, _LONGEST_WINDOW))
+    return int(np.clip(_ROOM * np.quantile(lengths, 0.9), _SHORTEST_WINDOW, _LONGEST_WINDOW))
 
 
 class SoundDraws:
@@ -60,6 +64,8 @@ class SoundDraws:
         self._lift = np.exp2(bank.offsets / STEPS_PER_OCTAVE, dtype=np.float32)
         # One frame of silence stands for all that lies outside a clip.
         self._energies = np.concatenate([*clips, np.zeros((1, bank.bands))], dtype=np.float32) * self._lift
+        hiss = as_pcm(np.random.default_rng(0).normal(0, 1000, _NOISE_FRAMES * bank.frame_samples))
+        self._noise = Hearing(bank).energies(hiss).astype(np.float32) * self._lift
         self._lengths = np.array([len(clip) for clip in clips])[self._clip, None]
         self._starts = np.cumsum([0, *map(len, clips)])[self._clip, None]
         self._spans = np.array([_sounding(bank, clip) for clip in clips])[self._clip]
@@ -87,18 +93,19 @@ class SoundDraws:
         moves = np.maximum(1 - np.abs(bands[:, None] - sources), 0)
         return (moves * self._colours(rng, _COLOUR * noise)).astype(np.float32)
 
+    def _backgrounds(self, rng: np.random.Generator) -> NDArray[np.float32]:
+        """Noise whose loudest band is about 1: white, or with the spectrum of the usual sound, and then coloured."""
+        count, means = len(self.labels), self._noise.mean(axis=0)
+        frames = (rng.integers(len(self._noise), size=(count, 1)) + np.arange(self._frames)) % len(self._noise)
+        scales = np.where(rng.random((count, 1, 1)) < _WHITE_SHARE, means.max(), means)
+        return self._noise[frames] * self._colours(rng, _NOISE_COLOUR) / scales
+
     def draw(self, rng: np.random.Generator, noise: float) -> Codes:
         bank, count = self._bank, len(self.labels)
         energies = self._placed(rng, noise) @ self._other_voices(rng, noise)
         # A background on its own may be as loud as a sound.
         depths = rng.uniform(np.where(self._is_sound, _NOISE_DEPTHS[0], 0), _NOISE_DEPTHS[1])[:, None, None]
-        # Half of the backgrounds start from white noise, and the others from the spectrum of the usual sound.
-        white = bank.white_noise() * self._lift
-        spectra = np.where(rng.random((count, 1, 1)) < 0.5, white / white.max(), 1) * self._colours(rng, 0.5)
-        flutter = 1 + (rng.random(energies.shape, np.float32) - 0.5) * np.linspace(
-            1.1, 0.5, bank.bands, dtype=np.float32
-        )
-        energies = np.hypot(energies, flutter * (self._peaks * np.exp2(-depths) * spectra).astype(np.float32))
+        energies = np.hypot(energies, (self._peaks * np.exp2(-depths)).astype(np.float32) * self._backgrounds(rng))
         volumes = np.exp2(rng.uniform(*_VOLUME_OCTAVES, (count, 1, 1)))
         # An earlier sound may have left the gain control at any level up to a little above this one's.
         levels = loudness_of(self._peaks * volumes).ravel() + rng.integers(-2 * bank.depth, bank.depth // 3, count)

@@ -12,14 +12,7 @@ from neurosnn.data.streams.windows import frames_since, label_starts, window_end
 from neurosnn.data.text import listed
 from neurosnn.encoding.columns import HIGH, LOW
 from neurosnn.encoding.features import Codes, Features
-from neurosnn.encoding.movement import (
-    LARGEST_SHIFT,
-    ROUGHEST,
-    ROUGHNESS_UNIT,
-    MovementLimits,
-    MovementMeter,
-    most_movement,
-)
+from neurosnn.encoding.movement import MovementLimits, fit_movement_limits
 from neurosnn.errors import NeurosnnError, notices
 from neurosnn.model.inputs import class_numbers
 from neurosnn.support import limits
@@ -27,16 +20,13 @@ from neurosnn.support import limits
 _WINDOW_CHOICES = (4, 8, 16, 32, 48, 64, 96, 120, 192, 250)
 _FOLDS = 4
 _WINDOWS_TO_CHOOSE_ON = 4000
-# A shorter window answers sooner and costs less, so it may be this much less accurate.
-_ACCURACY_FOR_A_SHORTER_WINDOW = 0.01
+# A longer window gives steadier answers, so its lateness may cost this much accuracy.
+_ACCURACY_FOR_A_LONGER_WINDOW = 0.01
 _WINDOWS_TO_FIT_LIMITS_ON = 50_000
-_OUTLYING_SHARE = 0.002
-_MARGINS = (2, 3, 4, 6, 8, 12, 16, 32, 64)
-_MOST_REJECTED = 0.005
 _MOST_WINDOWS_PER_EPOCH, _FEWEST_WINDOWS_PER_CLASS = 1500, 24
 _MOST_FRAMES_PER_EPOCH = 400_000
 # Standard deviations, in units of the setting `noise`.
-_SPEED, _GAIN, _TILT, _OFFSET = 0.75, 0.75, 1.5, 2.5
+_SPEED, _GAIN, _TILT, _OFFSET = 0.75, 0.75, 0.5, 0.4
 
 
 def _thinned(frames: NDArray[np.intp], most: int) -> NDArray[np.intp]:
@@ -95,14 +85,13 @@ class TrainingStream:
 
     def _chosen_window(self) -> int:
         ages = frames_since(label_starts(self.data))
-        # Half of each class's frames lie this far into their run, so each class keeps most of its windows.
-        longest = min(
-            np.median(ages[self.labels == label]) for label in np.unique(self.labels) if label < len(self.classes)
-        )
-        choices = [window for window in _WINDOW_CHOICES if window <= longest / 2] or [2]
+        by_class = [ages[self.labels == label] for label in np.unique(self.labels) if label < len(self.classes)]
+        # Each class must keep most of its windows, also in a stretch that is held out.
+        longest = min(min(np.median(own) / 2, len(own) / 8) for own in by_class)
+        choices = [window for window in _WINDOW_CHOICES if window <= longest] or [2]
         folds = self._folds()
         accuracies = np.array([self._plain_accuracy(window, folds) for window in choices])
-        return choices[int(np.argmax(accuracies >= accuracies.max() - _ACCURACY_FOR_A_SHORTER_WINDOW))]
+        return choices[np.flatnonzero(accuracies >= accuracies.max() - _ACCURACY_FOR_A_LONGER_WINDOW)[-1]]
 
     def window_frames(self) -> int:
         return self._chosen_window() if self.data.window_s is None else self._given_window(self.data.window_s)
@@ -120,35 +109,10 @@ class TrainingStream:
         return by_class
 
     def movement_limits(self, window: int) -> MovementLimits:
-        """Each class's range, widened by the least margin that rejects next to no validation windows."""
-        shift = int(np.clip(round(np.log2(window / 4)), 1, LARGEST_SHIFT))
         most = _WINDOWS_TO_FIT_LIMITS_ON // len(self.classes)
         ends = np.concatenate([_thinned(own, most) for own in self.ends_by_class(window)])
-        movement, roughness = (found[0, ends] for found in MovementMeter(shift).measure(self.codes[None]))
-        labels, ratios = self.labels[ends], roughness / np.maximum(movement.sum(axis=1), 1)
-
-        def fitted(chosen: NDArray[np.bool_]) -> list[MovementLimits]:
-            """For each margin. A class that the chosen windows lack has the range of all of its own."""
-            members = [labels == label for label in range(len(self.classes))]
-            members = [own & chosen if (own & chosen).any() else own for own in members]
-            shares = _OUTLYING_SHARE, 1 - _OUTLYING_SHARE
-            low, high = np.stack([np.quantile(movement[own], shares, axis=0) for own in members], axis=1)
-            rough = np.array([np.quantile(ratios[own], shares[1]) for own in members])
-            return [
-                MovementLimits(
-                    shift=shift,
-                    lowest=low // margin,
-                    highest=np.minimum(np.ceil(high + (1 << shift)) * margin, most_movement(shift)),
-                    roughest=np.minimum(np.ceil(ROUGHNESS_UNIT * rough * margin**0.1), ROUGHEST),
-                )
-                for margin in _MARGINS
-            ]
-
-        rejected = np.zeros(len(_MARGINS))
-        for fitting, held in self._folds():
-            windows = labels[held[ends]], movement[held[ends]], roughness[held[ends]]
-            rejected += [np.count_nonzero(~one.admit(*windows)) / len(ends) for one in fitted(fitting[ends])]
-        return fitted(np.ones(len(ends), bool))[int(np.argmax(rejected <= max(_MOST_REJECTED, rejected.min())))]
+        folds = [(fitting[ends], held[ends]) for fitting, held in self._folds()]
+        return fit_movement_limits(self.codes, ends, self.labels[ends], window, folds)
 
 
 class WindowDraws:
