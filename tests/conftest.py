@@ -4,13 +4,15 @@ import re
 # scikit-learn skips its array API check without this, and SciPy reads it once, on import.
 os.environ["SCIPY_ARRAY_API"] = "1"
 
+import generated
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
-from inputs import write_table
+from inputs import logged_stream, whistles, write_table
 from tools import NEUROSNN, shell
 
+import neurosnn
 from neurosnn import kernels
 from neurosnn.cli.main import main
 
@@ -73,3 +75,13 @@ def built(tmp_path_factory):
     write_table(folder / "data.csv")
     shell(NEUROSNN, "build", "data.csv", "--out", "out", "--epochs", 60, cwd=folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def stream_model():
+    return neurosnn.train(logged_stream(generated.logger(0), window=1), epochs=30, threads=1)
+
+
+@pytest.fixture(scope="session")
+def audio_model():
+    return neurosnn.train(whistles(0, 60), epochs=40, threads=1)

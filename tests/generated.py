@@ -73,3 +73,34 @@ def sweeps(seed, count=40, start_ms=0.0):
     return pd.DataFrame(
         {"sample": sample, "neuron": neuron, "time_ms": time_ms.round(3), "class": np.where(sample % 2, "up", "down")}
     )
+
+
+MOTIONS = {"sway": (0.7, [1.0, 0.3, 0.2]), "walk": (2.0, [0.4, 1.0, 0.3]), "shake": (5.0, [0.3, 0.3, 1.0])}
+
+
+def logger(seed, people=4, rows=300, period_ms=20):
+    """Each person does each motion twice, for `rows` rows. The label is the motion."""
+    rng, parts = np.random.default_rng(seed), []
+    for person in range(people):
+        for name in rng.permutation([*MOTIONS] * 2):
+            hertz, sizes = MOTIONS[name]
+            phases = 2 * np.pi * hertz * rng.uniform(0.9, 1.1) * np.arange(rows)[:, None] * period_ms / 1000
+            values = np.sin(phases + rng.uniform(0, 6, 3)) * sizes + 0.01 * rng.normal(size=(rows, 3))
+            parts.append(pd.DataFrame(values.round(4), columns=["ax", "ay", "az"]).assign(subject=person, label=name))
+    frame = pd.concat(parts, ignore_index=True)
+    frame.insert(0, "time_ms", period_ms * np.arange(len(frame)) + rng.integers(-2, 3, len(frame)))
+    return frame
+
+
+GLIDES_HZ = {"down": (2400, 500), "flat": (1200, 1200), "up": (500, 2400)}
+
+
+def whistle(rng, name, rate_hz=8000):
+    """From −1 to 1, with the glide of that name."""
+    share = np.linspace(0, 1, int(rng.uniform(0.25, 0.35) * rate_hz))
+    start, end = np.multiply(GLIDES_HZ[name], rng.uniform(0.9, 1.1))
+    return (
+        rng.uniform(0.05, 0.5)
+        * np.sin(np.pi * share)
+        * np.sin(2 * np.pi * np.cumsum(start + (end - start) * share) / rate_hz)
+    )

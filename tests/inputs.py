@@ -1,11 +1,13 @@
 """Files and data that tests in several folders start from."""
 
+import tempfile
 from pathlib import Path
 
+import generated
 import numpy as np
 
 import neurosnn
-from neurosnn.data import Schema
+from neurosnn.data import Dataset, Schema, Sounds
 from neurosnn.data.splits import hold_out
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -30,3 +32,15 @@ def table_schema(features, label=None, unused=()):
     """What a model that was trained on these columns would read new files by."""
     roles = dict.fromkeys(features, "feature") | dict.fromkeys(unused, "unused") | ({label: "label"} if label else {})
     return Schema(kind="table", columns=[{"name": name, "role": role} for name, role in roles.items()])
+
+
+def logged_stream(frame, **hints):
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(path := Path(folder, "log.csv"), index=False)
+        return neurosnn.read_data(path, **hints)
+
+
+def whistles(seed, count):
+    rng, labels = np.random.default_rng(seed), np.resize(list(generated.GLIDES_HZ), count)
+    clips = tuple((32767 * generated.whistle(rng, name)).astype(np.int16) for name in labels)
+    return Dataset(Sounds(clips, (8000,) * count), labels)

@@ -40,7 +40,7 @@ def _with_knots(data: DataSummary, frame_ms: float, dt_ms: float) -> dict[str, A
     return {
         "encoder": {"kind": "level", "fields": 6} if is_audio else {"kind": "delta-level", "fields": 10},
         "layers": [hidden, {"kernel": "box", "tau_ms": window * frame_ms, "spiking": False}],
-        "training": {} if is_audio else {"dropout": 0.15},
+        "training": {} if is_audio else {"dropout": 0.1, "weight_decay": 0.002},
     }
 
 

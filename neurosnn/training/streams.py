@@ -26,7 +26,7 @@ _WINDOWS_TO_FIT_LIMITS_ON = 50_000
 _MOST_WINDOWS_PER_EPOCH, _FEWEST_WINDOWS_PER_CLASS = 1500, 24
 _MOST_FRAMES_PER_EPOCH = 400_000
 # Standard deviations, in units of the setting `noise`.
-_SPEED, _GAIN, _TILT, _OFFSET = 0.75, 0.75, 0.5, 0.4
+_SPEED, _GAIN, _TILT, _OFFSET = 0.45, 0.45, 0.5, 0.4
 
 
 def _thinned(frames: NDArray[np.intp], most: int) -> NDArray[np.intp]:

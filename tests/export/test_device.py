@@ -7,7 +7,7 @@ import generated
 import numpy as np
 import pytest
 from cortex_m3 import measure_model
-from prices import random_model
+from prices import random_model, some_samples
 from tools import make, require
 
 import neurosnn
@@ -33,7 +33,7 @@ def six_channels():
 @pytest.mark.parametrize("seed", range(1000, 1012))
 def test_figures_of_models_that_the_prices_were_not_fitted_on(cross_tools, seed):
     model, data = random_model(seed)
-    samples = data.take(np.arange(6)).samples
+    samples = some_samples(data)
     figures, measured = processor_figures(model, samples), measure_model(model, samples)
     assert figures["ram_bytes"] == measured.ram_bytes
     assert figures["flash_bytes"] == pytest.approx(measured.flash_bytes, rel=0.2)

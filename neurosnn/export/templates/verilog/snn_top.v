@@ -58,7 +58,8 @@ module snn_top #(
     wire beat_valid, beat_ready, beat_user, beat_last;
     wire [63:0] beat;
 `ifdef SNN_ENCODER
-    wire unused = s_axis_tuser, takes_feature, encoder_ready;
+    wire unused = s_axis_tuser;
+    wire takes_feature, encoder_ready;
     assign s_axis_tready = takes_feature && encoder_ready;
     snn_encoder #(.MEMORY_FOLDER(MEMORY_FOLDER)) encoder (
         .clk(clk), .reset(reset),

@@ -52,10 +52,12 @@ module snn_window #(
     wire [M-1:0] moved = movement - (movement >> SHIFT) - {{M - 1{1'b0}}, |movement[SHIFT-1:0]} + {{SHIFT{1'b0}}, change_size[15:0]};
     wire [R-1:0] leaked_roughness = roughness - (roughness >> SHIFT) - {NOTHING[R-1:1], |roughness[SHIFT-1:0]};
 
-    wire [M-1:0] lowest, highest;
+    wire is_out_of_range;
     wire [6:0] roughest;
     generate
         if (`SNN_HAS_LIMITS) begin : limited
+            wire [M-1:0] lowest, highest;
+            assign is_out_of_range = movement < lowest || movement > highest;
             snn_memory #(.WIDTH(M + 32), .DEPTH(`SNN_MOVEMENT_WORDS), .ADDRESS_BITS(N)) movements (
                 .clk(clk), .write(feature_taken), .write_address(index), .write_data({moved, feature, last}),
                 .read(1'b1), .address(index), .data({stored_movement, stored_last, stored_before})
@@ -67,7 +69,7 @@ module snn_window #(
                 .clk(clk), .read(1'b1), .address(winner), .data(roughest)
             );
         end else begin : unlimited
-            assign {stored_movement, stored_last, stored_before, lowest, highest, roughest} = 0;
+            assign {stored_movement, stored_last, stored_before, is_out_of_range, roughest} = 0;
         end
     endgenerate
 
@@ -101,7 +103,7 @@ module snn_window #(
             end
             READ_LIMITS: state <= COMPARE;
             COMPARE: begin
-                if (movement < lowest || movement > highest) is_unusual <= 1'b1;
+                if (is_out_of_range) is_unusual <= 1'b1;
                 total <= total + {NOTHING[R-1:M], movement};
                 {index, state} <= {last_feature ? ZERO : index + ONE, last_feature ? MULTIPLY : READ_LIMITS};
             end
