@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurosnn.data.dataset import Dataset
+from neurosnn.data.dataset import Dataset, Stream
 from neurosnn.data.dependence import Dependence, dependence, fingerprints, with_gaps_filled
 from neurosnn.data.roles.likeness import Codes, pure_share, runs_of
 from neurosnn.data.text import category_key, listed
@@ -81,11 +81,15 @@ def _stretch(runs: Codes, folds: int, fold: int) -> Mask:
     return (end(fold + 1) <= np.arange(count)) & (np.arange(count) < end(fold))
 
 
-def _stretches(labels: Codes, folds: int, fold: int) -> tuple[Mask, Mask, bool]:
-    """For samples in time order: (held out, in the gap beside those, whether one stretch had every class)."""
+def _stretches(labels: Codes, folds: int, fold: int, least_share: float) -> tuple[Mask, Mask, bool]:
+    """For samples in time order: (held out, in the gap beside those, whether one stretch had every class).
+
+    One stretch must hold at least `least_share` of each class's samples.
+    """
     runs, classes = runs_of(labels), np.unique(labels)
     held = _stretch(runs, folds, fold)
     is_whole = all(np.isin(classes, labels[side]).all() for side in (held, ~held))
+    is_whole = is_whole and all(held[labels == label].mean() >= least_share for label in classes)
     if not is_whole:
         for label in classes:
             rows = np.flatnonzero(labels == label)
@@ -146,7 +150,11 @@ class Splitter:
             count, total = len(np.unique(found.units[held])), found.units.max() + 1
             return ~held, held, f"held out at random: {count:,} of {total:,} {found.unit_name}"
         held, in_gap = np.zeros((2, len(self.data)), bool)
-        held[found.order], in_gap[found.order], is_whole = _stretches(self.labels[found.order], folds, fold)
+        # A few frames of a class make no window, and a stream would then be measured without that class.
+        least_share = 1 / (3 * folds) if isinstance(self.data.samples, Stream) else 0
+        held[found.order], in_gap[found.order], is_whole = _stretches(
+            self.labels[found.order], folds, fold, least_share
+        )
         stretch = "the last stretch" if is_whole else "the last stretch of each class"
         return ~held & ~in_gap, held, f"held out in time order: {stretch}, after a gap of {in_gap.sum():,} rows"
 

@@ -16,12 +16,16 @@ from neurosnn.support.records import IntMatrix, Ints, Record
 
 ROUGHNESS_UNIT = 32
 """A limit on roughness is in these parts of the movement of all features."""
-ROUGHEST = 2 * ROUGHNESS_UNIT + 1
-"""More than any signal has. White noise has √3 units, and a smooth signal far less."""
+ROUGHEST = 4 * ROUGHNESS_UNIT - 1
+"""Nearly twice what a signal can keep up. White noise has √3 units, and a smooth signal far less."""
 _LARGEST_SHIFT = 10
+# Sums over fewer frames than this leaves would be mostly chance.
+_LEAST_SHIFT = 4
+# A channel that may move less than this in a frame cannot be told from a stuck one.
+_STILL_CODES = 4
 _OUTLYING_SHARE = 0.002
 _FACTORS = (2, 3, 4, 6, 8, 12, 16, 32, 64)
-_ROUGHNESS_MARGINS = (1, 2, 4, 8, 16, 32)
+_ROUGHNESS_MARGINS = (1, 2, 4, 8, 16, 32, 64)
 _MOST_REJECTED = 0.002
 Mask = NDArray[np.bool_]
 
@@ -100,7 +104,7 @@ def fit_movement_limits(
 
     `codes` is by (frame, feature). A fold says which windows are (for fitting, for validation).
     """
-    shift = int(np.clip(round(np.log2(window_frames / 4)), 1, _LARGEST_SHIFT))
+    shift = int(np.clip(round(np.log2(window_frames / 4)), _LEAST_SHIFT, _LARGEST_SHIFT))
     movement, roughness = (found[0, ends] for found in MovementMeter(shift).measure(codes[None]))
     ratios = ROUGHNESS_UNIT * roughness / np.maximum(movement.sum(axis=1), 1)
 
@@ -122,7 +126,7 @@ def fit_movement_limits(
     factor = _least_margin(_FACTORS, out_of_range / len(ends))
     return MovementLimits(
         shift=shift,
-        lowest=low // factor,
+        lowest=np.where(low // factor < _STILL_CODES << shift, 0, low // factor),
         highest=np.minimum(high * factor, most_movement(shift)),
         roughest=np.minimum(rough + _least_margin(_ROUGHNESS_MARGINS, too_rough / len(ends)), ROUGHEST),
     )

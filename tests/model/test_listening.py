@@ -2,6 +2,7 @@
 
 import generated
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from inputs import logged_stream, whistles
@@ -64,6 +65,14 @@ def test_a_class_that_is_still_is_answered():
     answers = Listener(model).push(np.random.default_rng(1).normal(0, 0.01, (500, 3)))
     assert np.mean(np.array(answers[100:]) == "rest") > 0.95
     assert share_unanswered(model, np.random.default_rng(1).normal(0, 1, (500, 3))) > 0.95
+
+
+def test_a_slow_coarse_sensor_that_seldom_moves_is_answered():
+    rng, is_on = np.random.default_rng(0), np.arange(6000) // 150 % 2
+    values = 20 * is_on[:, None] + (rng.random((6000, 2)) < 0.1).cumsum(axis=0) % 2
+    frame = pd.DataFrame(values, columns=["light", "heat"]).assign(time_s=60 * np.arange(6000), label=is_on)
+    model = neurosnn.train(logged_stream(frame[:3000], window=480), epochs=15)
+    assert share_unanswered(model, values[3000:]) < 0.05
 
 
 def test_rejecting_can_be_turned_off():

@@ -9,6 +9,7 @@ from inputs import logged_stream
 import neurosnn
 from neurosnn import NeurosnnError
 from neurosnn.data import Stream
+from neurosnn.data.splits import hold_out
 from neurosnn.data.streams.timing import at_period, frame_period
 from neurosnn.data.streams.windows import window_ends, window_statistics
 
@@ -95,3 +96,9 @@ def test_window_statistics():
 def test_refusals(frame, hints, message):
     with pytest.raises(NeurosnnError, match=message):
         neurosnn.train(logged_stream(frame, **hints), epochs=1)
+
+
+def test_the_held_out_stretch_has_windows_of_every_class():
+    labels = np.repeat(["a", "b", "a", "b", "a", "b", "a"], [250, 250, 200, 250, 100, 10, 140])
+    test = hold_out(logged_stream(LOG.drop(columns="subject").assign(label=labels), kind="stream"), seed=0)[1]
+    assert set(test.labels[window_ends(test, 30)]) == {"a", "b"}
