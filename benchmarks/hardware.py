@@ -20,7 +20,7 @@ import neurosnn
 from neurosnn import Model
 from neurosnn.data import Dataset
 from neurosnn.export.text import c_list
-from neurosnn.model.inputs import class_numbers
+from neurosnn.model.inputs import class_numbers, read_for
 from neurosnn.workflows.build import split_for
 
 PEERS = {"int8 MLP": mlp_c, "int8 1-D CNN": cnn_c, "emlearn forest": forest_c}
@@ -72,8 +72,16 @@ def fpga_lines(model: Model, data: Dataset) -> list[str]:
 @click.argument("series", nargs=-1)
 @click.option("--seeds", default=5)
 @click.option("--fpga", is_flag=True, help="Place and route the first seed's model on an iCE40 UP5K instead.")
-def main(series: tuple[str, ...], seeds: int, fpga: bool) -> None:
+@click.option("--measure", "own", nargs=2, metavar="MODEL DATA", help="Measure only this model's C on this data.")
+def main(series: tuple[str, ...], seeds: int, fpga: bool, own: tuple[str, str] | None) -> None:
     logging.getLogger("neurosnn").setLevel(logging.ERROR)
+    if own:
+        model = neurosnn.load(own[0])
+        cost = measure_model(model, read_for(model, own[1]).samples)
+        click.echo(
+            f"{cost.instructions:,} instructions, {cost.flash_bytes:,} bytes of flash, {cost.ram_bytes:,} of RAM"
+        )
+        return
     for source in ("iris", "wdbc", *series):
         data, title = neurosnn.read_data(source), Path(source).stem
         if fpga:

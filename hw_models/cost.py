@@ -9,6 +9,8 @@ from neurosnn.hw_models.profile import Profile
 class Cost:
     """Counts are means per sample."""
 
+    per: str
+    """An inference, or a frame for a model that never resets."""
     input_spikes: float
     spikes: float
     synaptic_events: float

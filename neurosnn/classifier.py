@@ -41,7 +41,8 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
     A DataFrame's columns get their roles as a file's do, and `kind`, `time`, `group`, `use` and `ignore` overrule
     that. `left_out_` and a notice name each column that is no feature. With `kind="series"` a DataFrame is in long
-    form, and each row gets the class of its case.
+    form, and each row gets the class of its case. With `kind="stream"` or a `window` in seconds, the rows are
+    frames in time order, and each gets the class of the window that ends with it.
 
     scikit-learn needs a class for every row. Where the readout gives no answer, `predict` gives the one with the
     best score, and among equals the commonest in training; `neurosnn.predict(clf.model_, X)` gives None there.
@@ -54,6 +55,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         sensor_size: Sequence[int] | None = None, n_jobs: int | None = None,
         kind: str | None = None, time: str | int | None = None, group: str | int | None = None,
         use: Sequence[str | int] | None = None, ignore: Sequence[str | int] | None = None,
+        window: float | None = None,
     ) -> None:  # fmt: skip
         self.learner = learner
         self.hw = hw
@@ -70,6 +72,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         self.group = group
         self.use = use
         self.ignore = ignore
+        self.window = window
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -107,7 +110,9 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         return spec if weights is None else spec.replace(training=spec.training.replace(class_weight=weights))
 
     def _dataset(self, X: Any, labels: NDArray[np.str_]) -> Dataset:
-        hints = Hints(kind=self.kind, time=self.time, group=self.group, use=self.use, ignore=self.ignore)
+        hints = Hints(
+            kind=self.kind, time=self.time, group=self.group, use=self.use, ignore=self.ignore, window=self.window
+        )
         if data.holds_events(X):
             return replace(event_data(X, labels, self.sensor_size), labels=labels)
         if isinstance(X, np.ndarray) and (X.ndim > 2 or hints.kind == "series"):
@@ -121,7 +126,8 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         cells = frame_cells(X) if isinstance(X, pd.DataFrame) else array_cells(X)
         label = Column(name=_LABEL, role="label")
         cells = cells.with_column(_LABEL, labels.tolist())
-        return assemble(cells, labels, {_LABEL: label}, hints.replace(kind=hints.kind or "table"))
+        kind = hints.kind or ("table" if self.window is None else "stream")
+        return replace(assemble(cells, labels, {_LABEL: label}, hints.replace(kind=kind)), window_s=hints.window)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         if y is None and holds_labelled_events(X):

@@ -50,6 +50,7 @@ def test_the_stated_limits_are_the_real_ones():
         "Neurons in a layer, or inputs": limits.NEURONS,
         "Neurons × steps": limits.NEURON_STEPS,
         "Weights in a network": limits.WEIGHTS,
+        "Frames in a window": limits.WINDOW_FRAMES,
         "Classes": limits.CLASSES,
         "Categories in a column": limits.CATEGORIES,
         "Features × samples × frames": limits.FEATURE_VALUES,

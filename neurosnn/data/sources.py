@@ -11,7 +11,7 @@ from neurosnn.core.spikes import SpikeTimes
 from neurosnn.data import labels, tabular
 from neurosnn.data.arrays import event_data
 from neurosnn.data.contents import Content, open_file, starts_with_spikes
-from neurosnn.data.dataset import Dataset, kind_of
+from neurosnn.data.dataset import Dataset, Sounds, kind_of
 from neurosnn.data.files import folders, guards
 from neurosnn.data.files.opening import Source
 from neurosnn.data.joining import RECORDING, joined_data, joined_table, recordings_of
@@ -58,7 +58,7 @@ def _whole(content: Content) -> Dataset | Cells:
 
 
 def _open_many(files: Sequence[Path], hints: Hints, known: Collection[str]) -> _Opened:
-    members, parts, spikes = folders.members(files, hints.names), [], 0
+    members, parts, spikes, sound = folders.members(files, hints.names), [], 0, 0
     require_at_most(
         "bytes in all files", sum(file.stat().st_size for file in files if file.exists()), guards.TABLE_BYTES
     )
@@ -70,6 +70,9 @@ def _open_many(files: Sequence[Path], hints: Hints, known: Collection[str]) -> _
         if isinstance(part, Dataset) and isinstance(part.samples, SpikeTimes):
             spikes += len(part.samples.neuron)
             require_at_most("spikes read at once", spikes, guards.SPIKE_ROWS)
+        if isinstance(part, Dataset) and isinstance(part.samples, Sounds):
+            sound += sum(map(len, part.samples.clips))
+            require_at_most("samples of sound in all files", sound, guards.SOUND_SAMPLES)
     if tables := [part for part in parts if isinstance(part, Cells)]:
         return joined_table(tables, members, hints)
     return joined_data([part for part in parts if isinstance(part, Dataset)], members), {}

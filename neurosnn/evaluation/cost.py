@@ -41,6 +41,7 @@ def cost_per_inference(model: Model, mean_spikes: Sequence[NDArray[np.float64]])
     updates = steps * sum(fixed.sizes[1:])
     table_entries = sum(len(table.entries) for layer in fixed.layers for table in layer.tables.values())
     return Cost(
+        per="frame" if model.is_endless else "inference",
         input_spikes=float(mean_spikes[0].sum()),
         spikes=float(sum(spikes.sum() for spikes in mean_spikes[1:])),
         synaptic_events=float(events),

@@ -79,10 +79,10 @@ def device_lines(summary: Mapping[str, Any]) -> list[str]:
     return lines
 
 
-def _cost_text(cost: Mapping[str, Any], per: str) -> str:
+def _cost_text(cost: Mapping[str, Any]) -> str:
     decimals = int(cost["spikes"] < 10)
     text = (
-        f"per {per}: {cost['spikes']:,.{decimals}f} spikes, {cost['synaptic_events']:,.0f} synaptic events, "
+        f"per {cost['per']}: {cost['spikes']:,.{decimals}f} spikes, {cost['synaptic_events']:,.0f} synaptic events, "
         f"{cost['neuron_updates']:,} neuron updates, {cost['latency_steps']} steps; "
         f"{cost['weight_bytes']:,} bytes of weights"
     )
@@ -150,6 +150,5 @@ def verdict_text(summary: Mapping[str, Any], *, fixed_spikes: bool = False) -> l
     lines += agreement_lines(summary, fixed_spikes=fixed_spikes)
     if summary["quantization"]:
         ranges = [line for line in findings_text(summary["quantization"]) if "overflow" in line or "never fire" in line]
-        lines += [f"{summary['overflows']} overflows on these samples", *ranges]
-        lines.append(_cost_text(summary["cost"], "frame" if summary["stream"] else "inference"))
+        lines += [f"{summary['overflows']} overflows on these samples", *ranges, _cost_text(summary["cost"])]
     return lines + device_lines(summary)

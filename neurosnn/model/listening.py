@@ -140,8 +140,8 @@ class Listener:
     def push(self, frames: Any) -> list[str | None]:
         """The class after each frame, or None.
 
-        A stream model takes an array of (frames, channels) or a DataFrame. An audio model takes samples at its own
-        rate, and answers for each frame of 20 ms that they complete.
+        A stream model takes an array of (frames, channels) at its own rate, or a DataFrame. An audio model takes
+        samples at its own rate, and answers for each frame of 20 ms that they complete.
         """
         names = [*self.run.readout.classes, None]
         return [names[number] for number in self.answers(frames).classes.tolist()]

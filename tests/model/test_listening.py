@@ -127,3 +127,11 @@ def test_events_leave_flickers_out_wherever_the_input_is_cut(cut):
     finder = EventFinder(WindowReadout(classes=("a", "b"), window_frames=9))
     events = [*finder.push(answers[:cut]), *finder.push(answers[cut:]), *finder.finish()]
     assert [(event.answer, event.start, event.stop) for event in events] == [(0, 5, 13), (0, 17, 22), (1, 22, 26)]
+
+
+def test_the_estimator_takes_a_stream():
+    training, test = generated.logger(0), generated.logger(1, people=1)
+    classifier = neurosnn.SpikingClassifier(window=0.6, epochs=10, random_state=0)
+    classifier.fit(training.drop(columns="label"), training.label)
+    assert classifier.model_.readout.window_frames == 30
+    assert classifier.score(test.drop(columns="label"), test.label) > 0.8
