@@ -19,9 +19,9 @@ from neurosnn.data.schema import Column, Hints, Schema
 from neurosnn.data.spikes import heidelberg
 from neurosnn.data.spikes.events import holds_labelled_events
 from neurosnn.data.spikes.table import SpikeTable, in_batches
-from neurosnn.data.streams.logs import model_stream
+from neurosnn.data.streams.logs import model_stream, only_frames
 from neurosnn.data.tables.cells import Cells
-from neurosnn.data.tables.margins import without_padding, without_units_and_totals
+from neurosnn.data.tables.margins import without_padding
 from neurosnn.errors import NeurosnnError, quiet
 from neurosnn.support.limits import require_at_most
 
@@ -154,7 +154,7 @@ def _for_model(opened: _Opened, schema: Schema, text_columns: Collection[str]) -
     if schema.kind == "table":
         return tabular.model_table(content, schema, text_columns)
     if schema.kind == "stream":
-        return model_stream(without_units_and_totals(content), schema)
+        return model_stream(only_frames(without_padding(content), schema), schema)
     if schema.kind != "series":
         raise NeurosnnError(f"is a plain table, but the model takes {_DESCRIPTIONS[schema.kind]}")
     if RECORDING in schema.named("case") and RECORDING not in content.names:

@@ -16,6 +16,8 @@ _STATIC_STEPS = 32
 _SPIKE_DATA_STEPS = 100
 # Up to this many spikes of each input in a sample, their times are values like those that a table's encoder gives.
 _FEW_SPIKES_PER_INPUT = 4
+# An event camera has few spikes for each pixel too, but there the pattern lies in their number.
+_FEW_SPIKES_IN_ALL = 1000
 # With these, a sample's history just fits a ring of 32 slots.
 _FEW_SPIKES_SPAN_STEPS, _FEW_SPIKES_STEPS = 22, 30
 _LARGEST_HIDDEN = 256
@@ -123,7 +125,9 @@ def knot_spec(data: DataSummary, given: Spec) -> Spec:
     usual = classifier_spec(data, given)
     if data.is_static:
         keys = _static(usual, given)
-    elif data.kind == "spikes" and data.spikes_per_sample <= _FEW_SPIKES_PER_INPUT * data.numbers:
+    elif data.kind == "spikes" and data.spikes_per_sample <= min(
+        _FEW_SPIKES_PER_INPUT * data.numbers, _FEW_SPIKES_IN_ALL
+    ):
         keys = _few_spikes(data, given)
     else:
         keys = _streamed(data, usual, given)

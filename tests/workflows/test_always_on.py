@@ -41,6 +41,8 @@ def test_a_file_in_many_pieces_gives_the_same_rows_and_events(stream_model, cli,
     log = generated.logger(3, people=1)
     path = saved(log.drop(columns="label"))
     whole = [cli("predict", "model.snn", path, *option).stdout for option in ([], ["--events"])]
+    header, *lines = path.read_text().splitlines()
+    path.write_text("\n".join([header, "ms,g,g,g,", *lines[:500], ",,,,", *lines[500:], ",-,-,-,"]))
     monkeypatch.setattr(opening, "_BLOCK_CHARACTERS", 700)
     assert [cli("predict", "model.snn", path, *option).stdout for option in ([], ["--events"])] == whole
     events, runs = pd.read_csv(io.StringIO(whole[1])), log[log.label != log.label.shift()]

@@ -11,11 +11,12 @@ from neurosnn.data.dataset import Dataset, Stream
 from neurosnn.data.dependence import is_in_time_order
 from neurosnn.data.roles.clocks import Rhythm, as_times, holds_dates
 from neurosnn.data.roles.likeness import codes_of, runs_of
-from neurosnn.data.schema import Schema
+from neurosnn.data.schema import Role, Schema
 from neurosnn.data.series.layout import numbered_channels
 from neurosnn.data.streams import timing
 from neurosnn.data.tables.cells import Cells
 from neurosnn.data.tables.frames import find_columns, wanted_columns
+from neurosnn.data.tables.margins import without_units_and_totals
 from neurosnn.errors import NeurosnnError
 
 _FEWEST_ROWS = 500
@@ -25,14 +26,31 @@ _SHORTEST_RUN = 48
 _MOST_CHANNELS = 32
 
 
+def place_of(role: Role, cells: Cells, schema: Schema) -> int | None:
+    return next((place for name in schema.named(role) if (place := cells.find(name)) is not None), None)
+
+
+def only_frames(cells: Cells, schema: Schema) -> Cells:
+    """Without the rows that hold neither a time nor a number, such as those of units or of bare separators."""
+    cells = cells.where(cells.filled_rows())
+    if not len(cells):
+        return cells
+    cells = without_units_and_totals(cells)
+    if (clock := place_of("time", cells, schema)) is None or (is_frame := cells.filled(clock)).all():
+        return cells
+    for place in find_columns(cells, schema)[0]:
+        is_frame = is_frame | ~np.isnan(cells.numbers(place))
+    return cells.where(is_frame)
+
+
 def _clock(cells: Cells, schema: Schema) -> tuple[NDArray[np.float64] | None, bool]:
     """(its times, whether those are in seconds)."""
-    for place in (found for name in schema.named("time") if (found := cells.find(name)) is not None):
-        column = cells.values(place)
-        times = as_times(column)
-        per_second = 1.0 if holds_dates(column) else timing.clock_units_per_second(cells.names[place], times)
-        return times / (per_second or 1), per_second is not None
-    return None, False
+    if (place := place_of("time", cells, schema)) is None:
+        return None, False
+    column = cells.values(place)
+    times = as_times(column)
+    per_second = 1.0 if holds_dates(column) else timing.clock_units_per_second(cells.names[place], times)
+    return times / (per_second or 1), per_second is not None
 
 
 def usual_run(labels: NDArray[np.str_]) -> float:
@@ -92,7 +110,7 @@ def model_stream(cells: Cells, schema: Schema) -> Dataset:
         cells = replace(cells, names=channels, has_header=True)
     places, label = find_columns(cells, schema)
     labels = None if label is None else class_labels.column_labels(cells, label)
-    group = next((found for name in schema.named("group") if (found := cells.find(name)) is not None), None)
+    group = place_of("group", cells, schema)
     frame = wanted_columns(cells, places, channels, ())
     return _as_stream(
         cells, frame, Dataset(frame, labels, schema, groups=None if group is None else cells.categories(group))

@@ -12,9 +12,8 @@ from neurosnn.data.dataset import Stream
 from neurosnn.data.files import folders, guards
 from neurosnn.data.files.opening import Source
 from neurosnn.data.schema import Hints, Schema
-from neurosnn.data.streams.logs import model_stream
+from neurosnn.data.streams.logs import model_stream, only_frames, place_of
 from neurosnn.data.tables.cells import Cells
-from neurosnn.data.tables.margins import without_units_and_totals
 from neurosnn.data.tables.reading import TextTable, first_directive
 from neurosnn.errors import NeurosnnError
 
@@ -46,10 +45,10 @@ def read_pieces(paths: list[Path], schema: Schema) -> Iterator[Piece]:
     for path in test_files or training_files:
         rows_before = rows
         with guards.reading(path):
-            for cells in map(without_units_and_totals, filter(len, _parts(path, schema))):
+            for cells in filter(len, (only_frames(part, schema) for part in _parts(path, schema))):
                 stream = model_stream(cells, unlabelled if cells.has_header else schema).samples
                 assert isinstance(stream, Stream)
-                clock = next((found for name in schema.named("time") if (found := cells.find(name)) is not None), None)
+                clock = place_of("time", cells, schema)
                 yield Piece(stream, pa.array(rows + 1 + np.arange(len(cells))) if clock is None else cells.text(clock))
                 rows += len(cells)
             if rows == rows_before:
