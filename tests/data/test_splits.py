@@ -11,8 +11,8 @@ from neurosnn.data import Dataset, Sequences, as_samples
 from neurosnn.data.splits import Splitter, given_split
 
 
-def split_of(path, seed=0):
-    return Splitter(read_data(path)).split(seed)
+def split_of(path, seed=0, **options):
+    return Splitter(read_data(path, **options)).split(seed)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -24,7 +24,7 @@ def test_whole_subjects_are_held_out(saved, seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_rows_in_time_order_are_held_out_in_one_stretch_with_a_gap(saved, seed):
-    split = split_of(saved(generated.drifting(seed)))
+    split = split_of(saved(generated.drifting(seed)), kind="table")
     trained, held = split.training.samples.index, split.test.samples.index
     assert split.by == "time"
     assert held.tolist() == list(range(held.min(), 800))

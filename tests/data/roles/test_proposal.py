@@ -46,7 +46,7 @@ def test_subjects_are_the_group(saved, name):
 def test_a_recording_whose_label_changes_is_the_group(saved):
     frame = generated.drifting(0, 600).assign(recording=np.arange(600) // 200)
     data = read_data(saved(frame), "state")
-    assert (data.schema.kind, roles(data)["recording"]) == ("table", "group")
+    assert (data.schema.kind, roles(data)["recording"]) == ("stream", "group")
 
 
 def test_trial_numbers_that_start_again_for_each_subject(saved):
