@@ -69,3 +69,14 @@ def seconds(work: Callable[[], Any], repeats: int = 5, clock: Callable[[], float
         work()
         times.append(clock() - start)
     return min(times)
+
+
+def recurrent_network(steps: int = 1000) -> Network:
+    """W4: 700-256-20 LIF neurons with a synaptic current, on W2's input. Hidden neurons fire at about 10 Hz."""
+    rng = np.random.default_rng(0)
+    neuron = Neuron(kernel="lif", tau_ms=20, tau_synapse_ms=5, comparison=">", input_latency_steps=0)
+    hidden = np.vstack([rng.normal(0.0006, 0.012, (700, 256)), rng.normal(0, 0.008, (256, 256))])
+    hidden[:700] += 0.0006 - hidden[:700].mean(axis=0)
+    output = Layer(neuron=neuron, weights=rng.normal(0.002, 0.02, (256, 20)))
+    layers = Layer(neuron=neuron, weights=hidden, recurrent=True), output
+    return Network(dt_ms=1, steps=steps, inputs=700, layers=layers)

@@ -52,7 +52,9 @@ def quantize(
 
 @click.command()
 @click.argument("model", type=options.PATH)
-@click.option("--format", required=True, metavar="NAME", help="weights, c, arduino, verilog, xylo, netx or nir.")
+@click.option(
+    "--format", required=True, metavar="NAME", help="weights, c, arduino, verilog, xylo, netx, nir or brian2."
+)
 @options.out("DIR", "The folder for the files.")
 @click.option("--data", metavar="DATA", help="Take the test vectors from here.  [default: made-up ones]")
 @click.option(

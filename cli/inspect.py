@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from neurosnn.cli import options
-from neurosnn.cli.printing import inspected_lines, model_lines, profile_lines, settings_lines
+from neurosnn.cli.printing import graph_lines, inspected_lines, model_lines, profile_lines, settings_lines
 
 
 @click.command()
@@ -14,7 +14,7 @@ from neurosnn.cli.printing import inspected_lines, model_lines, profile_lines, s
 @options.hints
 @options.as_json
 def inspect(data: tuple[str, ...], as_json: bool, **hints: Any) -> None:
-    """Show how data is read and split, or what a model, spec or profile holds.
+    """Show how data is read and split, or what a model, spec, NIR graph or profile holds.
 
     \b
     Example:
@@ -23,7 +23,7 @@ def inspect(data: tuple[str, ...], as_json: bool, **hints: Any) -> None:
     from neurosnn.model.describe import describe_path
 
     described = describe_path(data, options.take_hints(hints))
-    lines = {"model": model_lines, "profile": profile_lines, "settings": settings_lines}.get(
+    lines = {"model": model_lines, "graph": graph_lines, "profile": profile_lines, "settings": settings_lines}.get(
         described["kind"], inspected_lines
     )
     options.show(described, lines(described), as_json)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from neurosnn.cli import build, export, inspect, predict, reproduce, simulate
+from neurosnn.cli import build, export, importing, inspect, predict, reproduce, simulate
 from neurosnn.errors import NeurosnnError, each_notice_once, notices
 
 
@@ -58,7 +58,8 @@ def main(ctx: click.Context) -> None:
 
 
 for command in (
-    build.build, build.train, predict.predict, simulate.simulate, export.quantize, simulate.emulate,
-    predict.compare, export.export, build.search, inspect.inspect, inspect.init, export.hw, reproduce.reproduce,
+    build.build, build.train, importing.import_graph, predict.predict, simulate.simulate, export.quantize,
+    simulate.emulate, predict.compare, export.export, build.search, inspect.inspect, inspect.init, export.hw,
+    reproduce.reproduce,
 ):  # fmt: skip
     main.add_command(command)

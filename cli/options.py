@@ -62,7 +62,9 @@ threads = click.option(
     help="No result depends on it.  [default: all cores]",
 )
 hw = click.option(
-    "--hw", metavar="PROFILE", help="A profile that `neurosnn hw` lists, or a TOML file.  [default: lut8]"
+    "--hw",
+    metavar="PROFILE",
+    help="A profile that `neurosnn hw` lists, or a TOML file.  [default: lut8, or lif8 if needed]",
 )
 weight_bits = click.option("--weight-bits", type=int, metavar="N", help="2 to 16.  [default: the profile's]")
 duration = click.option(

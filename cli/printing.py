@@ -50,6 +50,39 @@ def inspected_lines(data: Mapping[str, Any]) -> list[str]:
     return lines
 
 
+def _layer_text(layer: Mapping[str, Any]) -> str:
+    def value(key: str) -> str:
+        return " to ".join(f"{end:.4g}" for end in layer["by_neuron"].get(key, [layer[key]]))
+
+    parts = [
+        f"{name} over {' × '.join(map(str, window['size']))} of {' × '.join(map(str, window['input_shape']))}"
+        for name in ("pooling", "convolution")
+        if (window := layer[name])
+    ]
+    parts.append(f"{layer['rows']} × {layer['columns']} weights" + (", recurrent" if layer["recurrent"] else ""))
+    parts.append(f"delays up to {layer['longest_delay_steps']} steps")
+    shape = f" with {len(layer['knots'])} knots" if "knots" in layer else f" with τ = {value('tau_ms')} ms"
+    parts.append(f"{layer['kernel']} kernel{'' if layer['kernel'] == 'if' else shape}")
+    if "tau_synapse_ms" in layer:
+        parts.append(f"synaptic τ = {value('tau_synapse_ms')} ms")
+    if value("bias") != "0":
+        parts.append(f"bias {value('bias')}")
+    parts.append(
+        f"threshold {value('threshold')}, on a spike: {layer['on_spike']}" if layer["spiking"] else "does not spike"
+    )
+    return ", ".join(parts)
+
+
+def graph_lines(graph: Mapping[str, Any]) -> list[str]:
+    step = f"a step of {graph['dt_ms']:g} ms" if graph["dt_ms"] else "no time step, so import needs --dt-ms"
+    lines = [f"a NIR graph of {len(graph['nodes'])} nodes; it states {step}"]
+    for node in graph["nodes"]:
+        feeds = f" → {_names(node['feeds'])}" if node["feeds"] else ""
+        lines.append(f"{node['name']}: {node['type']}{'' if node['supported'] else ' (not supported)'}{feeds}")
+        lines += [f"  {name}: {summary}" for name, summary in node["fields"].items()]
+    return lines
+
+
 def model_lines(model: Mapping[str, Any]) -> list[str]:
     numbers = (
         f"{model['profile']}, {model['weight_bits']}-bit weights in {model['weight_bytes']} bytes"
@@ -60,17 +93,7 @@ def model_lines(model: Mapping[str, Any]) -> list[str]:
         f"{'-'.join(map(str, model['sizes']))} network, {model['steps']} steps of {model['dt_ms']:g} ms; {numbers}"
     ]
     for number, layer in enumerate(model["layers"], 1):
-        firing = (
-            f"threshold {layer['threshold']:g}, on a spike: {layer['on_spike']}"
-            if layer["spiking"]
-            else "does not spike"
-        )
-        shape = f"{len(layer['knots'])} knots" if "knots" in layer else f"τ = {layer['tau_ms']:.4g} ms"
-        lines.append(
-            f"layer {number}: {layer['rows']} × {layer['size']} weights, "
-            f"delays up to {layer['longest_delay_steps']} steps, "
-            f"{layer['kernel']} kernel with {shape}, {firing}"
-        )
+        lines.append(f"layer {number}: {_layer_text(layer)}")
     lines.append(
         f"takes {model['takes']}"
         + (f": {_names(model['features'])}" if model["takes"] in ("table", "series", "stream") else "")
@@ -114,8 +137,9 @@ def profile_lines(profile: Mapping[str, Any]) -> list[str]:
     ]
     if energy := profile.get("energy"):
         lines.append(
-            f"energy estimate: {energy['synaptic_event_pj']} pJ per synaptic event and {energy['neuron_update_pj']} pJ "
-            f"per neuron update ({energy['source']})"
+            f"energy estimate: {energy['synaptic_event_pj']} pJ per synaptic event, {energy['neuron_update_pj']} pJ "
+            f"per neuron update, {energy['spike_pj']} pJ per spike and {energy['message_pj']} pJ per message "
+            f"({energy['source']})"
         )
     return [*lines, f"build writes: {', '.join(profile['exports'])}"]
 

@@ -9,6 +9,8 @@ from neurosnn.hw_models.profile import PROFILE_CLASSES, Profile
 from neurosnn.support.records import parse, read_toml
 
 DEFAULT_PROFILE = "lut8"
+GENERAL_PROFILE = "lif8"
+"""The default for a network that a table engine cannot run."""
 ProfileLike = str | Path | Profile
 _FOLDER = Path(hw_models.__file__).parent
 
@@ -35,6 +37,8 @@ def _keys(path: Path) -> dict[str, Any]:
         default = _keys(_builtin(DEFAULT_PROFILE, "hw"))
         if written.get("engine", default["engine"]) == default["engine"]:
             inherited = default
+    # A measured energy belongs to its chip alone.
+    inherited.pop("energy", None)
     if isinstance(written.get("limits"), dict):
         written["limits"] = inherited.get("limits", {}) | written["limits"]
     return {"exports": ("weights", "c")} | inherited | {"name": path.stem, "description": ""} | written

@@ -26,9 +26,16 @@ class Cost:
     energy_source: str | None
 
 
-def energy_nj(profile: Profile, synaptic_events: float, neuron_updates: int) -> float | None:
+def energy_nj(
+    profile: Profile, *, synaptic_events: float, neuron_updates: int, spikes: float, messages: float
+) -> float | None:
     """None where the profile has no published figure. Neuron updates count: they often dominate."""
-    if profile.energy is None:
+    if (energy := profile.energy) is None:
         return None
-    picojoules = synaptic_events * profile.energy.synaptic_event_pj + neuron_updates * profile.energy.neuron_update_pj
+    picojoules = (
+        synaptic_events * energy.synaptic_event_pj
+        + neuron_updates * energy.neuron_update_pj
+        + spikes * energy.spike_pj
+        + messages * energy.message_pj
+    )
     return picojoules / 1000

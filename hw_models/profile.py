@@ -7,10 +7,11 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model
 from neurosnn.hw_models.formats import Signed
 from neurosnn.support.records import Record
 
-Format = Literal["weights", "c", "arduino", "verilog", "xylo", "netx", "nir"]
+Format = Literal["weights", "c", "arduino", "verilog", "xylo", "netx", "nir", "brian2"]
 Overflow = Literal["saturate", "wrap"]
 # Sums of registers this wide still fit the engine's 32-bit lanes.
-_Register = Annotated[int, Field(ge=-(1 << 27), le=1 << 27)]
+_Register = Annotated[int, Field(ge=-(1 << 28), le=1 << 28)]
+HIGHEST_GAIN = (1 << 15) - 1
 
 
 class Limits(Record):
@@ -30,11 +31,16 @@ class Limits(Record):
     terminals: PositiveInt | None = None
     bias_rows_after_first_layer: NonNegativeInt | None = None
     least_hidden_layers: NonNegativeInt = 0
+    recurrent_outputs: NonNegativeInt | None = None
+    neuron_settings_in_a_layer: PositiveInt | None = None
 
 
 class Energy(Record):
     synaptic_event_pj: NonNegativeFloat
     neuron_update_pj: NonNegativeFloat
+    spike_pj: NonNegativeFloat = 0.0
+    message_pj: NonNegativeFloat = 0.0
+    """For a spike that goes on to another layer or to its own."""
     source: str
 
 
@@ -51,6 +57,11 @@ class _Profile(Record):
     @property
     def takes_any_kernel(self) -> bool:
         """Unlike a chip, or a profile that brings its own tables."""
+        return False
+
+    @property
+    def is_general(self) -> bool:
+        """Whether each layer brings its own leaky neuron, and each column of weights has its own scale."""
         return False
 
     @property
@@ -137,13 +148,17 @@ class LeakyProfile(_Profile):
     clamp_increment: bool = False
     weight_shift_range: tuple[Annotated[int, Field(ge=0, le=14)], Annotated[int, Field(ge=0, le=14)]]
     threshold_shift: int = Field(0, ge=0, le=14)
-    comparison: Literal[">=", ">"]
-    reset: Literal["subtract", "zero", "adapt"]
+    comparison: Literal[">=", ">", "any"]
+    reset: Literal["subtract", "zero", "adapt", "any"]
     input_spikes_per_step: int = Field(1, ge=1, le=255)
     hidden_spikes_per_step: int = Field(1, ge=1, le=255)
     output_spikes_per_step: int = Field(1, ge=1, le=255)
     first_layer_latency_steps: Literal[0, 1] = 1
     later_layer_latency_steps: Literal[0, 1] = 1
+
+    @property
+    def is_general(self) -> bool:
+        return self.reset == "any"
 
     @property
     def on_spike(self) -> Literal["add", "reset"]:
@@ -162,6 +177,8 @@ class LeakyProfile(_Profile):
     @property
     def decay_settings(self) -> range:
         """A shift of 0 would empty the current before it is used, and a fraction of 0 never leaks."""
+        if self.is_general:
+            return range((1 << self.decay_bits) + 1)
         return range(1, min(1 << self.decay_bits, 31) if self.decay == "shift" else 1 << self.decay_bits)
 
     def spikes_per_step(self, is_output: bool) -> int:
@@ -177,6 +194,16 @@ class LeakyProfile(_Profile):
         if self.decay == "multiply":
             decay = f"x·({1 << self.decay_bits} − d) / {1 << self.decay_bits}, rounded {self.rounding}"
         store_current = f"{self.current_overflow}{list(self.current_range)}"
+        if self.is_general:
+            return [
+                f"decay(x) = {decay}",
+                f"W has {self.weight_format}; each neuron or channel has a gain of 1 to {HIGHEST_GAIN}",
+                f"i = {store_current}(decay(i) + gain·Σ W + bias), in a word of 32 bits",
+                f"v = {self.potential_overflow}{list(self.potential_range)}(decay(v) + i + potential bias), likewise",
+                "each layer has its own reset, refractory time and latency, and may feed itself, pool or convolve",
+                f"spikes per step: up to {self.input_spikes_per_step} per input, {self.hidden_spikes_per_step} per "
+                f"hidden neuron, {self.output_spikes_per_step} per output",
+            ]
         current = f"i = {store_current}(decay(i) + Σ (W << shift))"
         if self.current_order == "add-then-decay":
             current = f"for each spike i = {store_current}(i + (W << shift)); then i = decay(i)"
@@ -212,6 +239,10 @@ class LeakyProfile(_Profile):
             raise ValueError(f"weight_shift_range: {self.weight_shift_range} must be (lowest, highest)")
         if self.highest_threshold < 1:
             raise ValueError(f"threshold_shift: {self.threshold_shift} leaves no threshold inside potential_range")
+        needed = {"decay": "multiply", "current_order": "decay-then-add", "clamp_increment": False}
+        for key, value in (needed | {"weight_shift_range": (0, 0)}).items() if self.is_general else ():
+            if getattr(self, key) != value:
+                raise ValueError(f'{key}: with reset = "any" it must be {value}; name one reset to have another')
         if self.reset == "zero" and max(self.hidden_spikes_per_step, self.output_spikes_per_step) > 1:
             raise ValueError("reset: a neuron that resets to zero fires at most once per step")
         return self

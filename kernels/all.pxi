@@ -1,7 +1,7 @@
 # Every kernel. Each .pyx compiles this for one instruction set.
 
 cimport cython
-from libc.math cimport rint, sqrtf
+from libc.math cimport INFINITY, rint, sqrtf
 from libc.stdint cimport INT32_MAX, INT32_MIN, int16_t, int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
@@ -18,6 +18,8 @@ include "table.pxi"
 include "table_direct.pxi"
 include "table_screened.pxi"
 include "knots.pxi"
+include "stepped.pxi"
+include "stepped_float.pxi"
 include "leaky.pxi"
 include "backward.pxi"
 include "backward_knots.pxi"

@@ -22,6 +22,10 @@ class ScheduleHandle:
     """A batch's arrivals at a layer, which only the kernels can read."""
 
 
+class PlanHandle:
+    """A layer's layout in memory, which only the kernels can read."""
+
+
 class Knots(Protocol):
     """A piecewise-linear kernel, as neurosnn.core.knots gives it."""
 
@@ -47,31 +51,41 @@ class TableArguments(LayerArguments):
     wraps: bool
 
 
-class LeakyRule(TypedDict):
-    """One step of one leaky layer. The C export reads it too, so every value is an integer."""
-
-    weight_shift: int
+class SteppedArguments(LayerArguments):
+    plan: PlanHandle
     most_spikes: int
-    threshold: int
-    strict: int
-    decay_bits: int
-    offset: int
-    negative_offset: int
-    current_decay: int
-    potential_decay: int
+    past: SpikeArrays | None
+
+
+class LeakyValues(TypedDict):
+    """By neuron, but for the factors, which are by column."""
+
+    factors: Ints
+    current_decay: Ints
+    potential_decay: Ints
+    fires_above: Ints
+    bias: Ints
+    potential_bias: Ints
+    drop: Ints
+    reset_potential: Ints
+
+
+class LeakyRule(TypedDict):
+    positions_differ: bool
     adaptation_decay: int
-    adaptation_step: int
-    current_lowest: int
-    current_highest: int
-    current_wraps: int
-    potential_lowest: int
-    potential_highest: int
-    potential_wraps: int
-    add_first: int
-    clamp_increment: int
+    decay_bits: int
+    """0 for a decay by shifting."""
+    rounding: str
+    current_range: tuple[int, int]
+    current_wraps: bool
+    potential_range: tuple[int, int]
+    potential_wraps: bool
+    add_first: bool
+    clamp_increment: bool
+    has_current: bool
 
 
-class LeakyArguments(LayerArguments, LeakyRule):
+class LeakyArguments(SteppedArguments, LeakyValues, LeakyRule):
     pass
 
 
@@ -173,6 +187,16 @@ class Build(Protocol):
     def FloatRun(
         self, *, weights: Doubles, decay: float, synapse_decay: float, coupling: float, refractory_decay: float,
         threshold: float, drop: float, most_spikes: int, **common: Unpack[LayerArguments],
+    ) -> LayerRun: ...  # fmt: skip
+
+    def Plan(
+        self, *, columns: int, positions: int, links: tuple[Ints, ...] | None, first_own_row: int, own_lags: Ints
+    ) -> PlanHandle: ...
+
+    def SteppedFloatRun(
+        self, *, weights: Doubles, decay: Doubles, synapse_decay: Doubles, coupling: Doubles, fires_at: Doubles,
+        bias: Doubles, potential_bias: Doubles, drop: Doubles, reset_potential: Doubles, refractory_decay: float,
+        **common: Unpack[SteppedArguments],
     ) -> LayerRun: ...  # fmt: skip
 
     def FloatKnotRun(

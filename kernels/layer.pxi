@@ -15,8 +15,13 @@ cdef enum:
     RESET
     CLEAR
     STOP
+    SUBTRACT
+    SUBTRACT_LATE
 
-cdef dict ON_SPIKE = {"add": ADD, "replace": REPLACE, "reset": RESET, "clear": CLEAR, "stop": STOP}
+cdef dict ON_SPIKE = {
+    "add": ADD, "replace": REPLACE, "reset": RESET, "clear": CLEAR, "stop": STOP,
+    "subtract": SUBTRACT, "subtract-late": SUBTRACT_LATE,
+}
 
 
 cdef class LayerRun(Scratch):

@@ -1,10 +1,33 @@
 # The leaky integer engine: a current and a potential that leak each step, by rules that a profile gives.
 
-cdef struct Decay:
-    # Either x − max(x >> shift, min(x, 1)), or (x·keep + offset) >> shift.
-    bint multiplies, fits
-    int shift
-    vi keep, amount, low_mask, offset, negative_offset
+cdef enum:
+    # Every multiplying decay is worked out at this width, where both factors of each product fit 16 bits.
+    DECAY_BITS = 15
+
+# The step's loop is compiled once for each of these, without the parts that it does not need.
+ctypedef struct AnyRule:
+    char unused
+ctypedef struct Potential:
+    char unused
+ctypedef struct CurrentAndPotential:
+    char unused
+ctypedef struct WithExcess:
+    char unused
+ctypedef fused Registers:
+    AnyRule
+    Potential
+    CurrentAndPotential
+    WithExcess
+
+
+cdef struct LeakyValues:
+    # A decay is a shift, or else the share that is lost, negated, in the low 16 bits.
+    vi current_decay, potential_decay, fires_above, bias, potential_bias
+
+
+cdef struct Rounding:
+    bint multiplies
+    vi offset, negative_offset
 
 
 cdef struct Register:
@@ -12,25 +35,16 @@ cdef struct Register:
     vi lowest, highest, span_mask
 
 
-cdef inline Decay make_decay(int bits, int amount, int offset, int negative_offset, int64_t largest) noexcept nogil:
-    cdef Decay rule
-    rule.multiplies = bits > 0
-    rule.fits, rule.amount = (largest + 1) * amount + (1 << bits) < 2147483647, vi_all(amount)
-    rule.shift = bits if bits else amount
-    rule.keep, rule.low_mask = vi_all((1 << bits) - amount), vi_all((1 << bits) - 1)
-    rule.offset, rule.negative_offset = vi_all(offset), vi_all(negative_offset)
-    return rule
+cdef inline vi multiplied(vi x, vi lost, vi offset) noexcept nogil:
+    """The product needs more than 32 bits, so the high and the low part of x are multiplied apart."""
+    cdef vi low = vi_multiply_pairs(x & vi_all((1 << DECAY_BITS) - 1), lost) + offset
+    return x + vi_multiply_pairs(x >> DECAY_BITS, lost) + (low >> DECAY_BITS)
 
 
-cdef inline vi decayed(vi x, const Decay* rule) noexcept nogil:
-    if not rule.multiplies:
-        return x - vi_max(x >> rule.shift, vi_min(x, vi_all(1)))
-    if rule.fits:
-        return x + ((rule.offset + ((x >> 31) & rule.negative_offset) - x * rule.amount) >> rule.shift)
-    # The product needs more than 32 bits, so the high and the low part of x are multiplied apart.
-    return (x >> rule.shift) * rule.keep + (
-        ((x & rule.low_mask) * rule.keep + rule.offset + ((x >> 31) & rule.negative_offset)) >> rule.shift
-    )
+cdef inline vi decayed(vi x, vi setting, const Rounding* rounding) noexcept nogil:
+    if rounding.multiplies:
+        return multiplied(x, setting, rounding.offset + ((x >> 31) & rounding.negative_offset))
+    return x - vi_max(x >> setting, vi_min(x, vi_all(1)))
 
 
 cdef inline Register make_register(bint wraps, int lowest, int highest) noexcept nogil:
@@ -40,149 +54,271 @@ cdef inline Register make_register(bint wraps, int lowest, int highest) noexcept
     return cell
 
 
+cdef inline vi saturated(vi x, const Register* cell, vi* overflows) noexcept nogil:
+    cdef vi fitted = vi_min(vi_max(x, cell.lowest), cell.highest)
+    overflows[0] = overflows[0] + vi_differs(x, fitted)
+    return fitted
+
+
 cdef inline vi stored(vi x, const Register* cell, vi* overflows) noexcept nogil:
-    cdef vi fitted
-    if cell.wraps:
-        fitted = ((x - cell.lowest) & cell.span_mask) + cell.lowest
-    else:
-        fitted = vi_min(vi_max(x, cell.lowest), cell.highest)
+    if not cell.wraps:
+        return saturated(x, cell, overflows)
+    cdef vi fitted = (vi_wrapping_add(x, -cell.lowest) & cell.span_mask) + cell.lowest
     overflows[0] = overflows[0] + vi_differs(x, fitted)
     return fitted
 
 
 @cython.final
-cdef class LeakyRun(IntegerRun):
+cdef class LeakyRun(SteppedRun):
     """docs/arithmetic.md gives the order within a step. Potentials are recorded as the chip leaves them.
 
-    Its three registers are the potential, the current and the excess on the threshold.
+    Its three registers are the potential, the current and the excess on the threshold. The current has already decayed
+    for the coming step. Under "subtract-late", the excess is what that step takes off the potential.
     """
 
+    cdef const int16_t[:, ::1] weights
+    cdef const int32_t[::1] fires_above, drop, reset_potential
     cdef int32_t[:, :, ::1] currents
-    cdef int weight_shift, most_spikes, threshold, fires_above
-    cdef int decay_bits, offset, negative_offset, current_decay, potential_decay, adaptation_decay, adaptation_step
-    cdef int current_lowest, current_highest, potential_lowest, potential_highest
-    cdef bint current_wraps, potential_wraps, add_first, clamp_increment, with_currents
+    # By column, and for a convolution the weights times those.
+    cdef vi* factors
+    cdef vi* products
+    # By vector of places. They repeat if all positions have the same.
+    cdef LeakyValues* values
+    cdef int value_vectors, narrow_count, excess_decay, decay_bits
+    cdef int current_lowest, current_highest, potential_lowest, potential_highest, offset, negative_offset
+    cdef bint current_wraps, potential_wraps, add_first, clamp_increment, has_current, has_excess, with_currents, is_lean
     cdef int32_t* state
+    cdef int32_t* overflow_counts
 
     def __init__(
-        self, *, weights, int largest_weight, currents, weight_shift, most_spikes, threshold, strict,
-        decay_bits, offset, negative_offset, current_decay, potential_decay, adaptation_decay, adaptation_step,
-        current_lowest, current_highest, current_wraps, potential_lowest, potential_highest, potential_wraps,
-        add_first, clamp_increment, **common,
+        self, *, weights, int largest_weight, currents, factors, current_decay, potential_decay, fires_above, bias,
+        potential_bias, drop, reset_potential, bint positions_differ, int adaptation_decay, int decay_bits,
+        str rounding, current_range, bint current_wraps, potential_range, bint potential_wraps, bint add_first,
+        bint clamp_increment, bint has_current, **common,
     ):
         super().__init__(**common)
-        self.set_weights(weights, largest_weight)
-        self.weight_shift = weight_shift
+        self.weights, self.narrow_count = weights, 32767 // largest_weight
         self.currents, self.with_currents = currents, currents is not None
-        self.most_spikes, self.threshold, self.fires_above = most_spikes, threshold, threshold - (not strict)
-        self.decay_bits, self.offset, self.negative_offset = decay_bits, offset, negative_offset
-        self.current_decay, self.potential_decay = current_decay, potential_decay
-        self.adaptation_decay, self.adaptation_step = adaptation_decay, adaptation_step
-        self.current_lowest, self.current_highest, self.current_wraps = current_lowest, current_highest, current_wraps
-        self.potential_lowest, self.potential_highest = potential_lowest, potential_highest
-        self.potential_wraps, self.add_first, self.clamp_increment = potential_wraps, add_first, clamp_increment
-        self.state = <int32_t*>self.allocate(3 * BLOCK * sizeof(int32_t))
+        self.fires_above, self.drop, self.reset_potential = fires_above, drop, reset_potential
+        self.decay_bits = decay_bits
+        self.excess_decay = self.setting(adaptation_decay)
+        self.offset = 1 << DECAY_BITS - 1 if rounding == "nearest" else 0
+        self.negative_offset = (1 << DECAY_BITS) - 1 if rounding == "toward-zero" else 0
+        (self.current_lowest, self.current_highest), self.current_wraps = current_range, current_wraps
+        (self.potential_lowest, self.potential_highest), self.potential_wraps = potential_range, potential_wraps
+        self.add_first, self.clamp_increment, self.has_current = add_first, clamp_increment, has_current
+        self.has_excess = self.on_spike in (ADD, REPLACE, STOP)
+        self.is_lean = decay_bits and rounding == "floor" and not (
+            current_wraps or potential_wraps or add_first or clamp_increment or self.with_currents
+            or (self.has_excess and not has_current)
+        )
+        # The fourth part holds the currents to record.
+        self.state = <int32_t*>self.allocate(4 * self.plan.places * sizeof(int32_t))
+        self.overflow_counts = <int32_t*>self.allocate(sizeof(vi))
+        self.lay_out_values((current_decay, potential_decay, fires_above, bias, potential_bias), positions_differ)
+        self.lay_out_factors(factors)
 
-    cdef void run_block(self, int first, int count) noexcept nogil:
-        cdef vi* v = <vi*>self.state
-        cdef vi* current = <vi*>(self.state + BLOCK)
-        cdef vi* adaptation = <vi*>(self.state + 2 * BLOCK)
-        cdef const vi* arriving = NULL
-        cdef int64_t largest_current = max(self.current_highest, -self.current_lowest)
-        cdef int64_t largest = max(self.potential_highest, -self.potential_lowest)
-        cdef int bits_lost = self.decay_bits, offset = self.offset, negative_offset = self.negative_offset
-        cdef Decay current_decay = make_decay(bits_lost, self.current_decay, offset, negative_offset, largest_current)
-        cdef Decay decay = make_decay(bits_lost, self.potential_decay, offset, negative_offset, largest)
-        # A neuron fires only while its excess is a threshold below its potential, so that has the same bound.
-        cdef Decay recovery = make_decay(bits_lost, self.adaptation_decay, offset, negative_offset, largest)
-        cdef Register current_register = make_register(self.current_wraps, self.current_lowest, self.current_highest)
-        cdef Register cell = make_register(self.potential_wraps, self.potential_lowest, self.potential_highest)
-        cdef vi fires_above = vi_all(self.fires_above), overflows = vi_all(0)
-        cdef vi i_now, u
-        cdef const int32_t* due = self.schedule.step
-        cdef const int32_t* start = self.schedule.start
+    cdef int setting(self, int decay) noexcept:
+        return -(decay << DECAY_BITS - self.decay_bits) & 0xFFFF if self.decay_bits else decay
+
+    cdef lay_out_values(self, tuple columns, bint positions_differ):
+        cdef const int32_t[::1] by_neuron
+        cdef int i, number, place, value
+        self.value_vectors = (self.plan.places if positions_differ else self.plan.width) // LANES32
+        self.values = <LeakyValues*>self.allocate(self.value_vectors * sizeof(LeakyValues))
+        for i in range(self.value_vectors):
+            self.values[i].fires_above = vi_all(INT32_MAX)
+        for number, by_neuron in enumerate(columns):
+            for place in range(self.value_vectors * LANES32):
+                if place % self.plan.width < self.plan.columns:
+                    value = by_neuron[self.plan.neuron_at(place)]
+                    value = self.setting(value) if number < 2 else value
+                    (<int32_t*>&self.values[place // LANES32])[number * LANES32 + place % LANES32] = value
+
+    cdef lay_out_factors(self, const int32_t[::1] factors):
+        cdef int row, i, vectors = self.plan.width // LANES32
+        self.factors = <vi*>self.allocate((vectors + 1) * sizeof(vi))
+        memcpy(self.factors, &factors[0], self.plan.columns * sizeof(int32_t))
+        if self.plan.convolves:
+            self.products = <vi*>self.allocate(self.weights.shape[0] * vectors * sizeof(vi))
+            for row in range(self.weights.shape[0]):
+                for i in range(vectors):
+                    self.products[row * vectors + i] = vi_widen(&self.weights[row, i * LANES32]) * self.factors[i]
+
+    cdef void rest(self) noexcept nogil:
+        memset(self.state, 0, 3 * self.plan.places * sizeof(int32_t))
+
+    cdef double register(self, int number, int place) noexcept nogil:
+        return self.state[number * self.plan.places + place]
+
+    cdef void set_register(self, int number, int place, double value) noexcept nogil:
+        self.state[number * self.plan.places + place] = <int32_t>value
+
+    cdef void add_rows(self, const int32_t* rows, int count) noexcept nogil:
+        cdef vi* current = <vi*>(self.state + self.plan.places)
+        cdef const int16_t* weights = &self.weights[0, 0]
+        cdef Py_ssize_t stride = self.weights.shape[1]
+        cdef int i, entry, vectors = self.plan.width // LANES32
+        cdef vs narrow
+        cdef vi total
+        if self.add_first:
+            self.add_one_by_one(rows, count)
+        elif count <= self.narrow_count:
+            for i in range(0, vectors, 2):
+                narrow = (<const vs*>(weights + rows[0] * stride))[i // 2]
+                for entry in range(1, count):
+                    narrow = vs_wrapping_add(narrow, (<const vs*>(weights + rows[entry] * stride))[i // 2])
+                total = vi_multiply_pairs(vi_widen(<const int16_t*>&narrow), self.factors[i])
+                current[i] = vi_wrapping_add(current[i], total)
+                # After an odd number of vectors, this adds zeros to the next register.
+                total = vi_multiply_pairs(vi_widen(<const int16_t*>&narrow + LANES32), self.factors[i + 1])
+                current[i + 1] = vi_wrapping_add(current[i + 1], total)
+        else:
+            for i in range(vectors):
+                total = vi_all(0)
+                for entry in range(count):
+                    total = vi_wrapping_add(total, vi_widen(weights + rows[entry] * stride + i * LANES32))
+                current[i] = vi_wrapping_add(current[i], vi_wrapping_multiply(total, self.factors[i]))
+
+    cdef void add_one_by_one(self, const int32_t* rows, int count) noexcept nogil:
+        cdef vi* current = <vi*>(self.state + self.plan.places)
+        cdef Register cell = make_register(self.current_wraps, self.current_lowest, self.current_highest)
+        cdef vi overflows = (<vi*>self.overflow_counts)[0]
         cdef const int16_t* row
-        cdef int vectors = vectors_for(count, LANES32), words = vectors_for(count, WORD), shift = self.weight_shift
-        cdef int step, i, entry, word, base, slot = 0
-        cdef bint adds, adapts = self.adaptation_step != 0, clamp_increment = self.clamp_increment
-        cdef bint recording = self.potentials != NULL or self.peaks != NULL or self.with_currents
-        cdef uint64_t flags[WORDS]
-        cdef uint64_t bits, any_bits
-        for i in range(vectors):
-            v[i] = current[i] = adaptation[i] = vi_all(0)
-        if self.registers != NULL:
-            for i in range(3):
-                for entry in range(count):
-                    self.state[i * BLOCK + entry] = <int32_t>self.registers[i * self.size + entry]
-        for step in range(self.steps):
-            adds = False
-            if step == due[slot]:
-                if self.add_first:
-                    for entry in range(start[slot], start[slot + 1]):
-                        row = &self.weights[self.schedule.row[entry], first]
-                        for i in range(vectors):
-                            current[i] = stored(
-                                current[i] + (vi_widen(row + i * LANES32) << shift), &current_register, &overflows
-                            )
-                else:
-                    if slot % CHUNK == 0:
-                        self.sum_chunk(slot, first, count)
-                    adds, arriving = True, self.sums + slot % CHUNK
-                slot += 1
-            any_bits = 0
-            for word in range(words):
-                bits = 0
-                base = word * (WORD // LANES32)
-                for i in range(base, min(base + WORD // LANES32, vectors)):
-                    i_now = decayed(current[i], &current_decay)
-                    if adds:
-                        i_now = stored(i_now + (arriving[i * SUM_STRIDE] << shift), &current_register, &overflows)
-                    current[i] = i_now
-                    u = decayed(v[i], &decay) + i_now
-                    if clamp_increment:
-                        u = v[i] + stored(u - v[i], &cell, &overflows)
-                    u = stored(u, &cell, &overflows)
-                    v[i] = u
-                    if adapts:
-                        adaptation[i] = decayed(adaptation[i], &recovery)
-                        u = u - adaptation[i]
-                    bits |= vi_greater(u, fires_above) << ((i - base) * LANES32)
-                flags[word] = bits
-                any_bits |= bits
-            if any_bits:
-                for i in range(self.list_flagged(flags, words)):
-                    self.spike(step, first, self.flagged[i])
-            if recording:
-                self.record(step, first, count)
-            # Often enough that no 32-bit lane of the count can fill.
-            if step % 16 == 15 or step == self.steps - 1:
-                self.overflows += vi_total(overflows)
-                overflows = vi_all(0)
-        if self.registers != NULL:
-            for i in range(3):
-                for entry in range(count):
-                    self.registers[i * self.size + entry] = self.state[i * BLOCK + entry]
+        cdef int i, entry
+        for entry in range(count):
+            row = &self.weights[rows[entry], 0]
+            for i in range(self.plan.width // LANES32):
+                current[i] = stored(
+                    current[i] + vi_multiply_pairs(vi_widen(row + i * LANES32), self.factors[i]), &cell, &overflows
+                )
+        (<vi*>self.overflow_counts)[0] = overflows
 
-    cdef inline void spike(self, int step, int first, int lane) noexcept nogil:
-        cdef int32_t* v = self.state + lane
-        cdef int32_t* adaptation = self.state + 2 * BLOCK + lane
-        cdef int fired = 0
-        while fired < self.most_spikes and v[0] - adaptation[0] > self.fires_above:
-            self.out.add(step, first + lane)
-            fired += 1
-            if self.adaptation_step:
-                adaptation[0] += self.adaptation_step
+    cdef void add_ports(self, const int32_t* ports, int count) noexcept nogil:
+        cdef vi* currents = <vi*>(self.state + self.plan.places)
+        cdef const int32_t* first = &self.plan.link_first[0]
+        cdef const int32_t* rows = &self.plan.link_rows[0]
+        cdef const int32_t* positions = &self.plan.link_positions[0]
+        cdef const vi* products = self.products
+        cdef int entry, link, i, vectors = self.plan.width // LANES32
+        cdef vi* current
+        cdef const vi* row
+        for entry in range(count):
+            for link in range(first[ports[entry]], first[ports[entry] + 1]):
+                current, row = currents + positions[link] * vectors, products + rows[link] * vectors
+                for i in range(vectors):
+                    current[i] = vi_wrapping_add(current[i], row[i])
+
+    cdef void advance(self, int step) noexcept nogil:
+        cdef bint any_flagged
+        if not self.is_lean:
+            any_flagged = advance_leaky(self, <AnyRule*>NULL)
+        elif self.has_excess:
+            any_flagged = advance_leaky(self, <WithExcess*>NULL)
+        elif self.has_current:
+            any_flagged = advance_leaky(self, <CurrentAndPotential*>NULL)
+        else:
+            any_flagged = advance_leaky(self, <Potential*>NULL)
+        if any_flagged:
+            self.fire_flagged(step)
+        if self.recording:
+            self.record_registers(step)
+        # Often enough that no 32-bit lane of the count can fill.
+        if step % 16 == 15 or step == self.steps - 1:
+            self.overflows += vi_total((<vi*>self.overflow_counts)[0])
+            (<vi*>self.overflow_counts)[0] = vi_all(0)
+
+    cdef int fire(self, int place, int neuron) noexcept nogil:
+        cdef int32_t* v = self.state + place
+        cdef int32_t* excess = v + 2 * self.plan.places
+        cdef int spikes = 0
+        while spikes < self.most_spikes and v[0] - excess[0] > self.fires_above[neuron]:
+            spikes += 1
+            if self.on_spike == RESET or self.on_spike == CLEAR:
+                v[0] = self.reset_potential[neuron]
+                if self.on_spike == CLEAR:
+                    v[self.plan.places] = 0
+            elif self.on_spike == SUBTRACT:
+                v[0] -= self.drop[neuron]
+            elif self.on_spike == REPLACE:
+                excess[0] = self.drop[neuron]
             else:
-                v[0] = 0 if self.on_spike == RESET else v[0] - self.threshold
+                excess[0] += self.drop[neuron]
+        return spikes
 
-    cdef void record(self, int step, int first, int count) noexcept nogil:
-        cdef int lane
-        cdef int32_t u
-        for lane in range(count):
-            u = self.state[lane] - self.state[2 * BLOCK + lane]
-            if self.potentials != NULL:
-                self.potentials[<Py_ssize_t>step * self.size + lane] = u
-            if self.with_currents:
-                self.currents[self.sample, step, first + lane] = self.state[BLOCK + lane]
-            if self.peaks != NULL and (step == 0 or u > self.peaks[lane]):
-                self.peaks[lane], self.peak_steps[lane] = u, step
+    cdef void record_registers(self, int step) noexcept nogil:
+        cdef int i, vectors = self.plan.places // LANES32
+        cdef vi* v = <vi*>self.state
+        for i in range(vectors):
+            vi_store_doubles(v[i] - v[2 * vectors + i] if self.has_excess else v[i], self.now + i * LANES32)
+        self.record(step)
+        for i in range(self.plan.size if self.with_currents else 0):
+            self.currents[self.sample, step, i] = self.state[3 * self.plan.places + self.plan.place_of(i)]
+
+
+cdef inline bint advance_leaky(LeakyRun run, Registers* form) noexcept nogil:
+    """Move every neuron on by a step, and flag those that reach their thresholds. Returns whether there are any."""
+    cdef int i, word, base, vectors = run.plan.places // LANES32
+    cdef vi* v = <vi*>run.state
+    cdef vi* current = v + vectors
+    cdef vi* excess = current + vectors
+    cdef const LeakyValues* first_values = run.values
+    cdef const LeakyValues* last_values = first_values + run.value_vectors - 1
+    cdef const LeakyValues* values = first_values
+    cdef Register current_cell = make_register(run.current_wraps, run.current_lowest, run.current_highest)
+    cdef Register cell = make_register(run.potential_wraps, run.potential_lowest, run.potential_highest)
+    cdef Rounding rounding
+    cdef vi excess_decay = vi_all(run.excess_decay), overflows = (<vi*>run.overflow_counts)[0], zero = vi_all(0)
+    cdef vi drive, u
+    cdef bint add_first = run.add_first, has_current = run.has_current, clamp_increment = run.clamp_increment
+    cdef bint has_excess = run.has_excess, is_late = run.on_spike == SUBTRACT_LATE
+    cdef uint64_t* flags = run.flags
+    cdef uint64_t bits, any_bits = 0
+    rounding.multiplies = run.decay_bits != 0
+    rounding.offset = vi_all(run.offset)
+    rounding.negative_offset = vi_all(run.negative_offset)
+    for word in range(run.words):
+        bits = 0
+        base = word * (WORD // LANES32)
+        for i in range(base, min(base + WORD // LANES32, vectors)):
+            drive = vi_wrapping_add(current[i], values.bias)
+            if Registers is AnyRule:
+                if add_first:
+                    drive = current[i] = decayed(drive, values.current_decay, &rounding)
+                elif has_current:
+                    drive = stored(drive, &current_cell, &overflows)
+                    current[i] = decayed(drive, values.current_decay, &rounding)
+                else:
+                    current[i] = zero
+                excess[vectors + i] = drive
+                u = vi_wrapping_add(decayed(v[i], values.potential_decay, &rounding) + values.potential_bias, drive)
+            elif Registers is Potential:
+                current[i] = zero
+                u = vi_wrapping_add(multiplied(v[i], values.potential_decay, zero), drive)
+            else:
+                drive = saturated(drive, &current_cell, &overflows)
+                current[i] = multiplied(drive, values.current_decay, zero)
+                u = multiplied(v[i], values.potential_decay, zero) + values.potential_bias + drive
+            if Registers is not WithExcess and is_late:
+                u = vi_wrapping_add(u, -excess[i])
+                excess[i] = zero
+            if Registers is AnyRule:
+                if clamp_increment:
+                    u = v[i] + stored(u - v[i], &cell, &overflows)
+                u = stored(u, &cell, &overflows)
+                v[i] = u
+                if has_excess:
+                    excess[i] = decayed(excess[i], excess_decay, &rounding)
+                    u = u - excess[i]
+            else:
+                u = saturated(u, &cell, &overflows)
+                v[i] = u
+                if Registers is WithExcess:
+                    excess[i] = multiplied(excess[i], excess_decay, zero)
+                    u = u - excess[i]
+            bits |= vi_greater(u, values.fires_above) << ((i - base) * LANES32)
+            values = first_values if values == last_values else values + 1
+        flags[word] = bits
+        any_bits |= bits
+    (<vi*>run.overflow_counts)[0] = overflows
+    return any_bits != 0

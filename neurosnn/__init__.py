@@ -21,6 +21,7 @@ _HOMES = {
     "emulate": "model.inference",
     "emulate_batches": "model.inference",
     "export_model": "export",
+    "import_nir": "model.imported",
     "load": "model.storage",
     "load_profile": "hw_models.catalog",
     "network_from_spec": "model.initialize",
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from neurosnn.evaluation.comparison import compare as compare
     from neurosnn.export import export_model as export_model
     from neurosnn.hw_models.catalog import load_profile as load_profile
+    from neurosnn.model.imported import import_nir as import_nir
     from neurosnn.model.inference import emulate as emulate
     from neurosnn.model.inference import emulate_batches as emulate_batches
     from neurosnn.model.inference import predict as predict

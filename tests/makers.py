@@ -1,5 +1,8 @@
 """Seeded random networks, profiles and spikes, and small networks written out."""
 
+import math
+import string
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
@@ -8,7 +11,9 @@ from hypothesis import strategies as st
 import neurosnn
 from neurosnn import Layer, Model, Network, Neuron, Spikes
 from neurosnn.core.fixed import FixedNetwork, LeakyLayer, Table, TableLayer
+from neurosnn.core.network import WiredLayer
 from neurosnn.core.spec import ReadoutSpec
+from neurosnn.core.windows import Window
 from neurosnn.encoding.readouts import make_readout
 from neurosnn.model.initialize import calibrated
 
@@ -225,15 +230,134 @@ def arbitrary_leaky_network(rng, profile=None, sizes=None, steps=40, plain=False
     return FixedNetwork(profile=profile, dt_ms=1, steps=steps, inputs=sizes[0], layers=layers)
 
 
+def _random_window(rng, shape):
+    while True:
+        keys = {key: rng.integers(1, top, 2).tolist() for key, top in (("size", 4), ("stride", 3), ("dilation", 3))}
+        keys |= {key: rng.integers(2, size=2).tolist() for key in ("padding", "far_padding")}
+        with suppress(neurosnn.NeurosnnError):
+            return Window(input_shape=shape, **keys)
+
+
+def _general_neuron(rng):
+    kernel = pick(rng, "lif", "lif", "lif", "if", "alpha", "double-exponential", "non-leaky")
+    on_spike = pick(rng, "reset", "subtract", "subtract-late", "subtract", "add", "replace", "clear", "stop")
+    bursts = on_spike in ("add", "subtract") and rng.random() < 0.4
+    has_synapse = kernel == "double-exponential" or (kernel in ("lif", "if") and rng.random() < 0.5)
+    return random_neuron(rng, [on_spike], ["alpha"]).replace(
+        kernel=kernel,
+        tau_synapse_ms=rng.uniform(0.3, 3) if has_synapse else None,
+        comparison=pick(rng, ">", ">="),
+        absolute_refractory_ms=0 if bursts else pick(rng, 0, 0, 1.5),
+        max_spikes_per_step=pick(rng, 2, 5) if bursts else 1,
+        bias=pick(rng, 0, 0.01),
+    )
+
+
+def _values_by_neuron(rng, neuron, columns, positions):
+    spans = {
+        "threshold": (0.5, 1.5),
+        "reset_potential": (-0.4, 0.2),
+        "bias": (-0.03, 0.03),
+        "potential_bias": (-0.02, 0.04),
+    }
+    spans = {name: np.multiply(span, neuron.threshold) for name, span in spans.items()}
+    if neuron.is_stepwise or positions == 1:
+        spans |= {name: (0.5, 8) for name in ("tau_ms", "tau_synapse_ms") if getattr(neuron, name)}
+    repeats = pick(rng, 1, positions)
+    return {
+        name: rng.uniform(*span, columns * positions // repeats).repeat(repeats)
+        for name, span in spans.items()
+        if rng.random() < 0.4
+    }
+
+
+def general_network(rng, windows=True, steps=30):
+    """With recurrence, biases, values by neuron, every reset, and perhaps pooling and convolution."""
+    shape, layers = (int(rng.integers(1, 4)), pick(rng, 1, 3), int(rng.integers(2, 6))), []
+    inputs = math.prod(shape)
+    for _ in range(rng.integers(1, 4)):
+        keys, neuron = {}, _general_neuron(rng)
+        if windows and rng.random() < 0.3:
+            keys["pooling"] = _random_window(rng, shape)
+            shape = (shape[0], *keys["pooling"].output_plane)
+        if windows and rng.random() < 0.4:
+            window = keys["convolution"] = _random_window(rng, shape)
+            rows, shape = window.rows, (pick(rng, 1, 2, 3, 17 if window.positions < 5 else 2), *window.output_plane)
+            keys["delay_steps"] = np.full(rows, pick(rng, 0, 0, 2))
+        else:
+            keys |= random_wiring(rng, math.prod(shape))
+            shape = (pick(rng, 2, 3, 7, 19, 35), 1, 1)
+            if rng.random() < 0.5:
+                keys = with_own_rows(rng, keys, shape[0])
+            rows = len(keys["sources"])
+        by_neuron = _values_by_neuron(rng, neuron, shape[0], shape[1] * shape[2])
+        weights = (
+            neuron.threshold * rng.normal(0.5, 1.5, (rows, shape[0])) / math.sqrt(rows) * rng.uniform(0.3, 2, shape[0])
+        )
+        layers.append(Layer(neuron=neuron, weights=weights, by_neuron=by_neuron, **keys))
+    if rng.random() < 0.2:
+        layers[-1] = layers[-1].replace(neuron=layers[-1].neuron.replace(spiking=False))
+    return Network(dt_ms=0.5, steps=steps, inputs=inputs, layers=layers)
+
+
+def with_own_rows(rng, wiring, size, plain=False):
+    own_delays = rng.integers(1 if plain else pick(rng, 1, 1, 4), size=size)
+    return wiring | {
+        "recurrent": True,
+        "sources": np.append(wiring["sources"], np.arange(size)),
+        "delay_steps": np.append(wiring["delay_steps"], own_delays),
+    }
+
+
+def quantized_general_network(rng, windows=True):
+    """On lif8 or lif16, or on a variant of them whose narrow registers overflow."""
+    network, profile = general_network(rng, windows), neurosnn.load_profile("lif8", weight_bits=pick(rng, 8, 8, 16, 4))
+    if rng.random() < 0.3:
+        profile = profile.replace(rounding=pick(rng, "nearest", "toward-zero"), input_spikes_per_step=pick(rng, 1, 2))
+    fixed = neurosnn.quantize(network, profile).fixed
+    if rng.random() < 0.6:
+        return fixed
+    names = "threshold", "drop", "bias", "potential_bias", "reset_potential"
+    firing = [layer for layer in fixed.layers if layer.neuron.spiking]
+    largest = max(int(np.abs(layer.each(name)).max()) for layer in firing or fixed.layers for name in names)
+    if len(firing) < len(fixed.layers):
+        return fixed
+    narrow = {
+        f"{name}_range": (-(2 ** largest.bit_length()), 2 ** largest.bit_length() - 1)
+        for name in ("current", "potential")
+    }
+    modes = {f"{name}_overflow": pick(rng, "saturate", "saturate", "wrap") for name in ("current", "potential")}
+    return fixed.replace(profile=profile.replace(**narrow, **modes))
+
+
+def quantized_dense_network(rng):
+    return quantized_general_network(rng, windows=False)
+
+
+def recurrent_chip_network(rng, profile=None, sizes=None, steps=40, plain=False):
+    """A chip's network whose hidden layers feed themselves, with decays and thresholds by neuron."""
+    fixed, layers = arbitrary_leaky_network(rng, profile, sizes, steps, plain), []
+    for layer in fixed.layers[:-1]:
+        wiring = with_own_rows(rng, layer.model_dump(include={"sources", "delay_steps"}), layer.size, plain)
+        own = -_extreme_integers(rng, fixed.profile.weight_bits - 1, (layer.size, layer.size))
+        by_neuron = {
+            name: rng.choice(fixed.profile.decay_settings[:6], layer.size)
+            for name in ("current_decay", "potential_decay")
+        }
+        by_neuron["threshold"] = np.maximum(layer.threshold >> rng.integers(2, size=layer.size), 1)
+        shift = fixed.layers[0].weight_shift
+        layers.append(
+            layer.replace(weights=np.vstack([layer.weights, own]), by_neuron=by_neuron, weight_shift=shift, **wiring)
+        )
+    return fixed.replace(layers=[*layers, fixed.layers[-1]])
+
+
 def model_of(fixed, readout=None):
     """A model around integers that no float network gave."""
-    layers = [
-        Layer(neuron=own.neuron, weights=own.weights, sources=own.sources, delay_steps=own.delay_steps)
-        for own in fixed.layers
-    ]
+    layers = [Layer(**{name: getattr(own, name) for name in WiredLayer.model_fields}) for own in fixed.layers]
     network = Network(dt_ms=fixed.dt_ms, steps=fixed.steps, inputs=fixed.inputs, layers=layers)
     if readout is not None:
-        classes = tuple("abcdefghijklmnop"[: 3 if readout == "template" else fixed.sizes[-1]])
+        classes = tuple(string.ascii_letters[: 3 if readout == "template" else fixed.sizes[-1]])
         readout = make_readout(ReadoutSpec(kind=readout), classes, fixed.dt_ms, fixed.steps, 0)
     return Model(network=network, fixed=fixed.replace(), readout=readout)
 
@@ -259,3 +383,4 @@ def table_network(weights, kernel, threshold, steps=4, **profile):
 
 
 TABLE_NETWORKS = [arbitrary_table_network, quantized_table_network, arbitrary_knot_network, quantized_knot_network]
+LEAKY_NETWORKS = [arbitrary_leaky_network, recurrent_chip_network, quantized_general_network]

@@ -4,7 +4,10 @@ Spikes are lists of (step, neuron), for one sample.
 """
 
 import math
-from itertools import pairwise
+import operator
+from collections import defaultdict
+from itertools import pairwise, product
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -17,9 +20,107 @@ def events(spikes, sample=0):
 def arrivals(layer, spikes):
     """(step at which it is due, row), in order of spike, with the bias last."""
     rows = list(enumerate(zip(layer.sources.tolist(), layer.delay_steps.tolist(), strict=True)))
+    rows = rows[: len(rows) - layer.recurrent * layer.size]
     return [
         (step + delay, row) for step, sender in [*spikes, (0, -1)] for row, (source, delay) in rows if source == sender
     ]
+
+
+def covering(window, site):
+    """(channel, place in the window, position, positions) wherever the window covers a site."""
+    _, height, width = window.input_shape
+    channel, place = site // (height * width), (site // width % height, site % width)
+    starts = [
+        range(-pad, length + pad + far - gap * (size - 1), stride)
+        for length, size, stride, gap, pad, far in zip(
+            (height, width),
+            window.size,
+            window.stride,
+            window.dilation,
+            window.padding,
+            window.far_padding,
+            strict=True,
+        )
+    ]
+    for position, (top, left) in enumerate(product(*starts)):
+        for within, (y, x) in enumerate(product(*map(range, window.size))):
+            if (top + y * window.dilation[0], left + x * window.dilation[1]) == place:
+                yield channel, within, position, len(starts[0]) * len(starts[1])
+
+
+def input_terms(layer, spikes):
+    """(step at which it acts, neuron, row, column) for each weight that spikes of the layer before bring."""
+    if layer.pooling:
+        spikes = [(n, c * count + p) for n, site in spikes for c, _, p, count in covering(layer.pooling, site)]
+    due = [(n, row, 0, 1) for n, row in arrivals(layer, spikes)]
+    if window := layer.convolution:
+        due = [
+            (n + layer.delay_steps[0], c * math.prod(window.size) + within, p, count)
+            for n, site in spikes
+            for c, within, p, count in covering(window, site)
+        ]
+    latency, columns = layer.neuron.input_latency_steps, range(layer.weights.shape[1])
+    return [(n + latency, column * count + p, row, column) for n, row, p, count in due for column in columns]
+
+
+def step_layer(layer, spikes, steps, advance):
+    """`advance(step, neuron, [(row, column)])` gives (its spikes, the potential to record)."""
+    due, fired, potentials = defaultdict(list), [], []
+    for n, j, row, column in input_terms(layer, spikes):
+        due[n, j].append((row, column))
+    for n in range(steps):
+        counts, recorded = zip(*(advance(n, j, due[n, j]) for j in range(layer.size)), strict=True)
+        potentials.append(list(recorded))
+        for j in np.repeat(np.arange(layer.size), counts).tolist():
+            fired.append((n, j))
+            row = layer.rows - layer.size + j
+            for target in range(layer.size * layer.recurrent):
+                due[n + 1 + layer.delay_steps[row], target].append((row, target))
+    return fired, potentials
+
+
+def respond(cell, on_spike, drop, reset_potential):
+    """What a spike does to a neuron's i, v and excess."""
+    if on_spike in ("reset", "clear"):
+        cell.v, cell.i = reset_potential, cell.i * (on_spike == "reset")
+    elif on_spike == "subtract":
+        cell.v -= drop
+    elif on_spike == "subtract-late":
+        cell.owed = drop
+    else:
+        cell.excess = drop + cell.excess * (on_spike != "replace")
+
+
+def cells_of(layer):
+    return [SimpleNamespace(i=0, v=0, excess=0, owed=0, ready=0) for _ in range(layer.size)]
+
+
+def float_layer(layer, spikes, steps, dt):
+    """Any layer with exponential kernels, by their recursion."""
+    neuron, cells = layer.neuron, cells_of(layer)
+
+    def advance(n, j, terms):
+        cell, own = cells[j], SimpleNamespace(**dict(neuron) | {key: at[j] for key, at in layer.by_neuron.items()})
+        beta = 1 if own.kernel in ("if", "non-leaky") else math.exp(-dt / own.tau_ms)
+        alpha, first = math.exp(-dt / (own.tau_synapse_ms or own.tau_ms)), 1
+        if own.kernel in ("lif", "if"):
+            alpha *= own.tau_synapse_ms is not None
+        else:
+            first = float(epsilon(own, dt, dt))
+        cell.i = alpha * cell.i + sum(layer.weights[term] for term in terms) + own.bias
+        cell.v, cell.owed = beta * cell.v + first * cell.i + own.potential_bias - cell.owed, 0
+        cell.excess *= math.exp(-dt / own.tau_refractory_ms)
+        before, count = cell.v - cell.excess, 0
+        while own.spiking and count < own.max_spikes_per_step and n >= cell.ready:
+            if not (operator.gt if own.comparison == ">" else operator.ge)(cell.v - cell.excess, own.threshold):
+                break
+            count += 1
+            cell.ready = steps if own.on_spike == "stop" else n + whole_steps(own.absolute_refractory_ms, dt)
+            gain = 1 if own.on_spike.startswith("subtract") else own.refractory_gain
+            respond(cell, own.on_spike, gain * own.threshold, own.reset_potential)
+        return count, before
+
+    return step_layer(layer, spikes, steps, advance)
 
 
 def line_through(points, s, dt):
@@ -139,55 +240,56 @@ def leaky_layer(fixed, index, spikes):
         return fitted
 
     most = profile.output_spikes_per_step if index == len(fixed.layers) - 1 else profile.hidden_spikes_per_step
-    due, fired, potentials = arrivals(layer, spikes), [], np.zeros((fixed.steps, layer.size), object)
-    for j in range(layer.size):
-        i = v = adaptation = 0
-        for n in range(fixed.steps):
-            adds = [
-                int(layer.weights[row, j]) << layer.weight_shift
-                for m, row in due
-                if m + layer.neuron.input_latency_steps == n
-            ]
-            if profile.current_order == "add-then-decay":
-                for add in adds:
-                    i = store(i + add, "current")
-                i = decay(i, layer.current_decay, profile)
-            else:
-                i = store(decay(i, layer.current_decay, profile) + sum(adds), "current")
-            change = decay(v, layer.potential_decay, profile) - v + i
-            v = store(v + (store(change, "potential") if profile.clamp_increment else change), "potential")
-            if profile.reset == "adapt":
-                adaptation = decay(adaptation, layer.adaptation_decay, profile)
-            for _ in range(most):
-                if v - adaptation < layer.threshold + (profile.comparison == ">"):
-                    break
-                fired.append((n, j))
-                if profile.reset == "adapt":
-                    adaptation += layer.threshold
-                else:
-                    v = 0 if profile.reset == "zero" else v - layer.threshold
-            potentials[n, j] = v - adaptation
-    return sorted(fired), potentials.tolist(), overflows
+    neuron, cells, general = layer.neuron, cells_of(layer), profile.reset == "any"
+    on_spike = neuron.on_spike if general else {"zero": "reset", "adapt": "add", "subtract": "subtract"}[profile.reset]
+    strict = (neuron.comparison if profile.comparison == "any" else profile.comparison) == ">"
+    if general:
+        most = min(most, neuron.max_spikes_per_step) * neuron.spiking
+
+    def advance(n, j, terms):
+        cell, own = cells[j], SimpleNamespace(**dict(layer) | {key: int(at[j]) for key, at in layer.by_neuron.items()})
+        gains = [1] * layer.size if layer.gains is None else layer.gains.tolist()
+        adds = [int(layer.weights[row, column]) * gains[column] << layer.weight_shift for row, column in terms]
+        if profile.current_order == "add-then-decay":
+            for add in adds:
+                cell.i = store(cell.i + add, "current")
+            cell.i = decay(cell.i, own.current_decay, profile)
+        elif general and neuron.kernel in ("lif", "if") and neuron.tau_synapse_ms is None:
+            cell.i = sum(adds) + own.bias
+        else:
+            cell.i = store(decay(cell.i, own.current_decay, profile) + sum(adds) + own.bias, "current")
+        change = decay(cell.v, own.potential_decay, profile) - cell.v + cell.i + own.potential_bias - cell.owed
+        cell.v = store(cell.v + (store(change, "potential") if profile.clamp_increment else change), "potential")
+        cell.excess, cell.owed, count = cell.excess and decay(cell.excess, layer.adaptation_decay, profile), 0, 0
+        while count < most and n >= cell.ready and cell.v - cell.excess >= own.threshold + strict:
+            count += 1
+            if general:
+                waits = whole_steps(neuron.absolute_refractory_ms, fixed.dt_ms)
+                cell.ready = fixed.steps if on_spike == "stop" else n + waits
+            respond(cell, on_spike, own.threshold if own.drop is None else own.drop, own.reset_potential)
+        return count, cell.v - cell.excess
+
+    return *step_layer(layer, spikes, fixed.steps, advance), overflows
 
 
 def assert_integer_run(fixed, inputs, run):
     """Every spike, potential (where recorded) and overflow of `run`, against Python's integers."""
-    step_layer = table_layer if fixed.profile.engine == "table" else leaky_layer
+    run_layer = table_layer if fixed.profile.engine == "table" else leaky_layer
     overflows = [0] * len(fixed.layers)
     for sample in range(len(inputs)):
         spikes = events(inputs, sample)
         for index in range(len(fixed.layers)):
-            spikes, potentials, count = step_layer(fixed, index, spikes)
+            spikes, potentials, count = run_layer(fixed, index, spikes)
             overflows[index] += count
             assert events(run.layers[index], sample) == spikes
             assert run.potentials is None or run.potentials[index][sample].tolist() == potentials
     assert list(run.overflows_by_layer) == overflows
 
 
-def assert_kernel_sums(network, inputs, run):
+def assert_kernel_sums(network, inputs, run, run_layer=kernel_sum_layer):
     for sample in range(len(inputs)):
         spikes = events(inputs, sample)
         for index, layer in enumerate(network.layers):
-            spikes, potentials = kernel_sum_layer(layer, spikes, network.steps, network.dt_ms)
+            spikes, potentials = run_layer(layer, spikes, network.steps, network.dt_ms)
             assert events(run.layers[index], sample) == spikes
             np.testing.assert_allclose(run.potentials[index][sample], potentials, atol=1e-7)

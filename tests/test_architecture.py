@@ -14,6 +14,7 @@ def test_only_the_engines_ask_which_engine_they_have():
     assert asking == {
         "neurosnn/backends/table/engine.py",
         "neurosnn/backends/leaky/engine.py",
+        "neurosnn/backends/leaky/rule.py",
         "neurosnn/core/fixed.py",
         "neurosnn/export/c/layout.py",
     }

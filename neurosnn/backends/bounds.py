@@ -60,14 +60,29 @@ class Bound:
         return self.available[0] <= self.lowest and self.highest <= self.available[1]
 
 
+def row_activities(layer: FixedLayer, sources: Sequence[Activity], own: Activity) -> list[Activity]:
+    if layer.pooling or layer.convolution:
+        # A row may then carry any of the sources, or several at once.
+        distinct, count = set(sources), layer.pooling.area if layer.pooling else 1
+        busiest = Activity(
+            min(one.window_steps for one in distinct),
+            count * max(one.per_window for one in distinct),
+            count * max(one.total for one in distinct),
+        )
+        sources = [busiest] * (int(layer.sources.max()) + 1)
+    return [
+        own if is_own else ONCE if source == BIAS else sources[source]
+        for source, is_own in zip(layer.sources.tolist(), layer.is_own.tolist(), strict=True)
+    ]
+
+
 def drive_range(
-    layer: FixedLayer, sources: Sequence[Activity], taps: NDArray[np.floating | np.integer]
+    all_weights: NDArray[np.integer], by_row: Sequence[Activity], taps: NDArray[np.floating | np.integer]
 ) -> tuple[int, int]:
     """The lowest and highest Σ W·taps of any neuron."""
-    by_row = [ONCE if source == BIAS else sources[source] for source in layer.sources]
-    lowest, highest = np.zeros((2, layer.size), object)
+    lowest, highest = np.zeros((2, all_weights.shape[1]), object)
     for activity in set(by_row):
-        weights = layer.weights[[row_activity == activity for row_activity in by_row]].astype(np.int64)
+        weights = all_weights[[row_activity == activity for row_activity in by_row]].astype(np.int64)
         positive = weights.clip(0).sum(axis=0).astype(object)
         negative = (-weights).clip(0).sum(axis=0).astype(object)
         up, down = activity.largest_sum(taps), activity.largest_sum(-taps)

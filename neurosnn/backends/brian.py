@@ -5,68 +5,19 @@ the network, because Brian2's cost per step hardly depends on the number of neur
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn.backends.brian_setup import import_brian2, our_settings
+from neurosnn.backends.equations import Equations, layer_equations, synapses_from
 from neurosnn.backends.results import Run
 from neurosnn.backends.runner import LayerResult
-from neurosnn.core.network import Layer, Network
-from neurosnn.core.neuron import Neuron
-from neurosnn.core.spikes import Spikes, SpikeTimes, joined_ranges
+from neurosnn.core.network import Layer, Links, Network
+from neurosnn.core.spikes import Spikes, SpikeTimes
 from neurosnn.errors import NeurosnnError
-
-# Closer than this, the closed form for two time constants loses more to cancellation than treating them as one.
-_EQUAL_RATES = 1e-8
-# Brian2's exact method needs a resting point, so the non-leaky neuron leaks by less than a float can show.
-_NO_LEAK_RATE = 1e-20
-_RESETS = {
-    "add": "r -= drop * count",
-    "replace": "r = -drop",
-    "reset": "v = 0",
-    "clear": "v = 0\nx = 0",
-    "stop": "r -= drop\ndone = True",
-}
-
-
-# A piecewise-linear kernel's slopes change at its knots, each of which is a synaptic pathway with its own delay.
-_KNOT_EQUATIONS = """
-    dv/dt = x / ms : 1
-    dr/dt = y / ms : 1
-    x : 1
-    y : 1
-    u = v + r : 1
-    count : integer
-    done : boolean
-    peak : 1
-"""
-
-
-def _equations(neuron: Neuron) -> str:
-    if neuron.is_piecewise_linear:
-        return _KNOT_EQUATIONS
-    equal = abs(neuron.synapse_rate - neuron.leak_rate) <= _EQUAL_RATES * neuron.leak_rate
-    return f"""
-        dv/dt = gain * x - v / tau : 1
-        dx/dt = -x / {"tau" if equal else "tau_synapse"} : 1
-        dr/dt = -r / tau_refractory : 1
-        u = v + r : 1
-        count : integer
-        done : boolean
-        peak : 1
-    """
-
-
-def _recovery_slope_per_ms(neuron: Neuron, dt_ms: float) -> float:
-    return float(neuron.recovery_knots(dt_ms).slope_change[:1].sum() / dt_ms) if neuron.is_piecewise_linear else 0.0
-
-
-def _slope_reset(neuron: Neuron) -> str:
-    if not neuron.is_piecewise_linear:
-        return ""
-    return "\ny = rise" if neuron.on_spike == "replace" else "\ny += rise"
 
 
 @dataclass
@@ -113,17 +64,19 @@ class Brian2Model:
         behind = 0
         sender = self._generator("inputs", inputs.sample, inputs.step, inputs.neuron)
         for number, layer in enumerate(source.layers, 1):
-            sources = source.sizes[number - 1]
-            group = self._group(number, layer)
-            self._connect(f"layer{number}_synapses", sender, group, layer, sources)
+            sources, bias_step = source.sizes[number - 1], behind
+            behind += 1 - layer.neuron.input_latency_steps
+            equations = layer_equations(layer, source.dt_ms, source.steps, behind)
+            group = self._group(number, layer, equations)
+            connect = partial(self._connect, group, layer, layer.source_links(sources), equations)
+            connect(f"layer{number}_synapses", sender)
             if layer.is_bias.any():
                 every = np.arange(len(inputs))
-                bias = self._generator(
-                    f"layer{number}_bias", every, np.full_like(every, behind), np.full_like(every, sources)
-                )
-                self._connect(f"layer{number}_bias_synapses", bias, group, layer, sources)
-            behind += 1 - layer.neuron.input_latency_steps
-            sender = self._sender(number, layer, group) if layer.neuron.spiking else None
+                bias = self._generator(f"layer{number}_bias", every, np.full_like(every, bias_step), 0 * every)
+                connect(f"layer{number}_bias_synapses", bias, first_source=sources)
+            sender = self._sender(number, layer, group, equations) if layer.neuron.spiking else None
+            if layer.recurrent:
+                connect(f"layer{number}_own_synapses", sender, first_source=sources + 1)
             spikes = sender and self._add(self._brian.SpikeMonitor(sender.group, name=f"layer{number}_spikes"))
             trace = self._trace(number, group) if potentials else None
             self._recorded.append((sender, spikes, trace, behind))
@@ -149,32 +102,26 @@ class Brian2Model:
         group = self._brian.SpikeGeneratorGroup(len(keys), unit, times, clock=self.clock, name=name)
         return _Sender(self._add(group), *np.unravel_index(keys, shape))
 
-    def _group(self, number: int, layer: Layer) -> Any:
-        neuron, ms = layer.neuron, self._brian.ms
+    def _group(self, number: int, layer: Layer, equations: Equations) -> Any:
+        neuron, units = layer.neuron, {"": 1, "* ms": self._brian.ms, "/ ms": 1 / self._brian.ms}
         firing: dict[str, Any] = {}
         if neuron.spiking:
-            firing = {
-                "threshold": "u >= theta and not done" if neuron.on_spike == "stop" else "u >= theta",
-                "reset": _RESETS[neuron.on_spike] + _slope_reset(neuron),
-                "refractory": neuron.refractory_steps(self._source.dt_ms) * self.clock.dt,
-            }
-        namespace = {
-            "gain": neuron.gain / ms,
-            "tau": ms / (neuron.leak_rate or _NO_LEAK_RATE),
-            "tau_synapse": ms / neuron.synapse_rate,
-            "tau_refractory": neuron.tau_refractory_ms * ms,
-            "theta": neuron.threshold,
-            "drop": neuron.drop,
-            "rise": _recovery_slope_per_ms(neuron, self._source.dt_ms),
-        }
-        # Along straight lines, Euler's method is exact.
-        method = "euler" if neuron.is_piecewise_linear else "exact"
+            refractory = neuron.refractory_steps(self._source.dt_ms) * self.clock.dt
+            firing = {"threshold": equations.threshold, "reset": equations.reset, "refractory": refractory}
+        namespace = {name: value * units[unit] for name, (value, unit) in equations.constants.items()}
         group = self._brian.NeuronGroup(
-            len(self._inputs) * layer.size, _equations(neuron), method=method, namespace=namespace,
+            len(self._inputs) * layer.size, "\n".join(equations.lines), method=equations.method, namespace=namespace,
             clock=self.clock, name=f"layer{number}", **firing,
         )  # fmt: skip
-        if neuron.is_piecewise_linear and neuron.spiking:
-            self._end_recovery(number, neuron, group)
+        for name, values in equations.by_neuron.items():
+            setattr(group, name, np.tile(values, len(self._inputs)))
+        if ending := equations.recovery_end:
+            synapses = self._brian.Synapses(
+                group, group, on_pre=ending.code, delay=ending.delay_steps * self.clock.dt, namespace=namespace,
+                clock=self.clock, name=f"layer{number}_recovery",
+            )  # fmt: skip
+            synapses.connect(i=np.arange(len(group)), j=np.arange(len(group)), namespace={})
+            self._add(synapses)
         if neuron.on_spike == "clear" and neuron.spiking:
             # Spikes that arrive in the same step come after the clearing.
             group.resetter["spike"].when = "before_synapses"
@@ -182,40 +129,12 @@ class Brian2Model:
         self.groups.append(group)
         return self._add(group)
 
-    def _end_recovery(self, number: int, neuron: Neuron, group: Any) -> None:
-        """Each neuron's spike comes back to it when its refractory kernel is over, and takes that away."""
-        lasts_steps = neuron.recovery_knots(self._source.dt_ms).last_age_steps
-        if not 0 < lasts_steps <= self._source.steps:
-            return
-        # Where a spike replaces the kernel, only the latest one has anything to take away.
-        share = f"int(timestep(t - lastspike_post, dt) == {lasts_steps})" if neuron.on_spike == "replace" else "1"
-        ending = f"r_post += drop * {share}" if neuron.refractory_shape == "step" else f"y_post -= rise * {share}"
-        synapses = self._brian.Synapses(
-            group, group, on_pre=ending, delay=lasts_steps * self.clock.dt, namespace=dict(group.namespace),
-            clock=self.clock, name=f"layer{number}_recovery",
-        )  # fmt: skip
-        synapses.connect(i=np.arange(len(group)), j=np.arange(len(group)), namespace={})
-        self._add(synapses)
-
-    def _pathways(self, neuron: Neuron) -> dict[str, tuple[str, int]]:
-        """By name: what an arriving weight w does, and after how many steps."""
-        if not neuron.is_piecewise_linear:
-            return {"pre": ("x_post += w", 0)}
-        dt_ms = self._source.dt_ms
-        knots = neuron.kernel_knots(dt_ms).before(self._source.steps + 1)
-        changes = zip(knots.age_steps.tolist(), knots.slope_change.tolist(), knots.jump.tolist(), strict=True)
-        return {
-            f"knot{number}": (f"x_post += w * {slope_change / dt_ms!r}\nv_post += w * {jump!r}", age_steps)
-            for number, (age_steps, slope_change, jump) in enumerate(changes)
-        }
-
-    def _sender(self, number: int, layer: Layer, group: Any) -> _Sender:
+    def _sender(self, number: int, layer: Layer, group: Any, equations: Equations) -> _Sender:
         """A group fires once per step, so several spikes go through relays: one for each bit of their count."""
         most = layer.neuron.max_spikes_per_step
         bit, unit = np.divmod(np.arange(most.bit_length() * len(group)), len(group))
         if most > 1:
-            counting = f"count = int(clip(floor((u - theta) / drop) + 1, 0, {most}))"
-            group.run_regularly(counting, when="before_thresholds", name=f"layer{number}_count")
+            group.run_regularly(equations.counting, when="before_thresholds", name=f"layer{number}_count")
             relay = self._brian.NeuronGroup(
                 len(unit), "count : integer (linked)\nworth : integer (constant)", namespace={},
                 threshold="count // worth % 2 == 1", reset="", clock=self.clock, name=f"layer{number}_relay",
@@ -225,32 +144,29 @@ class Brian2Model:
             group = self._add(relay)
         return _Sender(group, *np.divmod(unit, layer.size), 1 << bit)
 
-    def _connect(self, name: str, sender: _Sender | None, group: Any, layer: Layer, sources: int) -> None:
+    def _connect(
+        self, group: Any, layer: Layer, links: Links, equations: Equations, name: str, sender: _Sender | None,
+        first_source: int = 0,
+    ) -> None:  # fmt: skip
         if sender is None:
             return
-        first, rows = layer.fan_out(sources)
-        links = np.diff(first)[sender.source]
-        unit = np.repeat(np.arange(len(links)), links)
-        pathways = self._pathways(layer.neuron)
-        if not (len(unit) and pathways):
+        unit, target, weight, delay_steps = synapses_from(layer, links, first_source + sender.source)
+        if not (len(unit) and equations.pathways):
             return
-        row = rows[joined_ranges(first[sender.source], links)]
         synapses = self._brian.Synapses(
             sender.group,
             group,
             "w : 1 (constant)",
-            on_pre={name: code for name, (code, _) in pathways.items()},
+            on_pre={name: code for name, (code, _) in equations.pathways.items()},
             namespace={},
             clock=self.clock,
             name=name,
         )
-        targets = sender.sample[unit, None] * layer.size + np.arange(layer.size)
-        synapses.connect(i=np.repeat(unit, layer.size), j=targets.ravel(), namespace={})
-        synapses.w = (layer.weights[row] * sender.count[unit, None]).ravel()
-        for pathway, (_, age_steps) in pathways.items():
-            delay_steps = np.minimum(layer.delay_steps[row] + age_steps, self._source.steps + len(self._source.layers))
-            if delay_steps.any():
-                getattr(synapses, pathway).delay = np.repeat(delay_steps, layer.size) * self.clock.dt
+        synapses.connect(i=unit, j=sender.sample[unit] * layer.size + target, namespace={})
+        synapses.w = weight * sender.count[unit]
+        for pathway, (_, age_steps) in equations.pathways.items():
+            if (delays := np.minimum(delay_steps + age_steps, self._source.steps + len(self._source.layers))).any():
+                getattr(synapses, pathway).delay = delays * self.clock.dt
         self.synapses.append(self._add(synapses))
 
     def _trace(self, number: int, group: Any) -> Any:

@@ -61,7 +61,8 @@ def run_brian2(network: Network, inputs: Spikes, backend: str, *, potentials: bo
     network = network.replace(steps=inputs.steps)
     standalone, target = backend == "brian2-standalone", "cython" if backend == "brian2-cython" else "numpy"
     copies = max(layer.neuron.max_spikes_per_step.bit_length() for layer in network.layers)
-    synapses = len(inputs) * network.weight_count * copies
+    each = sum(layer.rows * layer.size * (layer.pooling.area if layer.pooling else 1) for layer in network.layers)
+    synapses = len(inputs) * each * copies
     options, results = {"potentials": potentials, "peaks": peaks}, []
     with progress.bar("Brian2", len(inputs), "sample") as bar:
         for chunk in inputs.split(

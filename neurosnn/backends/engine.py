@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from neurosnn.backends.bounds import Activity, Bound
 from neurosnn.backends.results import Run
+from neurosnn.backends.rounding import Steps
 from neurosnn.backends.runner import LayerResult, Runner, forward
 from neurosnn.backends.state import State
 from neurosnn.core.fixed import FixedLayer, FixedNetwork
@@ -16,7 +17,6 @@ from neurosnn.core.network import Layered, Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
-from neurosnn.hw_models.profile import Format
 from neurosnn.support import limits, progress
 
 # About ten milliseconds: long enough to hide a chunk's set-up, short enough for its spikes to stay in cache.
@@ -92,8 +92,6 @@ class IntegerEngine(Engine):
     """An engine that emulates hardware. Its class methods need only a profile, and serve before quantizing."""
 
     is_integer: ClassVar[bool] = True
-    formats: ClassVar[tuple[Format, ...]]
-    """The exports that can hold its arithmetic, though a chip's own format asks for that very chip."""
 
     def __init__(self, fixed: FixedNetwork, steps: int | None = None) -> None:
         super().__init__(fixed, steps)
@@ -105,14 +103,14 @@ class IntegerEngine(Engine):
         """The neuron that the profile would give the layer of that index."""
 
     @classmethod
-    def unsupported(cls, neuron: Neuron) -> list[tuple[str, object, object]]:
-        """(key, its value, what the engine takes) for settings that have no nearest one."""
-        return []
+    @abstractmethod
+    def unsupported(cls, profile: Any, network: Network, index: int) -> list[str]:
+        """In words: what the layer of that index has, and the profile has nothing near to."""
 
     @classmethod
     @abstractmethod
     def round_layers(
-        cls, profile: Any, network: Network, weight_steps: Sequence[float], inputs: Spikes | None
+        cls, profile: Any, network: Network, weight_steps: Sequence[Steps], inputs: Spikes | None
     ) -> Sequence[FixedLayer]:
         """The integer layers, on weight grids no finer than `weight_steps`. `inputs` show how far potentials go."""
 

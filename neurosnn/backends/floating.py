@@ -1,14 +1,14 @@
 """The float engine: the neuron's equations in float64, integrated exactly from step to step."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from neurosnn import kernels
 from neurosnn.backends.engine import Engine
-from neurosnn.backends.runner import LayerResult, Runner
+from neurosnn.backends.runner import LayerResult, Runner, SteppedRunner
 from neurosnn.backends.state import LayerState
-from neurosnn.core.network import Layered
+from neurosnn.core.network import Layer, Layered, Network
 from neurosnn.core.spikes import Spikes
 
 
@@ -63,9 +63,38 @@ class FloatKnotRunner(Runner):
         return self._execute(kernel, inputs, potentials, peaks, state)
 
 
+def float_values(layer: Layer, dt_ms: float) -> dict[str, Any]:
+    """What the stepping kernels take of a layer's neurons. The arrays are new ones, by neuron."""
+    threshold = layer.each("threshold")
+    return layer.one_step(dt_ms)._asdict() | {
+        "fires_at": np.nextafter(threshold, np.inf) if layer.neuron.comparison == ">" else threshold.copy(),
+        "drop": layer.neuron.drop_in_thresholds * threshold,
+        "bias": layer.each("bias").copy(),
+        "potential_bias": layer.each("potential_bias").copy(),
+        "reset_potential": layer.each("reset_potential").copy(),
+    }
+
+
+class SteppedFloatRunner(SteppedRunner):
+    def __init__(self, network: Network, index: int, steps: int | None = None) -> None:
+        super().__init__(network, index, steps)
+        self.weights = kernels.padded(self.layer.weights, np.float64)
+        self.values = float_values(network.layers[index], self.dt_ms)
+
+    def run(
+        self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
+    ) -> LayerResult:
+        arguments = self._stepped_arguments(inputs, state)
+        kernel = self.kernels.SteppedFloatRun(weights=self.weights, **self.values, **arguments)
+        return self._execute(kernel, inputs, potentials, peaks, state)
+
+
 class FloatEngine(Engine):
+    network: Network
     is_integer: ClassVar[bool] = False
 
     def runner(self, index: int) -> Runner:
-        is_piecewise_linear = self.network.layers[index].neuron.is_piecewise_linear
-        return (FloatKnotRunner if is_piecewise_linear else FloatRunner)(self.network, index, self.steps)
+        layer = self.network.layers[index]
+        if layer.neuron.is_piecewise_linear:
+            return FloatKnotRunner(self.network, index, self.steps)
+        return (FloatRunner if layer.is_plain else SteppedFloatRunner)(self.network, index, self.steps)

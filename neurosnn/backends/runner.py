@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,14 @@ from neurosnn.backends.state import LayerState, PastSpikes
 from neurosnn.core.network import Layered
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
-from neurosnn.kernels.interface import LayerArguments, LayerRun, ScheduleHandle, SpikeArrays
+from neurosnn.kernels.interface import (
+    LayerArguments,
+    LayerRun,
+    PlanHandle,
+    ScheduleHandle,
+    SpikeArrays,
+    SteppedArguments,
+)
 from neurosnn.support import limits
 
 # A bias spike that long ago is beyond every delay and every table, and its step still fits an int32.
@@ -47,16 +55,30 @@ class PreparedLayer:
         self.kernels = kernels.active()
         self.on_spike: str = self.layer.neuron.on_spike
         self.refractory_steps = self.layer.neuron.refractory_steps(self.dt_ms)
-        self._first, self._rows = self.layer.fan_out(self.sources)
+        self._first, self._ports = self.layer.fan_out(self.sources)
         self._terminals = int(np.diff(self._first[:-1]).max())
         self._bias_rows = int(self._first[-1] - self._first[-2])
         self.set_delays(self.layer.delay_steps)
 
     def set_delays(self, delay_steps: NDArray[np.integer]) -> None:
-        if delay_steps.shape != self._rows.shape or not 0 <= delay_steps.min() <= delay_steps.max() <= limits.STEPS:
-            raise NeurosnnError(f"delay_steps: {len(self._rows)} values from 0 to {limits.STEPS} are needed")
-        self._lag_steps = (delay_steps + self.layer.neuron.input_latency_steps).astype(np.int32)
-        self.wiring = self.kernels.Wiring(first=self._first, rows=self._rows, lag=self._lag_steps)
+        """By row. Those of a recurrent layer's own rows stay as they are."""
+        layer = self.layer
+        if delay_steps.shape != (layer.rows,) or not 0 <= delay_steps.min() <= delay_steps.max() <= limits.STEPS:
+            raise NeurosnnError(f"delay_steps: {layer.rows} values from 0 to {limits.STEPS} are needed")
+        self._lag_steps = (delay_steps + layer.neuron.input_latency_steps).astype(np.int32)
+        by_port = np.full(layer.convolution.sites, self._lag_steps[0]) if layer.convolution else self._lag_steps
+        self.wiring = self.kernels.Wiring(first=self._first, rows=self._ports, lag=by_port)
+
+    @cached_property
+    def plan(self) -> PlanHandle:
+        layer = self.layer
+        return self.kernels.Plan(
+            columns=layer.columns,
+            positions=layer.positions,
+            links=tuple(layer.port_links()) if layer.convolution else None,
+            first_own_row=layer.rows - layer.shape.own_rows,
+            own_lags=layer.lag_steps[layer.is_own],
+        )
 
     def require_grid(self, inputs: Spikes) -> None:
         if (inputs.size, inputs.steps, inputs.dt_ms) != (self.sources, self.steps, self.dt_ms):
@@ -150,7 +172,7 @@ class Runner(PreparedLayer, ABC):
         )
         spikes = Spikes._unchecked(arrays, self.size, self.steps, self.dt_ms)
         if state is not None:
-            longest_lag_steps = int(self._lag_steps[~self.layer.is_bias].max(initial=0))
+            longest_lag_steps = int(self._lag_steps[self.layer.is_input].max(initial=0))
             state = replace(
                 state,
                 steps_run=state.steps_run + self.steps,
@@ -158,6 +180,25 @@ class Runner(PreparedLayer, ABC):
                 spikes=state.spikes.after(spikes, self.spike_memory_steps),
             )
         return LayerResult(spikes, self.unit, overflows, trace, peaks=peak, peak_steps=peak_steps, state=state)
+
+
+class SteppedRunner(Runner):
+    """For the kernels that take a whole layer one step at a time."""
+
+    register_count = 3
+
+    def __init__(self, network: Layered, index: int, steps: int | None = None) -> None:
+        super().__init__(network, index, steps)
+        self.most_spikes = self.layer.neuron.max_spikes_per_step
+        self.spike_memory_steps = int(self.layer.lag_steps[self.layer.is_own].max(initial=0))
+
+    def _stepped_arguments(self, inputs: Spikes, state: LayerState | None) -> SteppedArguments:
+        return {
+            **self._arguments(inputs, state),
+            "plan": self.plan,
+            "most_spikes": self.most_spikes,
+            "past": state.spikes.before(inputs.emptied()) if state and self.layer.recurrent else None,
+        }
 
 
 def forward(

@@ -9,8 +9,8 @@ from pydantic import Field, PositiveFloat, PrivateAttr, model_validator
 from neurosnn.core.network import Layered, Network, WiredLayer
 from neurosnn.errors import NeurosnnError
 from neurosnn.hw_models.formats import Signed
-from neurosnn.hw_models.profile import LeakyProfile, Profile, TableProfile
-from neurosnn.support.records import Int16Matrix, Ints, Record
+from neurosnn.hw_models.profile import HIGHEST_GAIN, LeakyProfile, Profile, TableProfile
+from neurosnn.support.records import Floats, Int16Matrix, Ints, Record
 
 
 def _require_within(name: str, values: NDArray[np.integer], allowed: Signed) -> None:
@@ -40,6 +40,19 @@ class _FixedLayer(WiredLayer):
     """The real weight that an integer weight of 1 stands for."""
     potential_unit: PositiveFloat
     """The real potential that an integer potential of 1 stands for."""
+    column_scales: Floats | None = None
+    """Where the columns have grids of their own: each one's step, in units of `weight_step`."""
+
+    @model_validator(mode="after")
+    def _scaled(self) -> Self:
+        if (scales := self.column_scales) is not None and (len(scales) != self.columns or scales.min() <= 0):
+            raise NeurosnnError(f"column_scales: {self.columns} positive values are needed")
+        return self
+
+    @property
+    def column_steps(self) -> NDArray[np.float64]:
+        """The real weight that an integer weight of 1 stands for, by column."""
+        return self.weight_step * (np.ones(self.columns) if self.column_scales is None else self.column_scales)
 
     @property
     def tables(self) -> dict[str, Table]:
@@ -75,8 +88,10 @@ class TableLayer(_FixedLayer):
     def check(self, profile: Profile) -> None:
         if not isinstance(profile, TableProfile):
             raise NeurosnnError(f"engine: {self.engine}, but the profile's is {profile.engine}")
-        if self.neuron.on_spike not in ("add", "replace", "stop") or self.neuron.max_spikes_per_step > 1:
+        if not self.neuron.has_refractory_kernel or self.neuron.max_spikes_per_step > 1:
             raise NeurosnnError("neuron: a table engine neither resets nor fires more than once per step")
+        if self.recurrent or self.pooling or self.convolution:
+            raise NeurosnnError("weights: a table engine has no recurrence, pooling or convolution")
         for name, table in self.tables.items():
             if not 1 <= len(table.entries) <= profile.table_entries:
                 raise NeurosnnError(f"{name}: {len(table.entries)} entries is outside 1 to {profile.table_entries}")
@@ -92,33 +107,83 @@ class TableLayer(_FixedLayer):
         return self.refractory_gain * self.refractory.at(np.arange(1, min(self.refractory.span_steps, steps)))
 
 
+LeakyValue = Literal[
+    "current_decay", "potential_decay", "threshold", "drop", "reset_potential", "bias", "potential_bias"
+]
+"""The integers that may differ within a leaky layer."""
+
+
 class LeakyLayer(_FixedLayer):
-    """A layer that is not `spiking` has the highest threshold the chip can hold, and fires if it gets there."""
+    """On a chip, a layer that is not `spiking` has the highest threshold there is, and fires if it gets there."""
 
     engine: Literal["recursive"] = "recursive"
     weight_shift: int
     current_decay: int
     potential_decay: int
     adaptation_decay: int | None = None
+    by_neuron: dict[LeakyValue, Ints] = Field(default_factory=dict)
+    """Values that take the place of the layer's own."""
 
-    def check(self, profile: Profile) -> None:
-        if not isinstance(profile, LeakyProfile):
-            raise NeurosnnError(f"engine: {self.engine}, but the profile's is {profile.engine}")
+    # Only a general profile has these.
+    gains: Ints | None = None
+    """By column: a factor on its weights."""
+    drop: int | None = None
+    """What a spike takes off the potential or adds to the excess, if that is not the threshold."""
+    reset_potential: int = 0
+    bias: int = 0
+    potential_bias: int = 0
+
+    def each(self, name: LeakyValue) -> NDArray[np.int32]:
+        """By neuron."""
+        if name in self.by_neuron:
+            return np.broadcast_to(self.by_neuron[name], self.size)
+        value = getattr(self, name)
+        return self.each("threshold") if value is None else np.full(self.size, value, np.int32)
+
+    @property
+    def factors(self) -> NDArray[np.int32]:
+        """By column: what a weight of 1 adds to the current."""
+        return (np.ones(self.columns, np.int32) if self.gains is None else self.gains) << self.weight_shift
+
+    def _allowed(self, profile: LeakyProfile) -> dict[str, range]:
         grain = 1 << profile.threshold_shift
+        currents, potentials = (range(low, high + 1) for low, high in (profile.current_range, profile.potential_range))
         allowed = {
             "current_decay": profile.decay_settings,
             "potential_decay": profile.decay_settings,
             "weight_shift": range(profile.weight_shift_range[0], profile.weight_shift_range[1] + 1),
             "threshold": range(grain, profile.highest_threshold + 1, grain),
+            "drop": range(potentials.stop),
+            "reset_potential": potentials if profile.is_general else range(1),
+            "bias": currents if profile.is_general else range(1),
+            # Without a current, the two biases are one.
+            "potential_bias": potentials if profile.is_general and self.neuron.has_current else range(1),
         }
-        if profile.adapts:
+        if profile.adapts or (profile.is_general and self.neuron.has_refractory_kernel):
             allowed["adaptation_decay"] = profile.decay_settings
-        for name, values in allowed.items():
-            value = getattr(self, name)
-            if value is None or value not in values:
-                raise NeurosnnError(
-                    f"{name}: {value} is not one of {values[0]} to {values[-1]} in steps of {values.step}"
-                )
+        return allowed
+
+    def check(self, profile: Profile) -> None:
+        if not isinstance(profile, LeakyProfile):
+            raise NeurosnnError(f"engine: {self.engine}, but the profile's is {profile.engine}")
+        has_own_drop = self.drop is not None or "drop" in self.by_neuron
+        if not profile.is_general and (self.pooling or self.convolution or self.gains is not None or has_own_drop):
+            raise NeurosnnError('pooling, convolution, gains and drop need a profile with reset = "any"')
+        if (gains := self.gains) is not None and (
+            len(gains) != self.columns or not 1 <= gains.min() <= gains.max() <= HIGHEST_GAIN
+        ):
+            raise NeurosnnError(f"gains: {self.columns} values from 1 to {HIGHEST_GAIN} are needed")
+        for name, values in self.by_neuron.items():
+            if len(values) != self.size:
+                raise NeurosnnError(f"{name}: {len(values)} values for {self.size} neurons")
+        by_neuron = {str(name): np.unique(values).tolist() for name, values in self.by_neuron.items()}
+        for key, allowed in self._allowed(profile).items():
+            own = self.drop or 0 if key == "drop" else getattr(self, key)
+            for value in (own, *by_neuron.get(key, ())):
+                if value is None or value not in allowed:
+                    raise NeurosnnError(
+                        f"{key}: {value} is not one of {allowed[0]} to {allowed[-1]} in steps of {allowed.step}"
+                    )
 
 
 FixedLayer = TableLayer | LeakyLayer

@@ -1,19 +1,21 @@
 """Specs: a network, and optionally how to encode, read out and train it. docs/formats.md lists the keys."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from neurosnn.core import grid
-from neurosnn.core.network import BIAS, Layer, Network
+from neurosnn.core.network import BIAS, Layer, Network, NeuronValue
 from neurosnn.core.neuron import KERNEL_KEYS, Milliseconds, Neuron, NeuronKeys
+from neurosnn.core.windows import Window
 from neurosnn.errors import NeurosnnError
 from neurosnn.support import limits
-from neurosnn.support.records import FloatMatrix, Record, parse, read_toml
+from neurosnn.support.records import FloatMatrix, Floats, Record, frozen_array, parse, read_toml
 
 Count = Annotated[int, Field(ge=1, le=limits.NEURONS)]
 Times = Annotated[
@@ -26,10 +28,49 @@ EncoderKind = Literal[
 ]
 
 
+Lengths = Annotated[
+    tuple[int, ...], Field(min_length=1, max_length=2), BeforeValidator(lambda value: np.ravel(value).tolist())
+]
+Shape = tuple[int, ...]
+"""(channels, length) or (channels, height, width)."""
+
+
+class WindowSpec(Record):
+    """Each key is one number, or (y, x)."""
+
+    size: Lengths
+    stride: Lengths | None = None
+    padding: Lengths = (0,)
+    dilation: Lengths = (1,)
+
+    def over(self, shape: Shape, usual_stride: tuple[int, ...]) -> Window:
+        if len(shape) == 1:
+            raise NeurosnnError(
+                "a window needs an input with a shape: the spec's input_shape, or a convolution before it"
+            )
+        keys = {"size": self.size, "stride": self.stride or usual_stride, "dilation": self.dilation}
+        if len(shape) == 3:
+            pairs = {name: (2 * values)[:2] for name, values in (keys | {"padding": self.padding}).items()}
+            return Window(input_shape=shape, **pairs)
+        if max(map(len, (*keys.values(), self.padding))) > 1:
+            raise NeurosnnError(f"size: an input of shape {shape} has one axis, so each key takes one number")
+        pairs = {name: (1, *values) for name, values in keys.items()}
+        return Window(input_shape=(shape[0], 1, shape[1]), padding=(0, *self.padding), **pairs)
+
+
+class ConvolutionSpec(WindowSpec):
+    channels: Count
+
+
 class LayerSpec(NeuronKeys):
     size: Count | None = None
     weights: FloatMatrix | None = None
-    """(pre × terminals, post), source by source, then one row for each bias spike."""
+    """(pre × terminals, post), source by source, then a row for each bias spike, and then the own rows."""
+    recurrent: bool = False
+    pooling: WindowSpec | None = None
+    convolution: ConvolutionSpec | None = None
+    by_neuron: dict[NeuronValue, Floats] = Field(default_factory=dict)
+    """The keys that were given as lists."""
     delays_ms: Times = (0.0,)
     """One axonal delay for all sources, or one for each."""
     terminals_ms: Times = (0.0,)
@@ -39,8 +80,21 @@ class LayerSpec(NeuronKeys):
     @model_validator(mode="before")
     @classmethod
     def _flatten(cls, keys: Any) -> Any:
-        if isinstance(keys, dict) and isinstance(keys.get("neuron"), dict):
-            return keys["neuron"] | {key: value for key, value in keys.items() if key != "neuron"}
+        if not isinstance(keys, dict):
+            return keys
+        if isinstance(keys.get("neuron"), dict):
+            keys = keys["neuron"] | {key: value for key, value in keys.items() if key != "neuron"}
+        if isinstance(keys.get("pooling"), int | list):
+            keys = keys | {"pooling": {"size": keys["pooling"]}}
+        for name in get_args(NeuronValue):
+            if isinstance(keys.get(name), list | tuple | np.ndarray):
+                try:
+                    values = frozen_array(keys[name], np.float64).ravel()
+                except ValueError as error:
+                    raise NeurosnnError(f"{name}: {error}") from None
+                if not len(values):
+                    raise NeurosnnError(f"{name}: the list is empty")
+                keys = keys | {name: float(np.median(values)), "by_neuron": keys.get("by_neuron", {}) | {name: values}}
         return keys
 
 
@@ -102,6 +156,8 @@ class Spec(Record):
     dt_ms: Milliseconds | None = None
     duration_ms: Milliseconds | None = None
     inputs: Count | None = None
+    input_shape: Annotated[tuple[Count, ...], Field(min_length=2, max_length=3)] | None = None
+    """For a convolution or a pooling in the first layer. It also gives `inputs`."""
     seed: int = Field(0, ge=0)
     """For the weights of layers that give none, when the spec is run without training."""
     neuron: NeuronKeys = Field(default_factory=NeuronKeys)
@@ -119,8 +175,8 @@ class Spec(Record):
             if 1 < number < len(wanted):
                 # Bias spikes and terminals are the first layer's, and chips take them nowhere else.
                 role = {key: value for key, value in role.items() if key not in ("bias_ms", "terminals_ms")}
-            # Default rows would not fit a matrix that the user brings.
-            if layer.weights is not None:
+            # Default rows would not fit a matrix that the user brings, or one that is shared.
+            if layer.weights is not None or layer.convolution:
                 role = {key: value for key, value in role.items() if key in NeuronKeys.model_fields}
             layers.append(_overlay(defaults.neuron.given(), role, self.neuron.given(), layer.given()))
         sections = {
@@ -138,46 +194,78 @@ class Spec(Record):
     def network(self) -> Network:
         """The network, with zeros where the spec gives no weights."""
         dt_ms, steps = self.grid()
-        if self.inputs is None or not self.layers:
-            raise NeurosnnError(f"{'inputs' if self.inputs is None else 'layers'}: is required")
+        shape = self.input_shape or (self.inputs or 0,)
+        if not (inputs := math.prod(shape)) or not self.layers:
+            raise NeurosnnError(f"{'layers' if inputs else 'inputs'}: is required")
+        if self.inputs not in (None, inputs):
+            raise NeurosnnError(f"input_shape: {shape} makes {inputs} inputs, but there are {self.inputs}")
         layers: list[Layer] = []
         for number, layer in enumerate(self.layers, 1):
             room = limits.WEIGHTS - sum(earlier.weights.size for earlier in layers)
             try:
-                layers.append(self._lower(layer, layers[-1].size if layers else self.inputs, dt_ms, room))
+                layers.append(self._lower(layer, shape, dt_ms, room))
             except NeurosnnError as error:
                 raise NeurosnnError(f"layers {number}: {error}") from None
-        return Network(dt_ms=dt_ms, steps=steps, inputs=self.inputs, layers=tuple(layers))
+            shape = _shape_after(layers[-1].convolution, layers[-1].columns, shape)
+        return Network(dt_ms=dt_ms, steps=steps, inputs=inputs, layers=tuple(layers))
 
     @property
     def gives_weights(self) -> tuple[bool, ...]:
         return tuple(layer.weights is not None for layer in self.layers)
 
-    def _lower(self, layer: LayerSpec, pre: int, dt_ms: float, room: int) -> Layer:
-        """Terminals and bias spikes become rows of one matrix."""
-        size = layer.size or (None if layer.weights is None else layer.weights.shape[1])
-        if size is None:
-            raise NeurosnnError("size: is required")
-        terminals, biases = len(layer.terminals_ms), len(layer.bias_ms)
-        shape = (pre * terminals + biases, size)
-        limits.require_at_most("weights", shape[0] * size, room)
-        if layer.weights is not None and layer.weights.shape != shape:
-            rows = "pre × terminals" if terminals > 1 else "pre"
-            if biases:
-                rows += " + bias spikes"
-            raise NeurosnnError(f"weights: shape {layer.weights.shape}, but ({rows}, post) is {shape}")
-        for name, values in (("delays_ms", layer.delays_ms), ("signs", layer.signs or (0,))):
-            if len(values) not in (1, pre):
-                raise NeurosnnError(f"{name}: {len(values)} values, but 1 or one for each of {pre} sources is needed")
-        delays_ms = np.broadcast_to(layer.delays_ms, pre)[:, None] + np.array(layer.terminals_ms)
+    def _lower(self, layer: LayerSpec, shape: Shape, dt_ms: float, room: int) -> Layer:
+        pooling = layer.pooling and layer.pooling.over(shape, usual_stride=layer.pooling.size)
+        if pooling:
+            shape = _shape_after(pooling, pooling.channels, shape)
+        convolution = layer.convolution and layer.convolution.over(shape, usual_stride=(1,))
+        columns = layer.convolution.channels if layer.convolution else layer.size
+        if columns is None:
+            if layer.weights is None:
+                raise NeurosnnError("size: is required")
+            columns = layer.weights.shape[1]
+        size = columns * (convolution.positions if convolution else 1)
+        if layer.size not in (None, size):
+            raise NeurosnnError(f"size: {layer.size}, but the convolution makes {size} neurons")
         keys = _overlay(self.neuron.given(), layer.given())
         return Layer(
             neuron=Neuron(**{key: value for key, value in keys.items() if key in NeuronKeys.model_fields}),
-            weights=np.zeros(shape) if layer.weights is None else layer.weights,
-            sources=np.append(np.repeat(np.arange(pre), terminals), np.full(biases, BIAS)),
-            delay_steps=grid.to_steps(np.append(delays_ms, layer.bias_ms), dt_ms),
-            signs=np.append(np.repeat(np.broadcast_to(layer.signs or 0, pre), terminals), np.zeros(biases)),
+            recurrent=layer.recurrent,
+            pooling=pooling,
+            convolution=convolution,
+            by_neuron={
+                name: np.repeat(values, size // columns) if len(values) == columns else values
+                for name, values in layer.by_neuron.items()
+            },
+            **_rows(layer, convolution.rows if convolution else math.prod(shape), columns, dt_ms, room),
         )
+
+
+def _shape_after(window: Window | None, channels: int, shape: Shape) -> Shape:
+    return (channels,) if window is None else (channels, *window.output_plane[3 - len(shape) :])
+
+
+def _rows(layer: LayerSpec, pre: int, columns: int, dt_ms: float, room: int) -> dict[str, Any]:
+    """Terminals, bias spikes and the layer's own spikes become rows of one matrix."""
+    terminals, biases, own = len(layer.terminals_ms), len(layer.bias_ms), columns * layer.recurrent
+    shape = (pre * terminals + biases + own, columns)
+    limits.require_at_most("weights", shape[0] * columns, room)
+    if layer.weights is not None and layer.weights.shape != shape:
+        rows = "pre × terminals" if terminals > 1 else "pre"
+        if biases:
+            rows += " + bias spikes"
+        if own:
+            rows += " + post"
+        raise NeurosnnError(f"weights: shape {layer.weights.shape}, but ({rows}, post) is {shape}")
+    for name, values in (("delays_ms", layer.delays_ms), ("signs", layer.signs or (0,))):
+        if len(values) not in (1, pre):
+            raise NeurosnnError(f"{name}: {len(values)} values, but 1 or one for each of {pre} sources is needed")
+    delays_ms = np.broadcast_to(layer.delays_ms, pre)[:, None] + np.array(layer.terminals_ms)
+    return {
+        "weights": np.zeros(shape) if layer.weights is None else layer.weights,
+        "sources": np.concatenate([np.repeat(np.arange(pre), terminals), np.full(biases, BIAS), np.arange(own)]),
+        "delay_steps": np.pad(grid.to_steps(np.append(delays_ms, layer.bias_ms), dt_ms), (0, own)),
+        "signs": np.pad(np.repeat(np.broadcast_to(layer.signs or 0, pre), terminals), (0, biases + own)),
+    }
 
 
 def _read_weights(path: Path) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """Counting what a run cost."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,16 +35,19 @@ def cost_per_inference(model: Model, mean_spikes: Sequence[NDArray[np.float64]])
     fixed = model.require_fixed()
     steps = model.encoder.steps_per_frame if model.encoder and model.is_endless else fixed.steps
     mean_spikes = [spikes * (steps / fixed.steps) for spikes in mean_spikes]
-    events = sum(
-        np.where(layer.is_bias, 1, spikes[layer.sources]) @ np.count_nonzero(layer.weights, axis=1)
-        for layer, spikes in zip(fixed.layers, mean_spikes, strict=False)
-    )
+    events = messages = 0.0
+    for layer, (sources, own) in zip(fixed.layers, pairwise(mean_spikes), strict=True):
+        links = layer.source_links(len(sources))
+        spikes = np.concatenate([sources, [1], own[: layer.shape.own_rows]])
+        events += np.repeat(spikes, np.diff(links.first)) @ np.count_nonzero(layer.weights, axis=1)[links.rows]
+        messages += spikes.sum() - 1
+    fired = float(sum(spikes.sum() for spikes in mean_spikes[1:]))
     updates = steps * sum(fixed.sizes[1:])
     table_entries = sum(len(table.entries) for layer in fixed.layers for table in layer.tables.values())
     return Cost(
         per="frame" if model.is_endless else "inference",
         input_spikes=float(mean_spikes[0].sum()),
-        spikes=float(sum(spikes.sum() for spikes in mean_spikes[1:])),
+        spikes=fired,
         synaptic_events=float(events),
         neuron_updates=updates,
         weight_bytes=fixed.weight_bytes,
@@ -51,6 +55,8 @@ def cost_per_inference(model: Model, mean_spikes: Sequence[NDArray[np.float64]])
         latency_steps=steps,
         latency_frames=_signal_frames(model),
         latency_ms=_signal_ms(model),
-        energy_estimate_nj=energy_nj(fixed.profile, float(events), updates),
+        energy_estimate_nj=energy_nj(
+            fixed.profile, synaptic_events=float(events), neuron_updates=updates, spikes=fired, messages=float(messages)
+        ),
         energy_source=fixed.profile.energy.source if fixed.profile.energy else None,
     )

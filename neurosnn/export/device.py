@@ -5,13 +5,12 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from neurosnn.backends.compiled import engine_class
 from neurosnn.export import Settings
 from neurosnn.export.c import cost as c_cost
 from neurosnn.export.c.layout import Layout
 from neurosnn.export.traffic import Traffic
 from neurosnn.export.verilog import cost as verilog_cost
-from neurosnn.export.verilog.layout import CoreLayout
+from neurosnn.export.verilog.layout import CoreLayout, refusal
 from neurosnn.model.batches import Inputs
 from neurosnn.model.model import Model
 from neurosnn.support.records import Record
@@ -45,11 +44,11 @@ def device_figures(model: Model, samples: Inputs) -> Figures | None:
     if model.fixed is None:
         return None
     traffic, fpga = Traffic.of(model, samples), None
-    if "verilog" in engine_class(model.fixed.profile).formats:
+    if refusal(model) is None:
         core = CoreLayout(model, Settings().lanes)
         fpga = {
             "ram_blocks": verilog_cost.ram_blocks(core),
-            "multipliers": core.lanes,
+            "multipliers": core.neurons.multipliers(core.lanes),
             "cycles": round(verilog_cost.usual_cycles(core, traffic) / traffic.inferences),
         }
     return {"processor": "Cortex-M3", **_c_figures(model, traffic), "fpga": fpga}

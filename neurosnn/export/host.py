@@ -24,14 +24,17 @@ def raster(spikes: Spikes, extra_channels: int = 0) -> NDArray[np.int16]:
 
 def by_channel(layer: WiredLayer, sources: int) -> tuple[NDArray[np.generic], NDArray[np.int32]]:
     """(weights, delays) with one row for each source and then each bias spike, which the host sends on time."""
-    biases = int(layer.is_bias.sum())
-    channel = np.where(layer.is_bias, sources + layer.is_bias.cumsum() - 1, layer.sources)
-    weights, delays = (
-        np.zeros((sources + biases, layer.size), layer.weights.dtype),
-        np.zeros(sources + biases, np.int32),
-    )
-    weights[channel], delays[channel] = layer.weights, layer.delay_steps * ~layer.is_bias
+    biases, wired = int(layer.is_bias.sum()), ~layer.is_own
+    channel = np.where(layer.is_bias, sources + layer.is_bias.cumsum() - 1, layer.sources)[wired]
+    weights = np.zeros((sources + biases, layer.size), layer.weights.dtype)
+    delays = np.zeros(sources + biases, np.int32)
+    weights[channel], delays[channel] = layer.weights[wired], (layer.delay_steps * ~layer.is_bias)[wired]
     return weights, delays
+
+
+def check_script() -> Files:
+    """For exports whose scripts check themselves against the vectors."""
+    return {"vectors.py": (TEMPLATES / "host" / "vectors.py").read_text("utf-8")}
 
 
 def host_files(vectors: Vectors, run: Run, *, sends_bias: bool = False) -> Files:

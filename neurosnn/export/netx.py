@@ -25,10 +25,13 @@ def files(vectors: Vectors, settings: Settings) -> Files:
             weights, delays = by_channel(layer, sources)
             if not weights.any():
                 raise NeurosnnError(f"layer {index + 1}: every weight is zero, which the NetX loader divides by")
+            if layer.by_neuron or (layer.recurrent and layer.shape.longest_delay_steps):
+                raise NeurosnnError(f"layer {index + 1}: netx has no values by neuron, and no delays with recurrence")
+            shift = layer.weight_shift - _MANTISSA_SHIFT
             members = {
                 "type": np.array([b"dense"]),
                 "shape": np.array([layer.size]),
-                "weight": weights.T.astype(np.int32) << (layer.weight_shift - _MANTISSA_SHIFT),
+                "weight": weights.T.astype(np.int32) << shift,
                 "neuron/type": np.bytes_("CUBA"),
                 "neuron/iDecay": layer.current_decay,
                 "neuron/vDecay": layer.potential_decay,
@@ -36,6 +39,9 @@ def files(vectors: Vectors, settings: Settings) -> Files:
                 "neuron/refDelay": 1,
                 "neuron/gradedSpike": False,
             }
+            if layer.recurrent:
+                members["type"] = np.array([b"dense_rec"])
+                members["weight_rec"] = layer.weights[layer.is_own].T.astype(np.int32) << shift
             if delays.any():
                 # As a matrix: for a square layer the loader would take a vector to be by target.
                 members["delay"] = np.tile(delays, (layer.size, 1))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn.core.network import WiredLayer
+from neurosnn.support import limits
 
 WORD_BITS = 32
 
@@ -14,18 +15,24 @@ def power_of_two(least: int) -> int:
     return 1 << max(least - 1, 0).bit_length()
 
 
+def cell_bits_for(most_spikes: int) -> int:
+    limits.require_at_most("spikes that a pooling adds up in one step, in an export", most_spikes, 0xFFFF)
+    return power_of_two(most_spikes.bit_length())
+
+
 @dataclass(frozen=True)
 class Ring:
     """A slot for each recent step, with a cell for each neuron that counts its spikes. Most cells are one bit."""
 
+    name: str
     size: int
     cell_bits: int
     slots: int
     """A power of two, so that the low bits of a step number its slot."""
 
     @classmethod
-    def holding(cls, size: int, most_spikes: int, steps: int) -> "Ring":
-        return cls(size, power_of_two(most_spikes.bit_length()), power_of_two(steps))
+    def holding(cls, name: str, size: int, most_spikes: int, steps: int) -> "Ring":
+        return cls(name, size, cell_bits_for(most_spikes), power_of_two(steps))
 
     @property
     def cells_per_word(self) -> int:
@@ -55,42 +62,51 @@ class Tap:
 
 @dataclass(frozen=True)
 class Wiring:
-    """A layer's rows in the order in which its taps reach them, with the bias rows last."""
+    """A layer's rows in the order in which its taps reach them: those for its input, the bias rows, and its own."""
 
     order: NDArray[np.intp]
     taps: tuple[Tap, ...]
     bias_lag_steps: tuple[int, ...]
+    first_bias_row: int
+    own_taps: tuple[Tap, ...]
+    """On a recurrent layer's own ring."""
 
     @classmethod
-    def of(cls, layer: WiredLayer, cell_bits: int, longest_lag_steps: int, *, in_order_of_arrival: bool) -> "Wiring":
+    def of(
+        cls, layer: WiredLayer, cell_bits: int, own_cell_bits: int, longest_lag_steps: int, *, in_order_of_arrival: bool
+    ) -> "Wiring":
         """A longer lag than `longest_lag_steps` never ends within a run, so it counts as that."""
-        lag = np.minimum(layer.delay_steps + layer.neuron.input_latency_steps, longest_lag_steps)
-        wired = np.flatnonzero(~layer.is_bias)
-        wired = wired[np.lexsort((layer.sources[wired], -lag[wired]))]
-        _, starts, counts = np.unique(
-            -lag[wired].astype(np.int64) << 32 | layer.sources[wired], return_index=True, return_counts=True
-        )
-        if not in_order_of_arrival:
-            # A source's second row of the same lag then comes after all the first ones, in a tap of its own.
-            repeat = np.arange(len(wired)) - np.repeat(starts, counts)
-            wired = wired[np.lexsort((repeat, -lag[wired]))]
-            starts, counts = np.arange(len(wired)), np.ones(len(wired), int)
-        taps = _taps(
-            starts.tolist(),
-            layer.sources[wired[starts]].tolist(),
-            lag[wired[starts]].tolist(),
-            counts.tolist(),
-            cell_bits,
-        )
-        return cls(np.concatenate([wired, np.flatnonzero(layer.is_bias)]), taps, tuple(lag[layer.is_bias].tolist()))
+        lag = np.minimum(layer.lag_steps, longest_lag_steps)
+        inputs, taps = _tapped(layer, layer.is_input, lag, cell_bits, 0, in_order_of_arrival)
+        biases = np.flatnonzero(layer.is_bias)
+        own, own_taps = _tapped(layer, layer.is_own, lag, own_cell_bits, len(inputs) + len(biases), in_order_of_arrival)
+        return cls(np.concatenate([inputs, biases, own]), taps, tuple(lag[biases].tolist()), len(inputs), own_taps)
 
     @property
     def longest_lag_steps(self) -> int:
         return max((tap.lag_steps for tap in self.taps), default=0)
 
     @property
-    def first_bias_row(self) -> int:
-        return len(self.order) - len(self.bias_lag_steps)
+    def longest_own_lag_steps(self) -> int:
+        return max((tap.lag_steps for tap in self.own_taps), default=0)
+
+
+def _tapped(
+    layer: WiredLayer, chosen: NDArray[np.bool_], lag: NDArray[np.int32], cell_bits: int, first_row: int,
+    in_order_of_arrival: bool,
+) -> tuple[NDArray[np.intp], tuple[Tap, ...]]:  # fmt: skip
+    """(the chosen rows in order, their taps once they start at `first_row`)."""
+    rows = np.flatnonzero(chosen)
+    rows = rows[np.lexsort((layer.sources[rows], -lag[rows]))]
+    keys = -lag[rows].astype(np.int64) << 32 | layer.sources[rows]
+    _, starts, counts = np.unique(keys, return_index=True, return_counts=True)
+    if not in_order_of_arrival:
+        # A source's second row of the same lag then comes after all the first ones, in a tap of its own.
+        repeat = np.arange(len(rows)) - np.repeat(starts, counts)
+        rows = rows[np.lexsort((repeat, -lag[rows]))]
+        starts, counts = np.arange(len(rows)), np.ones(len(rows), int)
+    sources, lags = layer.sources[rows[starts]].tolist(), lag[rows[starts]].tolist()
+    return rows, _taps((first_row + starts).tolist(), sources, lags, counts.tolist(), cell_bits)
 
 
 def _taps(rows: list[int], sources: list[int], lags: list[int], counts: list[int], cell_bits: int) -> tuple[Tap, ...]:

@@ -77,5 +77,6 @@ def render(name: str, rename: Callable[[str], str] = str, /, **context: Any) -> 
         "doubles": c_doubles,
         "whole": c_whole,
         "comment": c_comment,
+        "python": json.dumps,
     }
     return environment.get_template(name).render(context)

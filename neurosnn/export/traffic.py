@@ -32,12 +32,15 @@ def later(counts: Counts, steps: int) -> Counts:
     return np.pad(counts, ((0, 0), (min(steps, counts.shape[1]), 0)))[:, : counts.shape[1]]
 
 
-def _due_rows(layer: WiredLayer, spikes: Spikes) -> Counts:
-    lags, due = layer.delay_steps + layer.neuron.input_latency_steps, np.zeros((len(spikes), spikes.steps))
-    for lag_steps in np.unique(lags[lags < spikes.steps]).tolist():
-        rows = np.bincount(layer.sources[(lags == lag_steps) & ~layer.is_bias], minlength=spikes.size)
-        due += later(_by_step(spikes, rows[spikes.neuron]), lag_steps)
-        due[:, lag_steps] += np.count_nonzero((lags == lag_steps) & layer.is_bias)
+def _due_rows(layer: WiredLayer, inputs: Spikes, own: Spikes) -> Counts:
+    links, due = layer.source_links(inputs.size), np.zeros((len(inputs), inputs.steps))
+    sender, lags = np.repeat(np.arange(len(links.first) - 1), np.diff(links.first)), layer.lag_steps[links.rows]
+    for lag_steps in np.unique(lags[lags < inputs.steps]).tolist():
+        rows = np.bincount(sender[lags == lag_steps], minlength=len(links.first) - 1)
+        due += later(_by_step(inputs, rows[inputs.neuron]), lag_steps)
+        due[:, lag_steps] += rows[inputs.size]
+        if layer.recurrent:
+            due += later(_by_step(own, rows[inputs.size + 1 + own.neuron]), lag_steps)
     return due
 
 
@@ -51,7 +54,9 @@ class Traffic:
         self.steps = run.inputs.steps
         self.spikes = [_by_step(spikes) for spikes in levels]
         """For the inputs and then each layer."""
-        self.due_rows = [_due_rows(*pair) for pair in zip(model.require_fixed().layers, levels, strict=False)]
+        self.due_rows = [
+            _due_rows(*each) for each in zip(model.require_fixed().layers, levels, run.layers, strict=False)
+        ]
         """For each layer: the rows that first act in a step."""
 
     @classmethod

@@ -47,8 +47,11 @@ def files(vectors: Vectors, settings: Settings) -> Files:
     contents["weights.npz"] = archive.zip_bytes(arrays)
     manifest = {
         "layout": "Weights are (row, neuron), row-major, two's complement: address = row * neurons + neuron. Row i "
-        "carries the spikes of sources[i], delay_steps[i] later. Source -1 is the bias, which fires at step 0.",
-        "scales": "real weight = integer * weight_step; real potential = integer * potential_unit",
+        "carries the spikes of sources[i], delay_steps[i] later. Source -1 is the bias, which fires at step 0. "
+        "The last rows of a recurrent layer carry its own spikes. A convolution's rows are (channel, y, x) in its "
+        "window, and its columns are channels.",
+        "scales": "real weight = integer * weight_step, times column_scales where there are any; "
+        "real potential = integer * potential_unit",
         **fixed.model_dump(exclude={"layers"}),
         "layers": layers,
         "sha256": {

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neurosnn.core.network import Layer
 from neurosnn.core.spec import Spec, read_spec
 from neurosnn.data import (
     Dataset,
@@ -69,6 +70,12 @@ def describe_data(data: Dataset) -> dict[str, Any]:
     }
 
 
+def _describe_layer(layer: Layer) -> dict[str, Any]:
+    ranges = {name: [float(values.min()), float(values.max())] for name, values in layer.by_neuron.items()}
+    wiring = layer.model_dump(include={"recurrent", "pooling", "convolution"}) | {"by_neuron": ranges}
+    return vars(layer.shape) | layer.neuron.model_dump(exclude_none=True) | wiring
+
+
 def describe_model(model: Model) -> dict[str, Any]:
     network, fixed, history = model.network, model.fixed, model.history
     return {
@@ -77,7 +84,7 @@ def describe_model(model: Model) -> dict[str, Any]:
         "dt_ms": network.dt_ms,
         "steps": network.steps,
         "duration_ms": network.duration_ms,
-        "layers": [vars(layer.shape) | layer.neuron.model_dump(exclude_none=True) for layer in network.layers],
+        "layers": [_describe_layer(layer) for layer in network.layers],
         "weights": network.weight_count,
         "profile": fixed and fixed.profile.name,
         "weight_bits": fixed and fixed.profile.weight_bits,
@@ -98,8 +105,12 @@ def describe_model(model: Model) -> dict[str, Any]:
 
 
 def describe_path(sources: Sequence[str], hints: Hints) -> dict[str, Any]:
-    """Whatever the files are: a model, a spec, a profile, labelled data or a spike file."""
+    """Whatever the files are: a model, a spec, a NIR graph, a profile, labelled data or a spike file."""
     path = Path(sources[0])
+    if storage.is_graph_file(path):
+        from neurosnn.model.imported import describe_graph
+
+        return describe_graph(path)
     if path.suffix.casefold() == ".toml":
         keys = read_toml(path).keys()
         if keys & profile_keys() and not keys & Spec.model_fields.keys():

@@ -13,6 +13,7 @@ from neurosnn.core.spikes import Spikes
 
 _NEURON_STEPS = 4_000_000
 _PROBE_RATE_HZ = 30.0
+_OWN_SHARE = 0.2
 
 
 def obey_signs(weights: NDArray[np.float64], layer: Layer) -> NDArray[np.float64]:
@@ -21,7 +22,8 @@ def obey_signs(weights: NDArray[np.float64], layer: Layer) -> NDArray[np.float64
 
 def arrivals_per_tau(layer: Layer, spikes_per_sample: float, duration_ms: float) -> float:
     """About how many arrivals add up in a neuron's potential at one time."""
-    arrivals = spikes_per_sample * layer.shape.terminals + layer.shape.bias_rows
+    seen_share = layer.convolution.rows / layer.convolution.sites if layer.convolution else 1
+    arrivals = spikes_per_sample * min(seen_share, 1) * layer.shape.terminals + layer.shape.bias_rows
     return max(1.0, arrivals * min(1.0, np.e * layer.neuron.rise_ms / duration_ms))
 
 
@@ -30,7 +32,7 @@ def _firing_scale(runner: Runner, shape: NDArray[np.float64], inputs: Spikes, wa
     low, high = -12.0, 12.0
     for _ in range(12):
         middle = (low + high) / 2
-        runner.weights[:, : runner.size] = shape * 2**middle
+        runner.weights[:, : runner.layer.columns] = shape * 2**middle
         fired = runner.run(inputs).spikes.total / (len(inputs) * runner.size)
         if abs(fired - wanted) < 0.1 * wanted:
             return 2**middle
@@ -66,6 +68,8 @@ def calibrated(
                 if layer.size < 8:
                     # Too few neurons to leave their excitability to chance.
                     shape = obey_signs(shape - shape.mean(axis=0) + 2 * neuron.threshold / arrivals, layer)
+                # Its own spikes start as a slight disturbance, so that the layer neither runs away nor falls silent.
+                shape[layer.is_own] = obey_signs(_OWN_SHARE * np.abs(shape).mean() * noise, layer)[layer.is_own]
                 spacing_ms = max(3 * neuron.rise_ms, neuron.tau_refractory_ms / 2, 4 * neuron.absolute_refractory_ms)
                 wanted = (
                     (output_spikes if layer is network.layers[-1] else None)
@@ -77,8 +81,8 @@ def calibrated(
                 )
             else:
                 shape = neuron.threshold * obey_signs((0.1 / arrivals + 0.1 / np.sqrt(arrivals) * noise), layer)
-            runner.weights[:, : layer.size] = shape
-        weights.append(runner.weights[:, : layer.size])
+            runner.weights[:, : layer.columns] = shape
+        weights.append(runner.weights[:, : layer.columns])
         inputs = runner.run(inputs).spikes
     return network if all(keep) else network.with_weights(weights)
 

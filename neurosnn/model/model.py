@@ -99,7 +99,11 @@ class Model(Record):
         if features.frames < readout.window_frames:
             raise NeurosnnError(f"duration_ms: it is too short for the window of {readout.window_frames} frames")
         for number, layer in enumerate(self.network.layers, 1):
-            if layer.is_bias.any() or layer.neuron.kernel in ("ramp", "non-leaky") or layer.neuron.on_spike == "stop":
+            if (
+                layer.is_bias.any()
+                or layer.neuron.kernel in ("ramp", "non-leaky", "if")
+                or layer.neuron.on_spike == "stop"
+            ):
                 raise NeurosnnError(
                     f'layer {number}: a model that never resets has no bias spikes, no kernel without end and no "stop"'
                 )

@@ -25,6 +25,10 @@ def _is_spec_file(path: Path) -> bool:
         return stream.read(2) != b"PK" and path.suffix.casefold() != ".snn"
 
 
+def is_graph_file(path: Path) -> bool:
+    return path.suffix.casefold() == ".nir"
+
+
 def model_bytes(model: Model) -> bytes:
     return archive.pack("model", FORMAT_VERSION, model.model_dump())
 
@@ -40,7 +44,7 @@ def _integers_follow_floats(model: Model) -> bool:
         return True
     allowed = model.fixed.profile.weight_format
     return all(
-        np.array_equal(round_weights(layer.weights, rounded.weight_step, allowed), rounded.weights)
+        np.array_equal(round_weights(layer.weights, rounded.column_steps, allowed), rounded.weights)
         for layer, rounded in zip(model.network.layers, model.fixed.layers, strict=True)
     )
 
@@ -62,13 +66,20 @@ def _load_model(path: Path) -> Model:
 
 
 def load(path: str | Path) -> Model:
-    """A saved model, or a spec. Layers for which a spec gives no weights get seeded ones that make them fire."""
+    """A saved model, a spec, or a NIR graph that states its time step.
+
+    Layers for which a spec gives no weights get seeded ones that make them fire.
+    """
     path = Path(path)
     if path.is_dir():
         inside = f"; its model is {path / 'model.snn'}" if (path / "model.snn").exists() else ""
         raise NeurosnnError(f"{path}: is a folder, not a model or a spec{inside}")
     if path.suffix.casefold() in (".csv", ".tsv", ".data", ".arff", ".xlsx", ".npz", ".h5") and not is_model_file(path):
         raise NeurosnnError(f"{path}: looks like data, not a model or a spec; those come first, and the data second")
+    if is_graph_file(path):
+        from neurosnn.model.imported import import_nir
+
+        return import_nir(path)
     if not _is_spec_file(path):
         return _load_model(path)
     spec = read_spec(path)

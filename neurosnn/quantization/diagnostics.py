@@ -30,7 +30,7 @@ def table_curves(layer: Layer, rounded: FixedLayer, steps: int, dt_ms: float) ->
 def _layer(layer: Layer, rounded: FixedLayer, fixed: FixedNetwork) -> dict[str, Any]:
     found: dict[str, Any] = {
         "weights": layer.weights.size,
-        "clipped": int((np.abs(layer.weights / rounded.weight_step - rounded.weights) > 0.500001).sum()),
+        "clipped": int((np.abs(layer.weights / rounded.column_steps - rounded.weights) > 0.500001).sum()),
         "zeroed": int(((layer.weights != 0) & (rounded.weights == 0)).sum()),
         "weight_step": rounded.weight_step,
         "threshold": rounded.threshold,
@@ -85,7 +85,7 @@ def findings(model: Model, inputs: Spikes | None = None) -> dict[str, Any]:
         "layers_that_cannot_fire": [
             index + 1 for index, layer in enumerate(fixed.layers) if layer.neuron.spiking and not engine.can_fire(index)
         ],
-        "fit": [vars(capacity) for capacity in capacity_use(fixed, fixed.profile)],
+        "fit": [vars(capacity) for capacity in capacity_use(model.network, fixed.profile)],
     }
 
 

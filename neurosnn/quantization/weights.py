@@ -9,6 +9,8 @@ from neurosnn.hw_models.formats import Signed
 
 _OUTLIER_FACTOR = 8.0
 _SEARCHED_WEIGHTS = 50_000
+# In thresholds. It keeps the integer threshold in range when every weight is tiny.
+_LEAST_STEP = 2.0**-24
 
 
 def _squared_error(weights: NDArray[np.float64], step: float, allowed: Signed) -> float:
@@ -24,12 +26,29 @@ def _best_step(weights: NDArray[np.float64], allowed: Signed) -> float:
     return min(unclipped * np.geomspace(1, 0.02, 60), key=lambda step: _squared_error(sample, step, allowed))
 
 
+def _trained_step(layer: Layer, allowed: Signed) -> float | None:
+    trained = layer.trained_scale
+    if trained is None or trained.weight_bits != allowed.bits or trained.column_scales is not None:
+        return None
+    return trained.step_per_threshold * layer.neuron.threshold
+
+
+def column_steps(layer: Layer, allowed: Signed) -> NDArray[np.float64]:
+    """A step for each column, in proportion to its largest weight."""
+    if trained := _trained_step(layer, allowed):
+        return np.full(layer.columns, trained)
+    largest = np.maximum(np.abs(layer.weights).max(axis=0), layer.neuron.threshold * _LEAST_STEP)
+    shares = (layer.weights / largest).ravel()
+    if allowed.bits >= 8 or not shares.any():
+        return largest / allowed.highest
+    return largest * _best_step(shares[shares != 0], allowed)
+
+
 def weight_step(layer: Layer, allowed: Signed) -> float:
     """The real value of an integer weight of 1. It scales with the weights, so the integers do not."""
-    if layer.trained_scale is not None and layer.trained_scale.weight_bits == allowed.bits:
-        return layer.trained_scale.step_per_threshold * layer.neuron.threshold
-    # The floor keeps the integer threshold in range when every weight is tiny.
-    floor = layer.neuron.threshold * 2.0**-24
+    if trained := _trained_step(layer, allowed):
+        return trained
+    floor = layer.neuron.threshold * _LEAST_STEP
     weights = layer.weights[layer.weights != 0]
     if not len(weights):
         return layer.neuron.threshold / allowed.highest

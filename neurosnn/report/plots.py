@@ -208,7 +208,7 @@ def weight_ranges(model: Model) -> Figure:
     for number, (layer, rounded, axes) in enumerate(
         zip(model.network.layers, fixed.layers, grid[:, 0], strict=False), 1
     ):
-        ends = (allowed.lowest - 0.5) * rounded.weight_step, (allowed.highest + 0.5) * rounded.weight_step
+        ends = (allowed.lowest - 0.5) * rounded.column_steps.max(), (allowed.highest + 0.5) * rounded.column_steps.max()
         span = min(ends[0], layer.weights.min()), max(ends[1], layer.weights.max())
         axes.axvspan(*ends, color=FIXED, alpha=0.13, linewidth=0, label=f"{allowed.bits}-bit range")
         axes.stairs(*np.histogram(layer.weights, 64, span), fill=True, color=FLOAT, label="weights")

@@ -89,6 +89,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 def _same(left: object, right: object) -> bool:
     if isinstance(left, np.ndarray):
         return isinstance(right, np.ndarray) and np.array_equal(left, right)
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(_same(left[key], right[key]) for key in left)
     return left == right
 
 
@@ -98,7 +100,7 @@ def hashable(value: object) -> Hashable:
         # Adding zero turns −0.0 into 0.0, which it equals.
         return value.shape, (value + 0).tobytes()
     if isinstance(value, dict):
-        return frozenset(value.items())
+        return frozenset((key, hashable(item)) for key, item in value.items())
     return value
 
 

@@ -8,7 +8,7 @@ from neurosnn.core.network import Network
 from neurosnn.core.spec import TrainingSpec
 from neurosnn.data import Dataset, as_dataset
 from neurosnn.errors import notices
-from neurosnn.hw_models.catalog import DEFAULT_PROFILE, ProfileLike, load_profile
+from neurosnn.hw_models.catalog import ProfileLike, load_profile
 from neurosnn.hw_models.profile import Profile
 from neurosnn.learners import DEFAULT_LEARNER, Learner, find_learner
 from neurosnn.learners.registry import is_built_in
@@ -16,6 +16,7 @@ from neurosnn.model.batches import opening_spikes
 from neurosnn.model.inputs import read_for
 from neurosnn.model.model import History, Model, as_model
 from neurosnn.quantization import to_fixed
+from neurosnn.quantization.suitability import default_profile_name
 from neurosnn.training.loop import EpochLoop, score
 from neurosnn.training.prepare import classification_job
 
@@ -57,15 +58,18 @@ def _trained_further(model: Model, profile: Profile, data: Dataset, seed: int) -
 
 
 def quantize(
-    net: Model | Network, hw: ProfileLike = DEFAULT_PROFILE, weight_bits: int | None = None, *,
+    net: Model | Network, hw: ProfileLike | None = None, weight_bits: int | None = None, *,
     data: Dataset | str | Path | None = None, seed: int = 0,
 ) -> Model:  # fmt: skip
     """A new model that has the profile's integers beside the float network.
 
+    The default profile is lut8, or lif8 for a network that needs it.
+
     With `data`, a classifier is trained a little further, forward on the integer engine and backward through
     the float gradient. For any other network the data only sets the scale of a chip's registers.
     """
-    model, profile = as_model(net), load_profile(hw, weight_bits=weight_bits)
+    model = as_model(net)
+    profile = load_profile(hw or default_profile_name(model.network), weight_bits=weight_bits)
     if data is None:
         return model.replace(fixed=to_fixed(model.network, profile))
     data = read_for(model, data, training_split=True) if isinstance(data, str | Path) else as_dataset(data)
@@ -76,4 +80,4 @@ def quantize(
 
 def usual_profile(model: Model) -> ProfileLike:
     """For a command that names none: the model's own, or the default."""
-    return model.fixed.profile if model.fixed else DEFAULT_PROFILE
+    return model.fixed.profile if model.fixed else default_profile_name(model.network)

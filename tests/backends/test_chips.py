@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from inputs import FIXTURES
-from makers import arbitrary_leaky_network, model_of, random_network, spikes_of
+from makers import arbitrary_leaky_network, model_of, random_network, recurrent_chip_network, spikes_of
 from tools import import_host
 from xylo_peer import XyloPeer
 
@@ -118,3 +118,20 @@ def test_the_float_form_is_the_chips_neuron(hw):
     assert whole.layers[0].total == pytest.approx(real.layers[0].total, rel=0.1)
     quiet = np.cumsum(raster(real.layers[0]) + raster(whole.layers[0]), axis=1) == 0
     assert np.abs(real.potentials[0] - whole.potentials[0] * whole.units[0])[quiet].max() < 0.12
+
+
+def test_recurrent_networks_equal_xylosim(tmp_path):
+    pytest.importorskip("xylosim")
+    spikes = 0
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        sizes = [8, *rng.integers(5, 30, 1 + seed % 2).tolist(), 4]
+        fixed = recurrent_chip_network(rng, load_profile("xylo-imu"), sizes, steps=200, plain=True)
+        counts = rng.poisson(0.2, (200, 8))
+        export_model(model_of(fixed), "xylo", tmp_path / str(seed), samples=spikes_of(fixed, []))
+        theirs = XyloPeer(tmp_path / str(seed) / "xylo.json").run(counts)
+        ours = emulate(fixed, from_raster(counts, fixed), potentials=True)
+        np.testing.assert_array_equal(np.concatenate(ours.potentials, axis=2)[0], theirs["potentials"])
+        np.testing.assert_array_equal(np.concatenate(list(map(raster, ours.layers)), axis=2)[0], theirs["spikes"])
+        spikes += ours.layers[0].total
+    assert spikes > 5000

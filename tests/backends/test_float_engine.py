@@ -3,8 +3,16 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from makers import any_float_network, random_knot_network, random_network, random_spikes, rngs, spikes_of
-from reference import assert_kernel_sums
+from makers import (
+    any_float_network,
+    general_network,
+    random_knot_network,
+    random_network,
+    random_spikes,
+    rngs,
+    spikes_of,
+)
+from reference import assert_kernel_sums, float_layer
 
 import neurosnn
 from neurosnn import Layer, Network, Neuron, simulate
@@ -29,6 +37,38 @@ def test_float_engine_is_the_kernel_sum(instruction_set, maker, rng):
     network = maker(rng, 2)
     inputs = random_spikes(rng, network)
     assert_kernel_sums(network, inputs, simulate(network, inputs, "float", potentials=True))
+
+
+@settings(max_examples=60)
+@given(rngs)
+def test_any_layer_follows_its_recursion(instruction_set, rng):
+    network = general_network(rng)
+    inputs = random_spikes(rng, network, each=40)
+    assert_kernel_sums(network, inputs, simulate(network, inputs, "float", potentials=True), float_layer)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_brian2_follows_the_recursion_of_any_layer(seed):
+    rng = np.random.default_rng(seed)
+    network = general_network(rng)
+    inputs = random_spikes(rng, network, each=40)
+    assert_kernel_sums(network, inputs, simulate(network, inputs, "brian2", potentials=True), float_layer)
+
+
+def test_the_general_networks_fire_and_have_everything():
+    networks = [general_network(np.random.default_rng(seed)) for seed in range(40)]
+    firing = [
+        layer
+        for network in networks
+        for layer, spikes in zip(
+            network.layers,
+            simulate(network, random_spikes(np.random.default_rng(0), network), "float").layers,
+            strict=True,
+        )
+        if spikes.total > 5
+    ]
+    assert len({extra for layer in firing for extra in layer.extras}) == 6
+    assert len({layer.neuron.on_spike for layer in firing}) == 7
 
 
 @pytest.mark.parametrize("kernel", ["alpha", "triangle"])

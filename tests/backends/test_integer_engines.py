@@ -5,6 +5,7 @@ import pytest
 import reference
 from hypothesis import given, settings
 from makers import (
+    LEAKY_NETWORKS,
     TABLE_NETWORKS,
     arbitrary_leaky_network,
     quantized_table_network,
@@ -21,7 +22,7 @@ from neurosnn.model.initialize import poisson_spikes
 
 @settings(max_examples=60)
 @given(rngs)
-@pytest.mark.parametrize("maker", [*TABLE_NETWORKS, arbitrary_leaky_network])
+@pytest.mark.parametrize("maker", TABLE_NETWORKS + LEAKY_NETWORKS)
 def test_engine_equals_python_integers(instruction_set, maker, rng):
     fixed = maker(rng)
     inputs = random_spikes(rng, fixed)

@@ -8,9 +8,11 @@ import pytest
 import reference
 from hypothesis import given, settings
 from makers import (
+    LEAKY_NETWORKS,
     TABLE_NETWORKS,
     any_float_network,
     arbitrary_leaky_network,
+    general_network,
     one_layer,
     random_knot_network,
     random_network,
@@ -45,7 +47,9 @@ def assert_pieces_equal_the_whole(network, inputs, cuts):
 
 @settings(max_examples=40)
 @given(rngs)
-@pytest.mark.parametrize("maker", [any_float_network, random_knot_network, *TABLE_NETWORKS, arbitrary_leaky_network])
+@pytest.mark.parametrize(
+    "maker", [any_float_network, random_knot_network, general_network, *TABLE_NETWORKS, *LEAKY_NETWORKS]
+)
 def test_a_run_in_pieces_equals_the_whole_run(instruction_set, maker, rng):
     network = maker(rng)
     inputs = random_spikes(rng, network.replace(steps=int(rng.integers(1, 120))), samples=3, each=40)

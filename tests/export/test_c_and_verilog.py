@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import reference
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from makers import (
+    LEAKY_NETWORKS,
     TABLE_NETWORKS,
     arbitrary_leaky_network,
     model_of,
+    quantized_dense_network,
     quantized_table_network,
     random_spikes,
+    recurrent_chip_network,
     rngs,
     spikes_of,
     table_network,
@@ -30,6 +33,7 @@ from neurosnn import (
     export_model,
 )
 from neurosnn.data import Dataset, Images, Sequences
+from neurosnn.export.verilog.layout import refusal
 
 SANITIZED = "CFLAGS=-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
 
@@ -130,7 +134,7 @@ def assert_host_agrees(model, folder, samples=None):
 
 @settings(max_examples=15)
 @given(rngs)
-@pytest.mark.parametrize("maker", [*TABLE_NETWORKS, arbitrary_leaky_network])
+@pytest.mark.parametrize("maker", TABLE_NETWORKS + LEAKY_NETWORKS)
 def test_c_on_random_networks(tmp_path_factory, maker, rng):
     fixed, folder = maker(rng), tmp_path_factory.mktemp("c")
     export_model(model_of(fixed), "c", folder, samples=random_spikes(rng, fixed, 3))
@@ -139,10 +143,13 @@ def test_c_on_random_networks(tmp_path_factory, maker, rng):
 
 @settings(max_examples=12)
 @given(rngs)
-@pytest.mark.parametrize("maker", TABLE_NETWORKS)
+@pytest.mark.parametrize(
+    "maker", [*TABLE_NETWORKS, arbitrary_leaky_network, recurrent_chip_network, quantized_dense_network]
+)
 def test_verilog_on_random_networks(tmp_path_factory, maker, rng):
     require("iverilog", "verilator")
     fixed, folder = maker(rng), tmp_path_factory.mktemp("verilog")
+    assume(refusal(model_of(fixed)) is None)
     export_model(
         model_of(fixed),
         "verilog",

@@ -81,4 +81,6 @@ def test_xylo_json_has_rockpools_keys(tmp_path):
         "dash_mem": (9,),
         "threshold_out": (2,),
     }
-    assert (written["classes"], written["readout"], written["steps"]) == (["a", "b"], "peak", 40)
+    by_neuron = {f"{key}{part}" for key in ("dash_mem", "dash_syn", "threshold") for part in ("", "_out")}
+    matrices = {f"{key}_{part}" for key in ("weights", "weight_shift") for part in ("in", "rec", "out")}
+    assert (set(written), written["dt"]) == ({"dt"} | by_neuron | matrices, 0.001)

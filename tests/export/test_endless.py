@@ -136,7 +136,7 @@ def test_after_the_settling_gap_xylosim_needs_no_reset(tmp_path):
     pytest.importorskip("xylosim")
     export_model(neurosnn.train("iris", hw="xylo-imu", epochs=10), "xylo", tmp_path)
     host, peer, vectors = import_host(tmp_path), XyloPeer(tmp_path / "xylo.json"), np.load(tmp_path / "vectors.npz")
-    assert len(host.settle()) == json.loads((tmp_path / "xylo.json").read_text())["settling_steps"]
+    assert len(host.settle()) == json.loads((tmp_path / "host.json").read_text())["settling_steps"]
     for inputs, expected in zip(vectors["inputs"][:4], vectors["layer2_potentials"], strict=False):
         peer.layer.evolve(np.full_like(inputs, 15).tolist() + host.settle())
         peer.layer.evolve(inputs.tolist())

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from makers import (
+    LEAKY_NETWORKS,
     TABLE_NETWORKS,
-    arbitrary_leaky_network,
     model_of,
     random_network,
     rngs,
@@ -26,14 +26,18 @@ def worst_inputs(rng, fixed):
     layer, every = fixed.layers[0], range(fixed.steps)
     batch = [[(n, i) for n in every for i in range(fixed.inputs) if rng.random() < share] for share in (0.1, 0.5, 1)]
     for sign in (1, -1):
-        sources = {int(source) for source in layer.sources[sign * layer.weights[:, 0].astype(int) > 0] if source >= 0}
+        sources = {
+            int(source)
+            for source in layer.sources[sign * layer.weights[:, 0].astype(int) > 0]
+            if 0 <= source < fixed.inputs
+        }
         batch.append([(n, i) for n in every for i in sources])
     return spikes_of(fixed, *batch)
 
 
 @settings(max_examples=80)
 @given(rngs)
-@pytest.mark.parametrize("maker", [*TABLE_NETWORKS, arbitrary_leaky_network])
+@pytest.mark.parametrize("maker", TABLE_NETWORKS + LEAKY_NETWORKS)
 def test_no_run_exceeds_a_proved_bound(maker, rng):
     fixed = maker(rng)
     engine = integer_engine(fixed).unnarrowed()
@@ -47,9 +51,10 @@ def test_no_run_exceeds_a_proved_bound(maker, rng):
         if all(bound.safe for bound in own):
             assert run.overflows_by_layer[index] == 0
         if not run.overflows_by_layer[index]:
+            has_excess = hasattr(engine, "step_rule") and engine.step_rule(index).has_excess
             traces = {
                 "current": run.currents,
-                "potential": None if getattr(fixed.profile, "reset", "") == "adapt" else run.potentials,
+                "potential": None if has_excess else run.potentials,
             }
             for bound in own:
                 if trace := traces.get(bound.register):

@@ -5,60 +5,51 @@ from dataclasses import replace
 import numpy as np
 
 from neurosnn import kernels
-from neurosnn.backends.runner import LayerResult, Runner
+from neurosnn.backends.leaky.rule import StepRule
+from neurosnn.backends.runner import LayerResult, SteppedRunner
 from neurosnn.backends.state import LayerState
 from neurosnn.core.fixed import FixedNetwork, LeakyLayer
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
-from neurosnn.hw_models.profile import LeakyProfile
 from neurosnn.kernels.interface import LeakyRule
 
-
-def step_rule(layer: LeakyLayer, profile: LeakyProfile, is_output: bool) -> LeakyRule:
-    """One step of one layer as plain integers, for the engine and for the C export."""
-    bits = profile.decay_bits if profile.decay == "multiply" else 0
-    return {
-        "weight_shift": layer.weight_shift,
-        "most_spikes": profile.spikes_per_step(is_output),
-        "threshold": layer.threshold,
-        "strict": int(profile.comparison == ">"),
-        "decay_bits": bits,
-        "offset": (1 << bits) // 2 if profile.rounding == "nearest" else 0,
-        "negative_offset": (1 << bits) - 1 if profile.rounding == "toward-zero" else 0,
-        "current_decay": layer.current_decay,
-        "potential_decay": layer.potential_decay,
-        "adaptation_decay": (layer.adaptation_decay or 0) if profile.adapts else 0,
-        "adaptation_step": layer.threshold if profile.adapts else 0,
-        "current_lowest": profile.current_range[0],
-        "current_highest": profile.current_range[1],
-        "current_wraps": int(profile.current_overflow == "wrap"),
-        "potential_lowest": profile.potential_range[0],
-        "potential_highest": profile.potential_range[1],
-        "potential_wraps": int(profile.potential_overflow == "wrap"),
-        "add_first": int(profile.current_order == "add-then-decay"),
-        "clamp_increment": int(profile.clamp_increment),
-    }
+MOST_IN_ONE_STEP = 1 << 30
+"""What one step's weights may add up to, so that they and the registers fit 32 bits together."""
 
 
-class LeakyRunner(Runner):
+class LeakyRunner(SteppedRunner):
     layer: LeakyLayer
-    register_count = 3
 
-    def __init__(self, network: FixedNetwork, index: int, profile: LeakyProfile, steps: int) -> None:
+    def __init__(self, network: FixedNetwork, index: int, steps: int) -> None:
         super().__init__(network, index, steps)
-        layer = self.layer
+        layer, rule = self.layer, StepRule.of(network, index)
+        profile = rule.profile
         self.unit = layer.potential_unit
         self.weights = kernels.padded(layer.weights, np.int16)
-        self.on_spike = profile.on_spike
-        self._rule = step_rule(layer, profile, index == len(network.layers) - 1)
+        self.on_spike, self.most_spikes, self.refractory_steps = rule.on_spike, rule.most_spikes, rule.refractory_steps
+        self.values = rule.values.copy()
         self._largest_weight = -profile.weight_format.lowest
-        self._most_inputs = profile.hidden_spikes_per_step if index else profile.input_spikes_per_step
-        at_once = 1 if self._rule["add_first"] else layer.rows * self._most_inputs
-        if at_once * self._largest_weight << layer.weight_shift > 1 << 30:
+        self._most_inputs = StepRule.of(network, index - 1).most_spikes if index else profile.input_spikes_per_step
+        if (most := rule.most_in_one_step(self._most_inputs)) > MOST_IN_ONE_STEP:
             raise NeurosnnError(
-                f"layer {self.number}: {at_once} weights of {profile.weight_bits} bits shifted by "
-                f"{layer.weight_shift} can arrive in one step, and their sum must stay within 2^30"
+                f"layer {self.number}: weights that add up to {most:,} can arrive in one step, and their sum must "
+                "stay within 2^30; use fewer weight bits"
             )
+        self._rule: LeakyRule = {
+            "positions_differ": any(
+                np.ptp(values.reshape(layer.columns, -1), axis=1).any() for values in layer.by_neuron.values()
+            ),
+            "adaptation_decay": (layer.adaptation_decay or 0) if rule.has_excess else 0,
+            "decay_bits": profile.decay_bits if profile.decay == "multiply" else 0,
+            "rounding": profile.rounding,
+            "current_range": profile.current_range,
+            "current_wraps": profile.current_overflow == "wrap",
+            "potential_range": profile.potential_range,
+            "potential_wraps": profile.potential_overflow == "wrap",
+            "add_first": rule.adds_first,
+            "clamp_increment": profile.clamp_increment,
+            "has_current": rule.has_current,
+        }
 
     def run(
         self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
@@ -75,7 +66,8 @@ class LeakyRunner(Runner):
             weights=self.weights,
             largest_weight=self._largest_weight,
             currents=currents,
-            **self._arguments(taken, state),
+            **self._stepped_arguments(taken, state),
+            **self.values,
             **self._rule,
         )
         result = self._execute(kernel, taken, potentials, peaks, state)

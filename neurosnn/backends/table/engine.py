@@ -1,25 +1,24 @@
 """The table engine: a potential is an exact sum of table entries over recent spikes."""
 
 from collections.abc import Sequence
-from typing import ClassVar, cast
+from typing import cast
 
-from neurosnn.backends.bounds import ONCE, Activity, Bound, drive_range
+from neurosnn.backends.bounds import ONCE, Activity, Bound, drive_range, row_activities
 from neurosnn.backends.engine import IntegerEngine
+from neurosnn.backends.rounding import Steps
 from neurosnn.backends.table.rounding import table_layer
 from neurosnn.backends.table.runner import TableRunner
 from neurosnn.core.fixed import FixedNetwork, TableLayer
 from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
-from neurosnn.hw_models.profile import Format, TableProfile
+from neurosnn.hw_models.profile import TableProfile
 
 # A float64 holds whole numbers exactly up to this width.
 _WIDEST_STATE_BITS = 53
 
 
 class TableEngine(IntegerEngine):
-    formats: ClassVar[tuple[Format, ...]] = ("weights", "c", "arduino", "verilog", "nir")
-
     def __init__(self, fixed: FixedNetwork, steps: int | None = None) -> None:
         super().__init__(fixed, steps)
         assert isinstance(fixed.profile, TableProfile)
@@ -31,20 +30,23 @@ class TableEngine(IntegerEngine):
         return network.layers[index].neuron
 
     @classmethod
-    def unsupported(cls, neuron: Neuron) -> list[tuple[str, object, object]]:
-        found: list[tuple[str, object, object]] = []
-        if neuron.on_spike in ("reset", "clear"):
-            found.append(("on_spike", neuron.on_spike, "add, replace or stop"))
+    def unsupported(cls, profile: TableProfile, network: Network, index: int) -> list[str]:
+        layer = network.layers[index]
+        neuron, found = layer.neuron, [f"it has {extra}, and {profile.name} has not" for extra in layer.extras]
+        if not neuron.leaks:
+            found.append(f"the {neuron.kernel} kernel never decays, so no table holds it")
+        if not neuron.has_refractory_kernel:
+            found.append(f"on_spike is {neuron.on_spike}, and {profile.name} has add, replace or stop")
         if neuron.max_spikes_per_step > 1:
-            found.append(("max_spikes_per_step", neuron.max_spikes_per_step, 1))
+            found.append(f"max_spikes_per_step is {neuron.max_spikes_per_step}, and {profile.name} has 1")
         return found
 
     @classmethod
     def round_layers(
-        cls, profile: TableProfile, network: Network, weight_steps: Sequence[float], inputs: Spikes | None
+        cls, profile: TableProfile, network: Network, weight_steps: Sequence[Steps], inputs: Spikes | None
     ) -> list[TableLayer]:
         return [
-            table_layer(layer, profile, weight_step, network.steps, network.dt_ms)
+            table_layer(layer, profile, float(weight_step), network.steps, network.dt_ms)
             for layer, weight_step in zip(network.layers, weight_steps, strict=True)
         ]
 
@@ -63,7 +65,7 @@ class TableEngine(IntegerEngine):
 
     def bounds(self, index: int, sources: Sequence[Activity]) -> list[Bound]:
         layer, state = self.layers[index], self.profile.state_format
-        lowest, highest = drive_range(layer, sources, layer.taps(self.steps))
+        lowest, highest = drive_range(layer.weights, row_activities(layer, sources, ONCE), layer.taps(self.steps))
         counts_latest_only = layer.neuron.on_spike == "replace" and layer.neuron.spiking
         firing = ONCE if counts_latest_only else self.neuron_activity(index)
         recovery = layer.recovery(self.steps)

@@ -12,7 +12,8 @@ from neurosnn.encoding.movement import ROUGHNESS_UNIT
 from neurosnn.encoding.readouts import EndlessReadout
 from neurosnn.export import Settings
 from neurosnn.export.c.columns import by_column, column_tables, count_vectors
-from neurosnn.export.c.layout import NEURONS_AT_ONCE, ROWS_AT_ONCE, Integer, Layout
+from neurosnn.export.c.layout import NEURONS_AT_ONCE, ROWS_AT_ONCE, Layout
+from neurosnn.export.c.memory import Integer
 from neurosnn.export.text import render
 from neurosnn.export.vectors import CHECKSUM_FACTOR, Vectors, checksum
 from neurosnn.model.batches import longest_run_steps
@@ -51,6 +52,7 @@ def template_context(vectors: Vectors, settings: Settings) -> dict[str, Any]:
         "profile": layout.fixed.profile,
         "layers": layout.layers,
         "rings": layout.rings,
+        "packing": next((layer.packing for layer in layout.layers if layer.packing), None),
         "encoder": layout.encoder,
         "features": model.features,
         "readout": model.readout,

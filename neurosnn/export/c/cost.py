@@ -31,7 +31,13 @@ def _registers(layer: CLayer) -> int:
     return sum(layer.arrays[name].constant != 0 for name in ("knot_slope", "knot_jump"))
 
 
+def _has_gains(layer: CLayer) -> bool:
+    return layer.leaky is not None and layer.leaky.arrays["factor"].constant is None
+
+
 def _weight_form(layout: Layout, layer: CLayer) -> str:
+    if layer.fixed.convolution:
+        return "a window"
     if layer.packing:
         return "bytes" if layer.packing.bits == 8 else "narrow fields"
     return "one by one" if layout.adds_one_by_one else "plain"
@@ -40,11 +46,23 @@ def _weight_form(layout: Layout, layer: CLayer) -> str:
 def _neuron_forms(layout: Layout, layer: CLayer) -> list[str]:
     """The pieces of one neuron's step."""
     profile, width = layout.leaky_profile, _width(layout)
-    if profile is not None:
+    if profile is not None and layer.leaky:
+        rule = layer.leaky.rule
+        decays = layer.leaky.leaks + rule.has_current + rule.has_excess
+        rounding = "floor" if profile.decay == "multiply" and profile.rounding == "floor" else profile.decay
         return [
             "leaky neuron",
-            *[f"{profile.decay} decay"] * (2 + profile.adapts),
+            *[f"{rounding} decay"] * decays,
+            *["current"] * rule.has_current,
             *["clamp"] * profile.clamp_increment,
+            *["threshold"] * rule.can_fire,
+            *["wait"] * layer.leaky.waits,
+            *["leak pass"] * (layer.leaky.leaks and layer.leaky.leaks_first),
+            *(
+                "value by neuron"
+                for name, array in layer.leaky.arrays.items()
+                if array.constant is None and name != "factor"
+            ),
         ]
     forms = [f"{width} {'spiking' if layer.fixed.neuron.spiking else 'silent'} neuron"]
     if layout.narrows[layer.number - 1]:
@@ -67,7 +85,9 @@ def code_pieces(layout: Layout) -> Pieces:
     pieces["endless"] = layout.model.is_endless
     for layer in layout.layers:
         pieces["layer"] += 1
-        pieces["loop over taps"] += len(layer.wiring.taps) > 1
+        pieces["loop over taps"] += len(layer.arrays["tap_lag"].values) > 1
+        pieces["own taps"] += layer.fixed.recurrent
+        pieces["window"] += bool(layer.fixed.convolution) + bool(layer.fixed.pooling)
         pieces["loop over knots"] += len(layer.knots) > 1
         pieces["bias"] += bool(layer.wiring.bias_lag_steps)
         pieces[f"{_width(layout)} recovery"] += bool(len(layer.recovery))
@@ -75,6 +95,7 @@ def code_pieces(layout: Layout) -> Pieces:
         if packing := layer.packing:
             written_out = min(layer.fixed.size, packing.block_size + layer.fixed.size % packing.block_size)
             pieces["neuron of a block"] += written_out
+            pieces["gain in a block"] += written_out * _has_gains(layer)
             pieces[f"{_width(layout)} accumulator of a block"] += written_out * _registers(layer)
         for form in _neuron_forms(layout, layer):
             # Narrowing takes room only where a spiking layer's step is written out for eight neurons.
@@ -94,21 +115,35 @@ def flash_bytes(layout: Layout) -> int:
 
 
 def _count_arrivals(layout: Layout, layer: CLayer, traffic: Traffic, pieces: Pieces) -> None:
-    due, size, taps = traffic.due_rows[layer.number - 1], layer.fixed.size, len(layer.wiring.taps)
+    due, size = traffic.due_rows[layer.number - 1], layer.fixed.columns
+    taps = len(layer.wiring.taps) + len(layer.wiring.own_taps)
     rows, lists = (reaching(counts, layer.knots.age_steps) for counts in (due, np.ceil(due / ROWS_AT_ONCE)))
+    pieces[f"weight in {_weight_form(layout, layer)}"] += rows * size
+    if layer.fixed.convolution:
+        pieces["link of a window"] += rows
+        return
     knot_steps = len(layer.knots) * traffic.steps
+    pieces["gain"] += lists * size * _has_gains(layer)
     pieces["knot"] += knot_steps
     pieces["tap"] += knot_steps * taps * (taps > 1)
     pieces["bias row"] += knot_steps * len(layer.wiring.bias_lag_steps)
     pieces["listed row"] += rows
     pieces["list"] += lists
-    pieces[f"weight in {_weight_form(layout, layer)}"] += rows * size
     pieces[f"{_width(layout)} accumulator"] += lists * size * _registers(layer)
     if layer.packing:
         pieces["row of a block"] += rows * -(-size // layer.packing.block_size)
         pieces["packed sum"] += lists * size
     else:
         pieces["plain sum"] += lists * size
+
+
+def _count_windows(layout: Layout, layer: CLayer, traffic: Traffic, pieces: Pieces) -> None:
+    spikes, rings = traffic.mean_spikes(layer.number - 1), (layout.rings, layout.sources)
+    for window, by_layer in zip((layer.fixed.pooling, layer.fixed.convolution), rings, strict=True):
+        if window:
+            pieces["word under a window"] += traffic.steps * by_layer[layer.number - 1].words
+            pieces["spike under a window"] += spikes
+            pieces["place in a window"] += spikes * window.area / window.stride[0]
 
 
 def instruction_pieces(layout: Layout, traffic: Traffic) -> Pieces:
@@ -128,6 +163,7 @@ def instruction_pieces(layout: Layout, traffic: Traffic) -> Pieces:
         pieces["filtered sample"] = traffic.mean_frames * bank.frame_samples * bank.bands
     for layer, ring in zip(layout.layers, layout.rings[1:], strict=True):
         _count_arrivals(layout, layer, traffic, pieces)
+        _count_windows(layout, layer, traffic, pieces)
         pieces["layer"] += steps
         pieces["spike"] += traffic.mean_spikes(layer.number)
         pieces["recovery knot"] += steps * len(layer.recovery)
@@ -145,5 +181,5 @@ def instructions(layout: Layout, traffic: Traffic) -> int:
 def weights_read(layout: Layout, traffic: Traffic) -> int:
     """A row is read once at each knot of its kernel."""
     pairs = zip(layout.layers, traffic.due_rows, strict=True)
-    total = sum(reaching(due, layer.knots.age_steps) * layer.fixed.size for layer, due in pairs)
+    total = sum(reaching(due, layer.knots.age_steps) * layer.fixed.columns for layer, due in pairs)
     return round(total / traffic.inferences)

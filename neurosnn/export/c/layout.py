@@ -9,100 +9,24 @@ from numpy.typing import ArrayLike, NDArray
 
 from neurosnn.backends.compiled import integer_engine
 from neurosnn.backends.engine import IntegerEngine
+from neurosnn.backends.leaky.rule import StepRule
 from neurosnn.core.fixed import FixedLayer, TableLayer
 from neurosnn.core.knots import Knots
 from neurosnn.encoding.encoders import TableEncoder
 from neurosnn.encoding.readouts import CorrelationReadout, TrainReadout, WindowReadout
+from neurosnn.export.c.leaky import LeakyNeurons
+from neurosnn.export.c.memory import INT32, INT64, UINT32, Array, Field, Integer, Packing
 from neurosnn.export.channels import SpikeLists
-from neurosnn.export.rings import Ring, Wiring
+from neurosnn.export.rings import Ring, Wiring, cell_bits_for
 from neurosnn.hw_models.formats import Signed
 from neurosnn.hw_models.profile import LeakyProfile
 from neurosnn.model.model import Model
 from neurosnn.quantization import ranges
 
-# Sums that stay in a 32-bit processor's registers while it goes through the rows.
-_SUMS_IN_REGISTERS = 8
 NEURONS_AT_ONCE = 8
 """A table layer's neurons are advanced this many at a time, so a layer that spikes is padded to a multiple."""
 ROWS_AT_ONCE = 48
 """The longest list of due rows. Sums of that many weights of 8 bits fit half a word."""
-
-
-@dataclass(frozen=True)
-class Integer:
-    """One of C's types of exact width."""
-
-    bits: int
-    is_signed: bool
-
-    @classmethod
-    def holding(cls, values: ArrayLike) -> "Integer":
-        lowest, highest = int(np.min(values, initial=0)), int(np.max(values, initial=0))
-        needed = Signed.holding(lowest, highest).bits if lowest < 0 else highest.bit_length()
-        return cls(next(bits for bits in (8, 16, 32, 64) if needed <= bits), lowest < 0)
-
-    def __str__(self) -> str:
-        return f"{'' if self.is_signed else 'u'}int{self.bits}_t"
-
-
-UINT32, INT32, INT64 = Integer(32, False), Integer(32, True), Integer(64, True)
-
-
-@dataclass(frozen=True, eq=False)
-class Array:
-    """Constants, in the narrowest type that holds them."""
-
-    values: NDArray[np.int64]
-    type: Integer
-
-    @classmethod
-    def of(cls, values: ArrayLike, type: Integer | None = None) -> "Array":
-        flat = np.ravel(np.asarray(values, np.int64))
-        return cls(flat, type or Integer.holding(flat))
-
-    @property
-    def bytes(self) -> int:
-        return len(self.values) * self.type.bits // 8
-
-    @property
-    def constant(self) -> int | None:
-        """Its one value, if all are the same. The code then has that in place of the array."""
-        return int(self.values[0]) if len(set(self.values.tolist())) == 1 else None
-
-
-@dataclass(frozen=True)
-class Packing:
-    """Two neurons' weights lie in the same bits of a word's two halves, so that one addition sums both."""
-
-    bits: int
-    size: int
-
-    @property
-    def pairs_per_word(self) -> int:
-        return 16 // self.bits
-
-    @property
-    def words(self) -> int:
-        """In a row."""
-        return -(-self.size // (2 * self.pairs_per_word))
-
-    @property
-    def excess(self) -> int:
-        """What is added to each weight, so that none is negative."""
-        return 1 << self.bits - 1
-
-    @property
-    def block_words(self) -> int:
-        return _SUMS_IN_REGISTERS // self.pairs_per_word
-
-    @property
-    def block_size(self) -> int:
-        return 2 * self.pairs_per_word * self.block_words
-
-    def packed(self, weights: NDArray[np.int16]) -> NDArray[np.int64]:
-        padded = np.pad(weights.astype(np.int64), ((0, 0), (0, 2 * self.pairs_per_word * self.words - self.size)))
-        fields = padded.reshape(len(weights), self.words, self.pairs_per_word, 2) + self.excess
-        return (fields << self.bits * np.arange(self.pairs_per_word)[:, None] + [0, 16]).sum(axis=(2, 3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,10 +44,11 @@ class CLayer:
     latest_recovery: NDArray[np.int64]
     blocked_steps: int
     """0 if a neuron may always fire again, and −1 if never."""
+    leaky: LeakyNeurons | None
 
     @property
     def row_length(self) -> int:
-        return self.packing.words if self.packing else self.fixed.size
+        return self.packing.words if self.packing else self.fixed.columns
 
     @property
     def weights(self) -> Array:
@@ -134,13 +59,17 @@ class CLayer:
 
     @cached_property
     def arrays(self) -> dict[str, Array]:
-        taps, knots, recovery = self.wiring.taps, self.knots, self.recovery
-        columns: dict[str, ArrayLike] = {
-            "tap_lag": [tap.lag_steps for tap in taps],
-            "tap_word": [tap.word for tap in taps],
-            "tap_mask": [tap.mask for tap in taps],
-            "tap_row": [tap.first_row for tap in taps],
-            "tap_rows": [tap.rows_per_source for tap in taps],
+        knots, recovery, columns = self.knots, self.recovery, dict[str, ArrayLike]()
+        # A convolution finds its rows by their places in its window.
+        for name, taps in (("tap", () if self.fixed.convolution else self.wiring.taps), ("own", self.wiring.own_taps)):
+            columns |= {
+                f"{name}_lag": [tap.lag_steps for tap in taps],
+                f"{name}_word": [tap.word for tap in taps],
+                f"{name}_mask": [tap.mask for tap in taps],
+                f"{name}_row": [tap.first_row for tap in taps],
+                f"{name}_rows": [tap.rows_per_source for tap in taps],
+            }
+        columns |= {
             "bias_lag": self.wiring.bias_lag_steps,
             "knot_age": knots.age_steps,
             "knot_slope": knots.slope_change,
@@ -150,18 +79,7 @@ class CLayer:
             "recovery_jump": recovery.jump,
             "recovery": self.latest_recovery,
         }
-        return {name: Array.of(values) for name, values in columns.items()}
-
-
-@dataclass(frozen=True)
-class Field:
-    """Of snn_state."""
-
-    name: str
-    type: str
-    bytes_each: int
-    count: int | None
-    meaning: str
+        return {name: Array.of(values) for name, values in columns.items()} | (self.leaky.arrays if self.leaky else {})
 
 
 class Layout:
@@ -180,6 +98,8 @@ class Layout:
         """By level: the inputs, and then each layer."""
         self.layers = [self._layer(index) for index in range(len(self.fixed.layers))]
         self.rings = [self._ring(level) for level in range(len(self.fixed.sizes))]
+        self.sources = [self._sources(layer) for layer in self.layers]
+        """By layer: the ring that its rows read, which is the one before it unless it pools."""
         bounds = ranges.sum_bounds(self.engine, self.rings[0].most_spikes)
         self.narrows = [not bound.safe for bound in bounds]
         widths = [bound.bits_needed for bound in bounds]
@@ -190,9 +110,19 @@ class Layout:
         multiple = NEURONS_AT_ONCE if layer.neuron.spiking and not self.is_leaky else 1
         return -(-layer.size // multiple) * multiple
 
+    def _most_arriving(self, index: int) -> int:
+        pooling = self.fixed.layers[index].pooling
+        return self.most_spikes[index] * (pooling.area if pooling else 1)
+
+    def _sources(self, layer: CLayer) -> Ring:
+        if (pooling := layer.fixed.pooling) is None:
+            return self.rings[layer.number - 1]
+        size, most_spikes = pooling.channels * pooling.positions, self._most_arriving(layer.number - 1)
+        return Ring.holding(f"pooled{layer.number}", size, most_spikes, layer.wiring.longest_lag_steps + 1)
+
     def _layer(self, index: int) -> CLayer:
         fixed, profile, steps = self.fixed.layers[index], self.fixed.profile, self.engine.steps
-        cell_bits = Ring.holding(1, self.most_spikes[index], 1).cell_bits
+        cell_bits = cell_bits_for(self._most_arriving(index)), cell_bits_for(self.most_spikes[index + 1])
         nothing = np.zeros(0, np.int64)
         knots, recovery, latest, blocked_steps = Knots.of_table(np.ones(1, np.int64), 1), nothing, nothing, 0
         if isinstance(fixed, TableLayer):
@@ -206,26 +136,31 @@ class Layout:
             number=index + 1,
             fixed=fixed,
             first_neuron=sum(map(self.padded_size, self.fixed.layers[:index])),
-            wiring=Wiring.of(fixed, cell_bits, steps, in_order_of_arrival=self.adds_one_by_one),
+            wiring=Wiring.of(fixed, *cell_bits, steps, in_order_of_arrival=self.adds_one_by_one),
             packing=None
-            if self.adds_one_by_one or profile.weight_bits > 8
+            if self.adds_one_by_one or profile.weight_bits > 8 or fixed.convolution
             else Packing(profile.weight_bits, fixed.size),
             knots=knots,
             recovery=Knots.of_table(recovery, steps - 1),
             latest_recovery=latest,
             blocked_steps=0 if blocked_steps <= 1 else -1 if blocked_steps >= steps else blocked_steps,
+            leaky=LeakyNeurons(StepRule.of(self.fixed, index), index + 1) if self.is_leaky else None,
         )
 
     def _ring(self, level: int) -> Ring:
         oldest_steps = 0
-        if level < len(self.layers):
+        if level < len(self.layers) and not self.layers[level].fixed.pooling:
             oldest_steps = self.layers[level].knots.last_age_steps + self.layers[level].wiring.longest_lag_steps
         if level:
             own = self.layers[level - 1]
-            oldest_steps = max(oldest_steps, own.recovery.last_age_steps + 1, own.blocked_steps)
+            oldest_steps = max(
+                oldest_steps, own.recovery.last_age_steps + 1, own.blocked_steps, own.wiring.longest_own_lag_steps
+            )
         # The encoder files a whole frame's spikes at once.
         coming_steps = self.encoder.steps_per_frame if self.encoder and not level else 1
-        return Ring.holding(self.fixed.sizes[level], self.most_spikes[level], oldest_steps + coming_steps)
+        return Ring.holding(
+            f"ring{level}", self.fixed.sizes[level], self.most_spikes[level], oldest_steps + coming_steps
+        )
 
     def has_ring(self, level: int) -> bool:
         """A table layer that does not spike needs none, unless another layer reads it."""
@@ -257,15 +192,17 @@ class Layout:
         return {name: Array.of(values) for name, values in columns.items()}
 
     def _network_fields(self) -> list[Field]:
-        registers = 3 if self.leaky_profile and self.leaky_profile.adapts else 2
-        neurons = sum(map(self.padded_size, self.fixed.layers))
-        fields = [Field("neurons", "snn_neuron", registers * self.potential_type.bits // 8, neurons, "layer by layer")]
+        fields = [field for layer in self.layers if layer.leaky for field in layer.leaky.fields]
+        if not self.is_leaky:
+            neurons = sum(map(self.padded_size, self.fixed.layers))
+            fields.append(Field("neurons", "snn_neuron", 2 * self.potential_type.bits // 8, neurons, "layer by layer"))
+        for layer, ring in zip(self.layers, self.sources, strict=True):
+            if layer.fixed.pooling:
+                fields.append(Field(ring.name, "uint32_t", 4, ring.slots * ring.words, "recent sums of its pooling"))
         for level, ring in enumerate(self.rings):
             if self.has_ring(level):
                 whose = f"layer {level}" if level else "the inputs"
-                fields.append(
-                    Field(f"ring{level}", "uint32_t", 4, ring.slots * ring.words, f"recent spikes of {whose}")
-                )
+                fields.append(Field(ring.name, "uint32_t", 4, ring.slots * ring.words, f"recent spikes of {whose}"))
         for layer, ring in zip(self.layers, self.rings[1:], strict=True):
             if layer.blocked_steps:
                 fields.append(

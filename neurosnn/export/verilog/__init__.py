@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from neurosnn.backends.compiled import engine_class
 from neurosnn.encoding.readouts import NO_ANSWER
 from neurosnn.errors import NeurosnnError
 from neurosnn.export import Settings
@@ -11,7 +10,8 @@ from neurosnn.export.text import TEMPLATES, json_file, memory_file, render
 from neurosnn.export.traffic import Traffic
 from neurosnn.export.vectors import CHECKSUM_FACTOR, Vectors, checksum
 from neurosnn.export.verilog.cost import most_cycles, usual_cycles
-from neurosnn.export.verilog.layout import CoreLayout, Defines, Memory, side_by_side
+from neurosnn.export.verilog.layout import CoreLayout
+from neurosnn.export.verilog.memory import Defines, Memory, side_by_side
 from neurosnn.support.files import Files
 
 # Icarus simulates this design at roughly 20,000 cycles a second.
@@ -65,10 +65,6 @@ def _bit_checksum(memory: Memory) -> int:
 
 def files(vectors: Vectors, settings: Settings) -> Files:
     model, fixed = vectors.model, vectors.model.require_fixed()
-    if "verilog" not in engine_class(fixed.profile).formats:
-        raise NeurosnnError(
-            f"format: verilog is a lookup-table core, and {fixed.profile.name} is not one; retrain with --hw lut8"
-        )
     core = CoreLayout(model, settings.lanes, vectors.input_spikes_per_step)
     checks = _check_memories(vectors, core)
     bench: Defines = {
@@ -80,7 +76,15 @@ def files(vectors: Vectors, settings: Settings) -> Files:
         "check_weight_sum": f"32'd{_bit_checksum(core.memories['weights'])}",
         "check_patience": min(most_cycles(core, vectors.inputs.steps), (1 << 29) - 1),
     }
-    modules = ["top", "core", "arrivals", "neurons", "window" if model.is_endless else "readout", "memory", "rom"]
+    modules = [
+        "top",
+        "core",
+        "arrivals",
+        *core.neurons.modules,
+        "window" if model.is_endless else "readout",
+        "memory",
+        "rom",
+    ]
     if vectors.encoder:
         modules.append("encoder")
     if model.readout and model.readout.kind == "correlation":

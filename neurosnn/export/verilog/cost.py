@@ -1,20 +1,20 @@
 """What the Verilog core costs: memory blocks and clock cycles."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
 from neurosnn.encoding.readouts import CorrelationReadout, EndlessReadout, TemplateReadout, WindowReadout
 from neurosnn.export.rings import WORD_BITS
 from neurosnn.export.traffic import Traffic, later
-from neurosnn.export.verilog.layout import CoreLayer, CoreLayout, Memory
+from neurosnn.export.verilog.layout import CoreLayer, CoreLayout
+from neurosnn.export.verilog.memory import Memory
 
 # As snn_memory.v and snn_rom.v have them.
 _MOST_BITS_IN_LOGIC, _MOST_CONSTANT_BITS_IN_LOGIC = 256, 2048
 _BLOCK_BITS = 4096
 _BLOCK_WIDTHS = (2, 4, 8, 16)
-# From the start of a step to its first group's sums, and from its last neuron to the next start.
-_PIPELINE_CYCLES = 9
 _CYCLES_PER_RUN = 5
 _CYCLES_PER_INPUT_SPIKE = 2
 _CYCLES_PER_SCORE = 3
@@ -52,12 +52,12 @@ def _scoring_cycles(core: CoreLayout) -> int:
 def _fixed_cycles(core: CoreLayout, steps: int) -> int:
     """Those that no spike changes, outside the layers."""
     readout, encoder, words = core.model.readout, core.encoder, core.rings[0].words
-    cycles = 8 + words * core.coming_steps + steps * (_PIPELINE_CYCLES + _scoring_cycles(core))
+    cycles = 8 + words * core.coming_steps + steps * (core.neurons.pipeline_cycles + _scoring_cycles(core))
     if isinstance(readout, EndlessReadout) and encoder:
         # The next frame waits for this one's answer, and each feature takes a second cycle.
         limits = readout.limits if isinstance(readout, WindowReadout) else None
         checking = 2 * encoder.features + int(limits.roughest.max()) if limits else 0
-        cycles += steps // encoder.steps_per_frame * (encoder.features + checking + _PIPELINE_CYCLES)
+        cycles += steps // encoder.steps_per_frame * (encoder.features + checking + core.neurons.pipeline_cycles)
     elif readout:
         cycles += len(readout.classes) * (100 if isinstance(readout, CorrelationReadout) else 2)
     if encoder:
@@ -89,10 +89,16 @@ def most_cycles(core: CoreLayout, steps: int) -> int:
     """A bound for any input that fills no cell past its width: every neuron fires always, and nothing overlaps."""
     most_inputs = core.fixed.inputs * core.rings[0].most_spikes
     per_step = core.rings[0].words + 4 + (1 + _CYCLES_PER_INPUT_SPIKE) * most_inputs
-    for layer, sources in zip(core.layers, core.rings, strict=False):
+    for layer, (arriving, own) in zip(
+        core.layers, pairwise([core.rings[0].most_spikes, *core.most_spikes[1:]]), strict=True
+    ):
         own_spikes = min(layer.fixed.size, core.lanes + 2 * WORD_BITS)
-        found = len(layer.knots) * layer.fixed.rows * sources.most_spikes + len(layer.own_knots) * own_spikes
-        per_step += _PIPELINE_CYCLES + layer.groups * (_probes(core, layer) + found) + 2 * layer.fixed.size
+        found = len(layer.knots) * layer.fixed.rows * max(arriving, own) + len(layer.own_knots) * own_spikes
+        per_step += (
+            core.neurons.pipeline_cycles
+            + layer.groups * (_probes(core, layer) + found)
+            + (1 + 2 * own) * layer.fixed.size
+        )
     if isinstance(readout := core.model.readout, CorrelationReadout):
         per_step += len(readout.classes) * 2 * len(readout.overlap)
     return _fixed_cycles(core, steps) + steps * per_step

@@ -1,166 +1,121 @@
 """Laying a model out in the Verilog core: its constants, and the contents and shapes of its memories."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
-from neurosnn.backends.table.engine import TableEngine
-from neurosnn.core.fixed import TableLayer
-from neurosnn.core.knots import second_differences
+from neurosnn.core.fixed import FixedLayer
 from neurosnn.core.spec import ReadoutKind
 from neurosnn.encoding.encoders import TableEncoder
 from neurosnn.encoding.movement import ROUGHEST, ROUGHNESS_UNIT, most_movement
 from neurosnn.encoding.readouts import CorrelationReadout, EndlessReadout, TrainReadout, WindowReadout
+from neurosnn.errors import NeurosnnError
 from neurosnn.export.channels import SpikeLists
-from neurosnn.export.rings import Ring, Wiring
+from neurosnn.export.rings import Ring, Wiring, cell_bits_for
+from neurosnn.export.verilog.leaky import LeakyNeurons
+from neurosnn.export.verilog.memory import Defines, Memory, packed, side_by_side
+from neurosnn.export.verilog.neurons import CoreNeurons, Knot
+from neurosnn.export.verilog.table import TableNeurons
 from neurosnn.hw_models.formats import Signed
+from neurosnn.hw_models.profile import LeakyProfile, Profile, TableProfile
 from neurosnn.model.batches import longest_run_steps
 from neurosnn.model.model import Model
 from neurosnn.quantization import ranges
 
-Defines = dict[str, int | str]
 _MATCH_BITS = 20
 
 
-@dataclass(frozen=True)
-class Memory:
-    bits: int
-    words: int
-    contents: Sequence[int] | None = None
-    is_written: bool = True
-
-    @classmethod
-    def constant(cls, bits: int, contents: Sequence[int]) -> "Memory":
-        return cls(bits, len(contents), contents, is_written=False)
-
-    @property
-    def depth(self) -> int:
-        """A memory has at least one address bit."""
-        return max(2, self.words)
+_NEURONS: dict[type[Profile], type[CoreNeurons]] = {TableProfile: TableNeurons, LeakyProfile: LeakyNeurons}
 
 
-def packed(*fields: tuple[int, int]) -> int:
-    """From (value, bits), with the first field in the high bits, as Verilog's braces have it."""
-    word = 0
-    for value, bits in fields:
-        word = word << bits | int(value) & (1 << bits) - 1
-    return word
-
-
-def side_by_side(values: Iterable[int], bits: int) -> int:
-    """With the first value in the low bits."""
-    return packed(*((value, bits) for value in reversed(list(values))))
-
-
-def _slope_changes(table: NDArray[np.int64], ages: int, first_age: int = 0) -> list[tuple[int, int]]:
-    """(age, change). The core has no jumps: one is two changes of slope."""
-    changes = second_differences(table, ages)
-    return [(first_age + age, int(changes[age])) for age in np.flatnonzero(changes).tolist()]
+def refusal(model: Model) -> str | None:
+    """Why the core cannot run this model, if it cannot."""
+    fixed = model.require_fixed()
+    one_by_one = _NEURONS[type(fixed.profile)](fixed, fixed.steps).adds_one_by_one
+    for number, layer in enumerate(fixed.layers, 1):
+        if layer.convolution or layer.pooling:
+            return f"layer {number}: the Verilog core has no convolution or pooling; the C has"
+        rows = np.stack([layer.sources, layer.delay_steps])[:, layer.is_input]
+        if one_by_one and np.unique(rows, axis=1).size < rows.size:
+            return f"layer {number}: a core that adds weights one by one takes one row for each source and delay"
+    if isinstance(model.readout, CorrelationReadout) and ranges.spikes_per_step(model, 1)[-1] > 1:
+        return "readout: the core's correlation takes at most one spike of an output in a step"
+    return None
 
 
 @dataclass(frozen=True, eq=False)
 class CoreLayer:
-    fixed: TableLayer
+    fixed: FixedLayer
     wiring: Wiring
     groups: int
-    knots: list[tuple[int, int]]
-    own_knots: list[tuple[int, int]]
-    latest_recovery: list[int]
-    """g·R by a spike's age from 1, where only the latest counts."""
-    blocked_steps: int
-    stops: bool
-
-    @classmethod
-    def of(cls, layer: TableLayer, engine: TableEngine, cell_bits: int, lanes: int) -> "CoreLayer":
-        neuron, steps = layer.neuron, engine.steps
-        recovery = layer.recovery(steps) if neuron.spiking else np.zeros(0, np.int64)
-        blocked_steps = neuron.blocked_steps(engine.fixed.dt_ms, steps) if neuron.spiking else 0
-        latest_only = neuron.on_spike == "replace"
-        return cls(
-            layer,
-            Wiring.of(layer, cell_bits, steps, in_order_of_arrival=False),
-            groups=-(-layer.size // lanes),
-            knots=_slope_changes(layer.taps(steps), steps - neuron.input_latency_steps) or [(0, 0)],
-            own_knots=[] if latest_only else _slope_changes(recovery, steps - 1, first_age=1),
-            latest_recovery=recovery.tolist() if latest_only else [],
-            blocked_steps=0 if blocked_steps >= steps else blocked_steps,
-            stops=blocked_steps >= steps,
-        )
-
-    @property
-    def oldest_since_steps(self) -> int:
-        return max(1, self.blocked_steps, len(self.latest_recovery))
+    knots: list[Knot]
+    own_knots: list[Knot]
 
     @property
     def probes_per_knot(self) -> int:
-        return len(self.wiring.taps) + len(self.wiring.bias_lag_steps)
+        return len(self.wiring.taps) + len(self.wiring.bias_lag_steps) + len(self.wiring.own_taps)
 
 
 class CoreLayout:
     """`defines` are by section of snn_config.vh. A memory called x has the depth SNN_X_WORDS and the file x.mem."""
 
     def __init__(self, model: Model, lanes: int, input_spikes_per_step: int = 1) -> None:
-        self.model, self.fixed, self.lanes = model, model.require_fixed(), lanes
-        self.engine = TableEngine(self.fixed, ranges.steps_to_prove(model))
+        if reason := refusal(model):
+            raise NeurosnnError(reason)
+        self.model, self.fixed = model, model.require_fixed()
+        self.neurons = _NEURONS[type(self.fixed.profile)](self.fixed, ranges.steps_to_prove(model))
+        self.lanes = 1 if self.neurons.adds_one_by_one else lanes
         self.encoder = model.encoder if isinstance(model.encoder, TableEncoder) else None
         self.longest_steps = (
             longest_run_steps(model.network) if model.runs_longer and not model.is_endless else self.fixed.steps
         )
         self.coming_steps = self.encoder.steps_per_frame if self.encoder else 1
-        self._most_spikes = ranges.spikes_per_step(model, input_spikes_per_step)
-        self.layers = [
-            CoreLayer.of(layer, self.engine, Ring.holding(1, most, 1).cell_bits, lanes)
-            for layer, most in zip(self.engine.layers, self._most_spikes, strict=False)
-        ]
+        self.most_spikes = ranges.spikes_per_step(model, input_spikes_per_step)
+        """By level: the inputs, and then each layer."""
+        self.layers = [self._layer(index) for index in range(len(self.fixed.layers))]
         self.rings = [self._ring(level) for level in range(len(self.fixed.sizes))]
-        self.memories: dict[str, Memory] = {}
-        self._widths = self._sum_widths()
-        by_layer = self._lay_out_network()
-        sections = {"Sizes": self._sizes(), "Readout": self._lay_out_readout(), "Encoder": self._lay_out_encoder()}
-        self.defines = sections | self._with_count_bits(by_layer)
+        parts = self.neurons.parts([self.rings[0].most_spikes, *self.most_spikes[1:-1]])
+        self.memories = dict(parts.memories)
+        self._widths = parts.widths | {
+            "weight_bits": self.fixed.profile.weight_bits,
+            "cell_bits": self.rings[0].cell_bits,
+            "spike_bits": self.rings[1].cell_bits,
+            "output_spike_bits": self.most_spikes[-1].bit_length(),
+            "input_bits": 16 if self.encoder else 64,
+        }
+        by_layer = [ours | theirs for ours, theirs in zip(self._lay_out_network(), parts.by_layer, strict=True)]
+        sections = {"Sizes": self._sizes(), "Neurons": parts.defines, "Readout": self._lay_out_readout()}
+        sections["Encoder"] = self._lay_out_encoder()
+        self.defines = sections | self._with_count_bits(by_layer, parts.sums_by_layer)
+
+    def _most_in_a_cell(self, level: int) -> int:
+        """All layers' rings have cells of one width."""
+        return max(self.most_spikes[1:]) if level else self.most_spikes[0]
+
+    def _layer(self, index: int) -> CoreLayer:
+        fixed = self.fixed.layers[index]
+        cell_bits, own_cell_bits = (cell_bits_for(self._most_in_a_cell(level)) for level in (index, index + 1))
+        wiring = Wiring.of(fixed, cell_bits, own_cell_bits, self.neurons.steps, in_order_of_arrival=False)
+        return CoreLayer(fixed, wiring, -(-fixed.size // self.lanes), *self.neurons.knots(index))
 
     def _ring(self, level: int) -> Ring:
         oldest_steps = 0
         if level < len(self.layers):
             oldest_steps = self.layers[level].knots[-1][0] + self.layers[level].wiring.longest_lag_steps
         if level:
-            oldest_steps = max([oldest_steps, *(age for age, _ in self.layers[level - 1].own_knots)])
+            own = self.layers[level - 1]
+            oldest_steps = max([oldest_steps, own.wiring.longest_own_lag_steps, *(age for age, _ in own.own_knots)])
         slots = oldest_steps + (1 if level else self.coming_steps)
-        return Ring.holding(self.fixed.sizes[level], self._most_spikes[level], slots)
-
-    def _sum_widths(self) -> dict[str, int]:
-        """For any weights of the format, as they can be replaced."""
-        profile = self.engine.profile
-        heaviest = [
-            layer.replace(weights=np.full_like(layer.weights, profile.weight_format.lowest))
-            for layer in self.engine.layers
-        ]
-        bounds = ranges.sum_bounds(
-            TableEngine(self.fixed.replace(layers=heaviest), self.engine.steps), self.rings[0].most_spikes
-        )
-        largest = max(*(bound.highest - bound.lowest for bound in bounds), *(layer.threshold for layer in heaviest))
-        changes = [change for layer in self.layers for _, change in layer.knots]
-        change_bits = Signed.holding(min(changes), max(changes)).bits
-        sum_bits = max(Signed.holding(-largest, largest).bits, profile.weight_bits + change_bits + 1)
-        return {
-            "weight_bits": profile.weight_bits,
-            "change_bits": change_bits,
-            "sum_bits": sum_bits,
-            "state_bits": min(profile.state_bits, sum_bits),
-            "since_bits": max(layer.oldest_since_steps for layer in self.layers).bit_length(),
-            "cell_bits": self.rings[0].cell_bits,
-            "input_bits": 16 if self.encoder else 64,
-        }
+        return Ring.holding(f"ring{level}", self.fixed.sizes[level], self._most_in_a_cell(level), slots)
 
     def _lay_out_network(self) -> list[dict[str, int]]:
-        """Returns each layer's constants."""
-        knots: list[tuple[int, int]] = []
-        taps: list[tuple[int, int, int, int, int]] = []
-        recovery, constants, source_ring, own_ring = [0], [], 0, 0
+        """Returns each layer's constants. A tap is (is a bias, is on the own ring, lag, address, first row, mask)."""
+        knots: list[Knot] = []
+        taps: list[tuple[int, ...]] = []
+        constants, source_ring, own_ring = [], 0, 0
         for layer, sources, own in zip(self.layers, self.rings, self.rings[1:], strict=False):
             wiring = layer.wiring
             constants.append(
@@ -176,33 +131,24 @@ class CoreLayout:
                     "first_tap": len(taps),
                     "last_tap": len(taps) + layer.probes_per_knot - 1,
                     "waits": int(any(tap.lag_steps + layer.knots[0][0] == 0 for tap in wiring.taps)),
-                    "spiking": int(layer.fixed.neuron.spiking),
-                    "stops": int(layer.stops),
-                    "blocked_steps": layer.blocked_steps,
-                    "oldest_since": layer.oldest_since_steps,
-                    "first_recovery": len(recovery) if layer.latest_recovery else 0,
                 }
             )
             knots += layer.knots + layer.own_knots
-            taps += [
-                (0, tap.lag_steps, source_ring + tap.word * sources.slots, tap.first_row, tap.mask)
-                for tap in wiring.taps
-            ]
-            taps += [(1, lag, 0, row, 1) for row, lag in enumerate(wiring.bias_lag_steps, wiring.first_bias_row)]
-            if layer.latest_recovery:
-                recovery += [0, *layer.latest_recovery] + [0] * (layer.oldest_since_steps - len(layer.latest_recovery))
+            for tap in wiring.taps:
+                taps.append((0, 0, tap.lag_steps, source_ring + tap.word * sources.slots, tap.first_row, tap.mask))
+            taps += [(1, 0, lag, 0, row, 1) for row, lag in enumerate(wiring.bias_lag_steps, wiring.first_bias_row)]
+            for tap in wiring.own_taps:
+                taps.append((0, 1, tap.lag_steps, own_ring + tap.word * own.slots, tap.first_row, tap.mask))
             source_ring, own_ring = own_ring, own_ring + own.words * own.slots
-        age = max(1, *(age for age, _ in knots), *(tap[1] for tap in taps)).bit_length()
-        place = Signed.holding(-32, max(max(tap[2:4]) for tap in taps)).bits
+        age = max(1, *(age for age, _ in knots), *(tap[2] for tap in taps)).bit_length()
+        place = Signed.holding(-32, max(max(tap[3:5]) for tap in taps)).bits
         self._widths |= {"age_bits": age, "place_bits": place}
-        sum_bits, tap_bits = self._widths["sum_bits"], (1, age, place, place, 32)
+        lane_bits, tap_bits = self._widths["lane_bits"], (1, 1, age, place, place, 32)
         weights = self._weight_words()
         self.memories |= {
             "weights": Memory(self.lanes * self._widths["weight_bits"], len(weights), weights),
-            "knots": Memory.constant(age + sum_bits, [packed((at, age), (change, sum_bits)) for at, change in knots]),
+            "knots": Memory.constant(age + lane_bits, [packed((at, age), (change, lane_bits)) for at, change in knots]),
             "taps": Memory.constant(sum(tap_bits), [packed(*zip(tap, tap_bits, strict=True)) for tap in taps]),
-            "recovery": Memory.constant(sum_bits, recovery),
-            "neuron": Memory(2 * sum_bits + self._widths["since_bits"], sum(self.fixed.sizes[1:])),
             "input_ring": Memory(32, self.rings[0].words * self.rings[0].slots),
             "layer_ring": Memory(32, own_ring),
         }
@@ -232,7 +178,7 @@ class CoreLayout:
             "input_slots": self.rings[0].slots,
             "layers": len(self.layers),
             "lanes": self.lanes,
-            "wrap": int(self.engine.profile.overflow == "wrap"),
+            "one_by_one": f"1'b{int(self.neurons.adds_one_by_one)}",
         }
 
     def _lay_out_encoder(self) -> Defines:
@@ -280,6 +226,7 @@ class CoreLayout:
             largest = max(largest, 1 << _MATCH_BITS)
         elif readout and not readout.needs_peaks:
             largest = steps * (steps + 2)
+        largest *= self.most_spikes[-1]
         return 2 * ((max(largest.bit_length(), steps.bit_length(), self._widths["sum_bits"]) + 2) // 2)
 
     def _lay_out_window(self, readout: EndlessReadout) -> Defines:
@@ -332,10 +279,11 @@ class CoreLayout:
             defines["reach"] = len(readout.overlap)
         return defines
 
-    def _with_count_bits(self, by_layer: list[dict[str, int]]) -> dict[str, Defines]:
+    def _with_count_bits(self, by_layer: list[dict[str, int]], sums: dict[str, list[int]]) -> dict[str, Defines]:
         depths: Defines = {f"{name}_words": memory.depth for name, memory in self.memories.items()}
         largest = max(
             2 * self.longest_steps,
+            self.rings[1].most_spikes,
             max(self.fixed.sizes) + self.lanes + 32,
             *(memory.depth for memory in self.memories.values()),
         )
@@ -349,5 +297,9 @@ class CoreLayout:
             return "{" + ", ".join(f"{bits}'d{value}" for value in reversed(values)) + "}"
 
         lists: Defines = {name: listed([layer[name] for layer in by_layer], count_bits) for name in by_layer[0]}
-        lists["threshold"] = listed([layer.threshold for layer in self.fixed.layers], self._widths["sum_bits"])
-        return {"Widths": {"count_bits": count_bits, **self._widths}, "Depths of memories": depths, "By layer": lists}
+        lists |= {name: listed(values, self._widths["sum_bits"]) for name, values in sums.items()}
+        masks = {
+            f"{name}_mask": f"{count_bits}'d{(1 << count.bit_length()) - 1}"
+            for name, count in (("layer", len(self.layers)), ("neuron", max(self.fixed.sizes[1:])))
+        }
+        return {"Widths": {"count_bits": count_bits, **self._widths, **masks}, "Depths of memories": depths, "By layer": lists}

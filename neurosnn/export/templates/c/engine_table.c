@@ -50,12 +50,12 @@ static void step_layer{{ n }}(snn_state *state)
 {% if layer.knots|length %}
     for (uint32_t knot = 0; knot < {{ layer.knots|length }}; knot++) {
         const uint32_t then = now - {{ of_layer(layer, "knot_age", "knot") }};
-        {{ list_due_rows(layer, rings, "add_rows%d(neurons, rows, end, knot);"|format(n))|indent(8) }}
+        {{ list_due_rows(layer, layout, "add_rows%d(neurons, rows, end, knot);"|format(n))|indent(8) }}
     }
 {% endif %}
 {% if layer.recovery|length %}
     for (uint32_t knot = 0; knot < {{ layer.recovery|length }}; knot++) {
-        const uint32_t *words = {{ slot(rings, n, "now - " ~ of_layer(layer, "recovery_age", "knot")) }};
+        const uint32_t *words = {{ slot(rings[n], "now - " ~ of_layer(layer, "recovery_age", "knot")) }};
         for (uint32_t word = 0; word < {{ ring.words }}; word++) {
             for (uint32_t bits = words[word]; bits; bits &= bits - 1) {
                 snn_neuron *neuron = neurons + 32 * word + lowest_bit(bits);
@@ -70,13 +70,13 @@ static void step_layer{{ n }}(snn_state *state)
     for (uint32_t index = 0; index < {{ size }}; index++) {
         const uint32_t before = state->since{{ n }}[index];
         uint32_t since = before && before < {{ layer.latest_recovery|length - 1 }} ? before + 1 : 0;
-        if (({{ slot(rings, n, "now - 1") }})[index / 32] >> index % 32 & 1u) since = 1;
+        if (({{ slot(rings[n], "now - 1") }})[index / 32] >> index % 32 & 1u) since = 1;
         neurons[index].potential += {{ gain }} * ((snn_sum_t){{ of_layer(layer, "recovery", "since") }} - (snn_sum_t){{ of_layer(layer, "recovery", "before") }});
         state->since{{ n }}[index] = ({{ type_holding(layer.latest_recovery|length) }})since;
     }
 {% endif %}
 {% if layer.fixed.neuron.spiking %}
-    uint32_t *fired = {{ slot(rings, n, "now") }};
+    uint32_t *fired = {{ slot(rings[n], "now") }};
     clear_words(fired, {{ ring.words }});
     for (snn_neuron *neuron = neurons; neuron != neurons + {{ layout.padded_size(layer.fixed) }}; neuron += {{ neurons_at_once }}) {
         uint32_t some = 0;
@@ -88,7 +88,7 @@ static void step_layer{{ n }}(snn_state *state)
 {% if layer.blocked_steps %}
     for (uint32_t word = 0; word < {{ ring.words }}; word++) {
 {% if layer.blocked_steps > 0 %}
-        state->blocked{{ n }}[word] &= ~({{ slot(rings, n, "now - " ~ layer.blocked_steps) }})[word];
+        state->blocked{{ n }}[word] &= ~({{ slot(rings[n], "now - " ~ layer.blocked_steps) }})[word];
 {% endif %}
         fired[word] &= ~state->blocked{{ n }}[word];
         state->blocked{{ n }}[word] |= fired[word];

@@ -1,4 +1,4 @@
-{% from "c/macros.jinja" import at %}
+{% from "c/macros.jinja" import at, potential %}
 {% if readout %}
 /* ---- The readout: {{ readout.kind }} ---- */
 
@@ -12,7 +12,7 @@ static void score_step(snn_state *state)
 {% endif %}
     for (uint32_t index = 0; index < SNN_CLASSES; index++) {
 {% if readout.needs_peaks %}
-        const snn_potential_t potential = potential_of(state->neurons + {{ layers[-1].first_neuron }} + index);
+        const snn_potential_t potential = {{ potential(layers[-1], "index") }};
         if (potential > state->peak[index]) state->peak[index] = potential;
 {% else %}
         const int32_t spikes = (int32_t)snn_spikes(state, SNN_LAYERS, {{ "0" if readout.kind == "template" else "index" }});
@@ -47,7 +47,7 @@ static int64_t square_root(int64_t value)
 static score_t score_of(const snn_state *state, int index)
 {
 {% if endless %}
-    return potential_of(state->neurons + {{ layers[-1].first_neuron }} + index);
+    return {{ potential(layers[-1], "index") }};
 {% elif readout.needs_peaks %}
     return state->peak[index];
 {% elif readout.kind == "first-spike" %}

@@ -1,4 +1,4 @@
-{% from "c/macros.jinja" import slot %}
+{% from "c/macros.jinja" import potential, slot %}
 /* The engine. Its integers are those of neurosnn's emulator; `make check` shows that on test vectors. */
 #include "snn.h"
 
@@ -30,7 +30,7 @@ typedef char narrowing_must_wrap[(int16_t)UINT32_C(0x1ffff) == -1 ? 1 : -1];
  * volatile, or the compiler would load them all before it stores any, and run out of registers. */
 #define ROWS_AT_ONCE {{ rows_at_once }}
 typedef {{ type_holding([256, layers|map(attribute="weights.values")|map("length")|max]) }} row_t;
-{% if layers[0].packing %}
+{% if packing %}
 
 /* One word sums two neurons' weights, one in each half. It starts below zero by what was added to the weights.
 {% if profile.weight_bits == 8 %}
@@ -66,7 +66,7 @@ static ALWAYS_INLINED void clear_words(volatile uint32_t *words, uint32_t count)
 {% set ring = rings[0] %}
 static ALWAYS_INLINED int file_input(snn_state *state, uint32_t step, uint32_t input, int may_be_full)
 {
-    uint32_t *word = {{ slot(rings, 0, "step") }} + input / {{ ring.cells_per_word }};
+    uint32_t *word = {{ slot(rings[0], "step") }} + input / {{ ring.cells_per_word }};
     const uint32_t shift = input % {{ ring.cells_per_word }} * {{ ring.cell_bits }};
 {% if layout.is_leaky %}
     /* The chip drops what it cannot take in one step. */
@@ -112,7 +112,7 @@ uint32_t snn_spikes(const snn_state *state, uint32_t layer, uint32_t neuron)
 {% for layer in layers if layout.has_ring(layer.number) %}
 {% set ring = rings[layer.number] %}
     case {{ layer.number }}:
-        return ({{ slot(rings, layer.number, "(uint32_t)state->step - 1") }})[neuron / {{ ring.cells_per_word }}] >> neuron % {{ ring.cells_per_word }} * {{ ring.cell_bits }} & {{ ring.most_spikes }}u;
+        return ({{ slot(rings[layer.number], "(uint32_t)state->step - 1") }})[neuron / {{ ring.cells_per_word }}] >> neuron % {{ ring.cells_per_word }} * {{ ring.cell_bits }} & {{ ring.most_spikes }}u;
 {% endfor %}
     default: return 0;
     }
@@ -123,7 +123,7 @@ snn_potential_t snn_potential(const snn_state *state, uint32_t layer, uint32_t n
     if (neuron >= snn_layer_size(layer)) return 0;
     switch (layer) {
 {% for layer in layers %}
-    case {{ layer.number }}: return potential_of(state->neurons + {{ layer.first_neuron }} + neuron);
+    case {{ layer.number }}: return {{ potential(layer, "neuron") }};
 {% endfor %}
     default: return 0;
     }
@@ -163,15 +163,14 @@ void snn_reset(snn_state *state)
 {% if field.name == "neurons" %}
     for (volatile snn_neuron *neuron = state->neurons; neuron != state->neurons + {{ field.count }}; neuron++) {
         neuron->potential = 0;
-        neuron->{{ "current" if layout.is_leaky else "slope" }} = 0;
-{% if layout.is_leaky and profile.adapts %}
-        neuron->adaptation = 0;
-{% endif %}
+        neuron->slope = 0;
     }
 {% elif not field.count %}
     state->{{ field.name }} = {{ "SNN_STEPS" if field.name == "steps" else 0 }};
 {% elif field.type == "uint32_t" %}
     clear_words(state->{{ field.name }}, {{ field.count }});
+{% elif field.type == "int32_t" %}
+    clear_words((uint32_t *)state->{{ field.name }}, {{ field.count }});
 {% else %}
     memset(state->{{ field.name }}, 0, sizeof state->{{ field.name }});
 {% endif %}
@@ -192,7 +191,7 @@ int snn_step(snn_state *state)
     step_layer{{ layer.number }}(state);
 {% endfor %}
     /* The oldest slot of the inputs' ring becomes its newest. */
-    clear_words({{ slot(rings, 0, "(uint32_t)state->step + " ~ (encoder.steps_per_frame if encoder else 1)) }}, {{ rings[0].words }});
+    clear_words({{ slot(rings[0], "(uint32_t)state->step + " ~ (encoder.steps_per_frame if encoder else 1)) }}, {{ rings[0].words }});
     state->step++;
 {% if readout and readout.kind != "window" %}
     score_step(state);

@@ -76,11 +76,7 @@ extern "C" {
 
 typedef {{ layout.potential_type }} snn_potential_t;
 
-{% if layout.is_leaky %}
-typedef struct {
-    int32_t current, potential{{ ", adaptation" if profile.adapts }};
-} snn_neuron;
-{% else %}
+{% if not layout.is_leaky %}
 /* Unsigned, so that a partial sum may wrap. The whole sum is proved to fit. */
 typedef u{{ layout.potential_type }} snn_sum_t;
 typedef struct {

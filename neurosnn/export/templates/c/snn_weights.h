@@ -1,6 +1,6 @@
 /* Weights by (row, neuron), with the rows in the order of the taps. Real weight = integer * step.
-{% if layers[0].packing %}
- * Each has {{ layers[0].packing.excess }} added and takes {{ profile.weight_bits }} bits. From the low bits up, the low half of a word holds even
+{% if packing %}
+ * Each has {{ packing.excess }} added and takes {{ profile.weight_bits }} bits. From the low bits up, the low half of a word holds even
  * neurons and the high half the odd ones.
 {% endif %}
  */

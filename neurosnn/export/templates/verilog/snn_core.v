@@ -1,8 +1,6 @@
-// The lookup-table engine:  u[n] = narrow( sum of W * E[age - delay]  +  sum over own spikes of g*R[age] )
-//
-// A table is held as its knots: the ages at which its slope changes. Recent spikes lie in rings of bits. In each
-// step, snn_arrivals sums the changes of slope for LANES neurons (a group) at a time, and snn_neurons then adds each
-// neuron's slope to its potential. This module takes the input, and says when a step may start.
+// The engine. Recent spikes lie in rings of bits. In each step, snn_arrivals sums what they bring to LANES neurons (a
+// group) at a time, and snn_neurons or snn_leaky then moves each neuron on. This module takes the input, and says when a
+// step may start.
 //
 // Spike beats are {layer[7:0], step[23:0], neuron[31:0]}. Input comes in order of step, and its layer is ignored.
 // A beat with tuser set is no spike: it only says that time has reached its step. tlast ends a sample. The output
@@ -34,7 +32,7 @@ module snn_core #(
     input  wire                              trace_ready,
     output wire                              trace_finish,
     output wire                              trace_is_output,
-    output wire                              trace_fired,
+    output wire        [`SNN_SPIKE_BITS-1:0] trace_fired,  // how often
     output reg         [`SNN_COUNT_BITS-1:0] trace_step,
     output wire        [`SNN_COUNT_BITS-1:0] trace_neuron,
     output wire signed [  `SNN_SUM_BITS-1:0] trace_potential,
@@ -89,7 +87,15 @@ module snn_core #(
     wire [N-1:0] beat_address = (beat_input >> (5 - CELL_SHIFT) << SLOT_SHIFT) + (beat_step & SLOT_MASK);
     wire [31:0] input_word, layer_word;
     wire [31:0] filed_cell = input_word >> filed_bit;
-    wire is_full = &filed_cell[CELL_BITS-1:0];
+`ifdef SNN_LEAKY
+    // A chip drops what it cannot take in one step, and counts that as an overflow.
+    localparam [CELL_BITS-1:0] MOST_INPUTS = `SNN_MOST_INPUTS;
+    localparam [0:0] COUNTS_DROPS = 1'b1;
+`else
+    localparam [CELL_BITS-1:0] MOST_INPUTS = {CELL_BITS{1'b1}};
+    localparam [0:0] COUNTS_DROPS = 1'b0;
+`endif
+    wire is_full = filed_cell[CELL_BITS-1:0] == MOST_INPUTS;
     wire [N-1:0] ring_address;
     wire ring_read;
     snn_memory #(.WIDTH(32), .DEPTH(`SNN_INPUT_RING_WORDS), .ADDRESS_BITS(N)) input_ring (
@@ -108,8 +114,9 @@ module snn_core #(
     );
 
     // ---- A step
-    wire is_searching, group_valid, group_ready, step_done, overflowed, is_offering;
-    wire [`SNN_LANES*`SNN_SUM_BITS-1:0] group_sums;
+    wire is_searching, group_valid, group_ready, group_closes, step_done, is_offering;
+    wire [2:0] new_overflows;
+    wire [`SNN_LANES*`SNN_LANE_BITS-1:0] group_sums;
     wire [N-1:0] layers_done, trace_layer;
     wire is_idle = trace_step == now;
     wire starts = state == ACCEPT && waits && !lengthens && is_idle;
@@ -118,19 +125,24 @@ module snn_core #(
         .clk(clk), .reset(reset), .start(starts), .now(now), .is_warm(is_warm),
         .layers_done(layers_done), .is_searching(is_searching),
         .ring_read(ring_read), .ring_address(ring_address), .input_word(input_word), .layer_word(layer_word),
-        .group_valid(group_valid), .group_ready(group_ready), .group_sums(group_sums),
+        .group_valid(group_valid), .group_ready(group_ready), .group_closes(group_closes), .group_sums(group_sums),
         .weight_write(weight_write), .weight_address(weight_address), .weight_data(weight_data)
     );
 
     // A neuron that fired is first given out as a spike, and then traced like the others.
-    reg spike_sent;
-    assign trace_valid = is_offering && (!trace_fired || spike_sent);
+    reg [`SNN_SPIKE_BITS-1:0] spikes_sent;
+    assign trace_valid = is_offering && spikes_sent == trace_fired;
+`ifdef SNN_LEAKY
+    snn_leaky #(.MEMORY_FOLDER(MEMORY_FOLDER)) neurons (
+        .group_closes(group_closes),
+`else
     snn_neurons #(.MEMORY_FOLDER(MEMORY_FOLDER)) neurons (
+`endif
         .clk(clk), .reset(reset), .now(trace_step), .is_warm(is_warm), .layers_done(layers_done),
         .group_valid(group_valid), .group_ready(group_ready), .group_sums(group_sums),
         .ring_write(ring_write), .ring_address(ring_write_address), .ring_word(ring_write_word),
         .valid(is_offering), .ready(trace_valid && trace_ready), .layer(trace_layer), .neuron(trace_neuron),
-        .potential(trace_potential), .fired(trace_fired), .overflowed(overflowed), .ends_step(step_done)
+        .potential(trace_potential), .fired(trace_fired), .new_overflows(new_overflows), .ends_step(step_done)
     );
 
     wire [63:0] out_step = {{64 - N{1'b0}}, trace_step}, out_neuron = {{64 - N{1'b0}}, trace_neuron};
@@ -143,14 +155,14 @@ module snn_core #(
     assign trace_finish = state == FINISH;
     assign trace_is_output = trace_layer == `SNN_LAYERS - 1;
     wire unused = &{1'b0, s_axis_tdata[63:56], out_step[63:24], out_neuron[63:32], out_layer[63:8],
-                    filed_cell[31:CELL_BITS], has_spikes};
+                    filed_cell[31:CELL_BITS], has_spikes, group_closes};
 
     always @(posedge clk) begin
         if (ENDLESS && now[N-1]) is_warm <= 1'b1;
-        if (is_offering && m_axis_tready) spike_sent <= 1'b1;
+        if (is_offering && !trace_valid && m_axis_tready) spikes_sent <= spikes_sent + 1'b1;
+        overflows <= overflows + {29'd0, new_overflows + {2'd0, COUNTS_DROPS && state == FILE && is_full}};
         if (trace_valid && trace_ready) begin
-            spike_sent <= 1'b0;
-            if (overflowed) overflows <= overflows + 32'd1;
+            spikes_sent <= 0;
             if (step_done) trace_step <= trace_step + ONE;
         end
 
@@ -169,7 +181,7 @@ module snn_core #(
                 if (is_spike && is_sound) {has_spikes, state} <= {1'b1, FILE};
                 else if (is_spike) dropped <= 1'b1;
             end else if (ended && now == steps && is_idle) state <= LAST_BEAT;
-            FILE: {dropped, state} <= {dropped || is_full, ACCEPT};
+            FILE: {dropped, state} <= {dropped || (is_full && !COUNTS_DROPS), ACCEPT};
             RUN: if (!is_searching) {now, state} <= {now + ONE, CLEAR};
             LAST_BEAT: if (m_axis_tready) state <= FINISH;
             default: ;
@@ -177,7 +189,8 @@ module snn_core #(
 
         if (reset || (state == FINISH && trace_ready)) begin
             {now, trace_step, cleared_step, cleared_word, steps, state} <= {ZERO, ZERO, ZERO, ZERO, STEPS, CLEAR};
-            {overflows, dropped, ended, has_spikes, spike_sent, is_warm} <= 37'd0;
+            {overflows, dropped, ended, has_spikes, is_warm} <= 36'd0;
+            spikes_sent <= 0;
         end
     end
 endmodule

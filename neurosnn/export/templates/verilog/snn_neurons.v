@@ -1,3 +1,6 @@
+// The lookup-table engine:  u[n] = narrow( sum of W * E[age - delay]  +  sum over own spikes of g*R[age] )
+//
+// A table is held as its knots: the ages at which its slope changes.
 // One neuron in each cycle: add its change to its slope and its slope to its potential, and see whether it fires.
 `default_nettype none
 `include "snn_config.vh"
@@ -25,7 +28,7 @@ module snn_neurons #(
     output reg        [`SNN_COUNT_BITS-1:0] neuron,
     output reg signed [  `SNN_SUM_BITS-1:0] potential,
     output reg                              fired,
-    output reg                              overflowed,
+    output wire       [                2:0] new_overflows,  // in this cycle
     output reg                              ends_step
 );
     localparam N = `SNN_COUNT_BITS, LANES = `SNN_LANES, SUM = `SNN_SUM_BITS, STATE = `SNN_STATE_BITS;
@@ -49,6 +52,8 @@ module snn_neurons #(
     endfunction
 
     wire flows = !valid || ready;
+    reg  overflowed;
+    assign new_overflows = {2'd0, valid && ready && overflowed};
 
     // ---- Stage 0: a group's sums shift out, and each neuron's state is read.
     reg [LANES*SUM-1:0] sums;

@@ -12,7 +12,7 @@ module snn_readout #(
     output wire                              trace_ready,
     input  wire                              trace_finish,
     input  wire                              trace_is_output,
-    input  wire                              trace_fired,
+    input  wire        [`SNN_SPIKE_BITS-1:0] trace_fired,
     input  wire        [`SNN_COUNT_BITS-1:0] trace_step,
     input  wire        [`SNN_COUNT_BITS-1:0] trace_neuron,
     input  wire signed [  `SNN_SUM_BITS-1:0] trace_potential,
@@ -41,11 +41,13 @@ module snn_readout #(
     wire [S-1:0] potential = trace_potential[SUM-1] ? NOTHING : {{S - SUM{1'b0}}, trace_potential};
     wire [S+N-1:0] earliness = {NOTHING, STEPS - trace_step};
     wire [S-1:0] first = score == 0 ? earliness[S-1:0] : score;
+    wire [S+`SNN_SPIKE_BITS-1:0] fired_wide = {NOTHING, trace_fired};
+    wire [S-1:0] spikes = `SNN_OUTPUT_SPIKE_BITS == 1 ? {NOTHING[S-1:1], 1'b1} : fired_wide[S-1:0];
     wire [S-1:0] updated = KIND == PEAK ? (potential > score ? potential : score)
-                         : !trace_fired ? score
+                         : trace_fired == 0 ? score
                          : KIND == FIRST_SPIKE ? first
-                         : KIND == COUNT ? first + SPIKE
-                         : score + match_wide[S-1:0];
+                         : KIND == COUNT ? first + spikes * SPIKE
+                         : score + spikes * match_wide[S-1:0];
     wire settled;  // the correlation unit, if there is one, has caught up
     snn_memory #(.WIDTH(S), .DEPTH(`SNN_CLASS_WORDS), .ADDRESS_BITS(N)) scores (
         .clk(clk), .write(state == UPDATE && settled), .write_address(index), .write_data(updated), .read(1'b1), .address(index), .data(stored)
@@ -62,7 +64,7 @@ module snn_readout #(
         if (KIND == CORRELATION) begin : normalised
             snn_correlation #(.MEMORY_FOLDER(MEMORY_FOLDER)) unit (
                 .clk(clk), .reset(reset), .record(state == UPDATE), .normalise(state == RANK), .index(index),
-                .step(trace_step), .fired(trace_fired), .score(stored), .done(settled), .level(level)
+                .step(trace_step), .fired(trace_fired[0]), .score(stored), .done(settled), .level(level)
             );
         end else begin : plain
             assign {settled, level} = {1'b1, stored};
@@ -73,7 +75,7 @@ module snn_readout #(
     wire last_class = index == CLASSES - ONE;
     wire answered = KIND != NONE && best > second && best >= (second > FLOOR ? second : FLOOR) + MARGIN;
     wire [63:0] winner_wide = {{64 - N{1'b0}}, answered ? winner : ZERO};
-    wire unused = &{1'b0, winner_wide[63:16], earliness[S+N-1:S], match_wide[S+19:S]};
+    wire unused = &{1'b0, winner_wide[63:16], earliness[S+N-1:S], match_wide[S+19:S], fired_wide[S+`SNN_SPIKE_BITS-1:S]};
     assign trace_ready = (state == IDLE && trace_valid && !scored) || (state == ANSWER && m_axis_tready)
                        || (state == UPDATE && settled && (KIND != TEMPLATE || last_class));
     assign m_axis_tvalid = state == ANSWER;

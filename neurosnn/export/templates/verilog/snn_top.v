@@ -72,7 +72,8 @@ module snn_top #(
     assign s_axis_tready = beat_ready;
 `endif
 
-    wire trace_valid, trace_ready, trace_finish, trace_is_output, trace_fired, dropped;
+    wire trace_valid, trace_ready, trace_finish, trace_is_output, dropped;
+    wire [`SNN_SPIKE_BITS-1:0] trace_fired;
     wire [`SNN_COUNT_BITS-1:0] trace_step, trace_neuron;
     wire signed [`SNN_SUM_BITS-1:0] trace_potential;
     wire [31:0] overflows;

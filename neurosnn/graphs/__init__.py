@@ -1,0 +1,1 @@
+"""From a NIR graph, as other toolkits write it, to a `Network`."""
