@@ -302,4 +302,8 @@ class CoreLayout:
             f"{name}_mask": f"{count_bits}'d{(1 << count.bit_length()) - 1}"
             for name, count in (("layer", len(self.layers)), ("neuron", max(self.fixed.sizes[1:])))
         }
-        return {"Widths": {"count_bits": count_bits, **self._widths, **masks}, "Depths of memories": depths, "By layer": lists}
+        return {
+            "Widths": {"count_bits": count_bits, **self._widths, **masks},
+            "Depths of memories": depths,
+            "By layer": lists,
+        }
