@@ -5,6 +5,7 @@ It measures models with random shapes and settings on a Cortex-M3, and gives the
 
 import json
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -23,6 +24,7 @@ from neurosnn.export.c.layout import Layout
 from neurosnn.export.traffic import Traffic
 
 ROWS = 24
+GENERAL = ("lif8",) * 5 + ("lif16",)
 
 
 def endless_data(rng: np.random.Generator) -> Dataset:
@@ -57,6 +59,20 @@ def random_data(rng: np.random.Generator) -> Dataset:
     )
 
 
+def general_spec(data: Dataset, pick: Callable[..., Any]) -> dict[str, Any]:
+    """With what only lif8 and lif16 run."""
+    neuron = pick({}, {}, {"kernel": "if"}, {"on_spike": "reset"}, {"on_spike": "subtract-late"}, {"kernel": "alpha"})
+    neuron = neuron | pick({}, {}, {}, {"absolute_refractory_ms": 3})
+    layers = [{"size": pick(8, 16, 20, 38, 64), "recurrent": pick(True, False)} for _ in range(pick(1, 1, 2))]
+    if isinstance(data.samples, Images):
+        window = {"channels": pick(2, 8, 16), "size": pick(2, 3, 5), "stride": pick(1, 2), "padding": pick(0, 1)}
+        second = {"convolution": {"channels": pick(4, 8), "size": 3, "padding": 1}}
+        layers = [{"convolution": window}, *pick([], [second], [second | {"pooling": 2}], [layers[0] | {"pooling": 2}])]
+    training = pick({}, {"learn_bias": True}, {"learn_bias": True, "learn_time_constants": True})
+    readout = {"kind": pick("peak", "peak", "count")}
+    return {"neuron": neuron, "layers": [*layers, {}], "training": training, "readout": readout}
+
+
 def random_model(seed: int) -> tuple[Model, Dataset]:
     rng = np.random.default_rng(seed)
 
@@ -64,7 +80,7 @@ def random_model(seed: int) -> tuple[Model, Dataset]:
         return choices[rng.integers(len(choices))]
 
     while True:
-        data, hw = random_data(rng), pick(*["lut8"] * 7, "lut16", "lut16", "loihi", "xylo-imu", "lava-atrlif")
+        data, hw = random_data(rng), pick(*["lut8"] * 7, "lut16", "lut16", "loihi", "xylo-imu", "lava-atrlif", *GENERAL)
         neuron = pick(
             *[{}] * 6,
             {"kernel": "alpha"},
@@ -80,8 +96,11 @@ def random_model(seed: int) -> tuple[Model, Dataset]:
             "layers": [{"size": pick(8, 16, 20, 32, 48, 100)} for _ in range(pick(1, 1, 1, 2))] + [{}],
             "readout": {"kind": pick(*["peak"] * 12, "count", "first-spike", "template", "correlation")},
         }
+        if hw in GENERAL:
+            data = pick(data, data, Dataset(Images(rng.random((ROWS, 12, 12)) ** 4), (np.arange(ROWS) % 3).astype(str)))
+            spec = general_spec(data, pick)
         try:
-            profile = neurosnn.load_profile(hw, weight_bits=pick(*[None] * (9 if hw == "lut16" else 3), 4, 2, 6))
+            profile = neurosnn.load_profile(hw, weight_bits=pick(*[None] * (9 if hw.endswith("16") else 3), 4, 2, 6))
             if hw.startswith("lut"):
                 profile = profile.replace(state_bits=profile.state_bits - pick(0, 0, 0, 0, 12))
             return neurosnn.train(data, spec=spec, hw=profile, epochs=pick(2, 12), seed=seed, threads=1), data
@@ -116,7 +135,7 @@ def fitted_prices(
 
 
 @click.command(help=__doc__)
-@click.option("--models", default=400)
+@click.option("--models", default=600)
 @click.option("--write", is_flag=True, help="Replace the package's prices.")
 def main(models: int, write: bool) -> None:
     observed, prices = joblib.Parallel(-1)(map(joblib.delayed(observe), range(models))), {}

@@ -89,6 +89,7 @@ learning = _together(
     ),
     hw,
     click.option("--epochs", type=int, metavar="N", help="[default: to suit the data]"),
+    click.option("--max-spikes", type=float, metavar="N", help="Train to fire at most this often in a mean inference."),
     seed,
 )  # fmt: skip
 training = _together(

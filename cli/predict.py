@@ -37,7 +37,7 @@ def predict(model: Path, data: tuple[str, ...], events: bool, threads: int | Non
 @click.argument("net", type=options.PATH)
 @click.argument("data")
 @click.option("--out", type=options.PATH, metavar="DIR", help="Also write report.html and comparison.json here.")
-@click.option("--hw", metavar="PROFILE", help="Quantize for this profile first.  [default: the model's own, or lut8]")
+@click.option("--hw", metavar="PROFILE", help="Quantize for this profile first.  [default: the model's own]")
 @options.weight_bits
 @click.option(
     "--brian2-samples",
@@ -47,6 +47,10 @@ def predict(model: Path, data: tuple[str, ...], events: bool, threads: int | Non
     show_default=True,
     help="How many samples Brian2 runs.",
 )
+@click.option(
+    "--faults", is_flag=True,
+    help="Also sweep weight and threshold mismatch, dead neurons and flipped bits. --out then gets faults.png.",
+)  # fmt: skip
 @options.threads
 @options.as_json
 def compare(
@@ -56,6 +60,7 @@ def compare(
     hw: str | None,
     weight_bits: int | None,
     brian2_samples: int,
+    faults: bool,
     threads: int | None,
     as_json: bool,
 ) -> None:
@@ -65,7 +70,7 @@ def compare(
 
     \b
     Example:
-      neurosnn compare build/model.snn test.csv --out comparison
+      neurosnn compare build/model.snn test.csv --faults --out comparison
     """
     from neurosnn.evaluation.verdict import verdict_text
     from neurosnn.model import storage
@@ -74,7 +79,9 @@ def compare(
 
     model = storage.load(net)
     dataset = read_for(model, data)
-    summary = compare_and_report(model, dataset, out, hw, weight_bits, brian2_samples=brian2_samples, threads=threads)
+    summary = compare_and_report(
+        model, dataset, out, hw, weight_bits, faults=faults, brian2_samples=brian2_samples, threads=threads
+    )
     options.show(summary, verdict_text(summary, fixed_spikes=True), as_json)
     if out:
-        options.tell(f"wrote {out}: report.html, comparison.json")
+        options.tell(f"wrote {out}: report.html, comparison.json" + ", faults.png" * faults)

@@ -60,6 +60,15 @@ class _Profile(Record):
         return False
 
     @property
+    def runs_recurrence(self) -> bool:
+        return False
+
+    @property
+    def input_spike_limit(self) -> int | None:
+        """The most spikes of one input that it takes in a step, if it drops any."""
+        return None
+
+    @property
     def is_general(self) -> bool:
         """Whether each layer brings its own leaky neuron, and each column of weights has its own scale."""
         return False
@@ -155,6 +164,14 @@ class LeakyProfile(_Profile):
     output_spikes_per_step: int = Field(1, ge=1, le=255)
     first_layer_latency_steps: Literal[0, 1] = 1
     later_layer_latency_steps: Literal[0, 1] = 1
+
+    @property
+    def runs_recurrence(self) -> bool:
+        return True
+
+    @property
+    def input_spike_limit(self) -> int:
+        return self.input_spikes_per_step
 
     @property
     def is_general(self) -> bool:

@@ -1,7 +1,7 @@
 # Every kernel. Each .pyx compiles this for one instruction set.
 
 cimport cython
-from libc.math cimport INFINITY, rint, sqrtf
+from libc.math cimport INFINITY, fabsf, rint, sqrtf
 from libc.stdint cimport INT32_MAX, INT32_MIN, int16_t, int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
@@ -23,6 +23,8 @@ include "stepped_float.pxi"
 include "leaky.pxi"
 include "backward.pxi"
 include "backward_knots.pxi"
+include "surrogate.pxi"
+include "surrogate_kernels.pxi"
 include "optimizer.pxi"
 include "least_squares.pxi"
 include "encode.pxi"

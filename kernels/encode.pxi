@@ -36,3 +36,24 @@ def encode(
                             break
             out.end_sample()
     return out.arrays()
+
+
+def warp_spikes(
+    *, const int64_t[::1] offsets, int32_t[::1] step, int32_t[::1] neuron, const int64_t[:, :, ::1] maps, int height,
+    int width,
+):
+    """Move each sample's pixels to maps[sample] · (y, x, 1) / 2^16, in place. Outside the image, a step becomes −1."""
+    cdef Py_ssize_t sample, entry
+    cdef int32_t pixel
+    cdef int64_t y, x, new_y, new_x
+    with nogil:
+        for sample in range(offsets.shape[0] - 1):
+            for entry in range(offsets[sample], offsets[sample + 1]):
+                pixel = neuron[entry] % (height * width)
+                y, x = pixel // width, pixel % width
+                new_y = (maps[sample, 0, 0] * y + maps[sample, 0, 1] * x + maps[sample, 0, 2]) >> 16
+                new_x = (maps[sample, 1, 0] * y + maps[sample, 1, 1] * x + maps[sample, 1, 2]) >> 16
+                if 0 <= new_y < height and 0 <= new_x < width:
+                    neuron[entry] += <int32_t>(new_y * width + new_x) - pixel
+                else:
+                    step[entry] = -1

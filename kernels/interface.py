@@ -120,6 +120,19 @@ class SweepArguments(TypedDict):
     slope_floor: float
 
 
+class SurrogateArguments(TypedDict):
+    schedule: ScheduleHandle
+    plan: PlanHandle
+    weights: Singles
+    outputs: SpikeArrays
+    threshold: Doubles
+    width: float
+    on_spike: str
+    refractory_steps: int
+    bursts: bool
+    recovery_share: float
+
+
 class LeastSquaresArguments(TypedDict):
     output: ScheduleHandle
     weights: Doubles
@@ -143,6 +156,16 @@ class BackwardRun(Protocol):
     def run(
         self, *, outputs: SpikeArrays, spike_gradient: Singles, terms: SpikeArrays, term_gradient: Singles,
         weight_gradient: Singles, input_gradient: Singles | None, delay_gradient: Singles | None,
+    ) -> None: ...  # fmt: skip
+
+
+class SurrogateRun(Protocol):
+    def near_misses(self) -> tuple[SpikeArrays, Singles]: ...
+
+    def run(
+        self, *, misses: SpikeArrays, slope: Singles, miss_gradient: Singles, terms: SpikeArrays,
+        term_gradient: Singles, weight_gradient: Singles, input_misses: ScheduleHandle | None,
+        input_gradient: Singles | None, own_share: float,
     ) -> None: ...  # fmt: skip
 
 
@@ -171,6 +194,10 @@ class Build(Protocol):
 
     def cap_spikes(self, *, offsets: Longs, step: Ints, neuron: Ints, most: int) -> SpikeArrays: ...
 
+    def warp_spikes(
+        self, *, offsets: Longs, step: Ints, neuron: Ints, maps: Longs, height: int, width: int
+    ) -> None: ...
+
     def take_samples(self, *, starts: Longs, offsets: Longs, values: Ints) -> Ints: ...
 
     def encode(
@@ -190,7 +217,14 @@ class Build(Protocol):
     ) -> LayerRun: ...  # fmt: skip
 
     def Plan(
-        self, *, columns: int, positions: int, links: tuple[Ints, ...] | None, first_own_row: int, own_lags: Ints
+        self,
+        *,
+        columns: int,
+        positions: int,
+        links: tuple[Ints, ...] | None,
+        first_own_row: int,
+        own_lags: Ints,
+        multiple: int = ...,
     ) -> PlanHandle: ...
 
     def SteppedFloatRun(
@@ -223,17 +257,27 @@ class Build(Protocol):
         self, *, kernel: Knots, derivative_change: Singles, recovery_slope: float, recovery_steps: int,
         **common: Unpack[SweepArguments],
     ) -> BackwardRun: ...  # fmt: skip
+    def ExponentialSurrogate(
+        self, *, decay: Doubles, synapse_decay: Doubles, coupling: Doubles, bias: Doubles, potential_bias: Doubles,
+        drop: Doubles, reset_potential: Doubles, refractory_decay: float, value_gradient: Singles | None,
+        **common: Unpack[SurrogateArguments],
+    ) -> SurrogateRun: ...  # fmt: skip
+
+    def KnotSurrogate(
+        self, *, kernel: Knots, recovery: Knots, **common: Unpack[SurrogateArguments]
+    ) -> SurrogateRun: ...
+
     def RepairedStep(self, **arguments: Unpack[LeastSquaresArguments]) -> RepairedRun: ...
 
     def PublishedStep(self, **arguments: Unpack[LeastSquaresArguments]) -> PublishedRun: ...
 
     def adam_step(
         self, *, weights: Doubles, gradient: Singles, mean: Singles, square: Singles, lowest: Doubles, highest: Doubles,
-        rate: float, keep: float, beta1: float, beta2: float, epsilon: float,
+        scales: Doubles, rate: float, keep: float, beta1: float, beta2: float, epsilon: float,
     ) -> None: ...  # fmt: skip
 
     def round_weights(
-        self, *, weights: Doubles, weight_step: float, lowest: int, highest: int, integers: Shorts, rounded: Singles
+        self, *, weights: Doubles, weight_steps: Doubles, lowest: int, highest: int, integers: Shorts, rounded: Singles
     ) -> None: ...
 
     def damp_modes(self, *, gradient: Singles, modes: Singles, share: float) -> None: ...

@@ -3,15 +3,19 @@
 
 def adam_step(
     *, double[:, ::1] weights, float[:, ::1] gradient, float[:, ::1] mean, float[:, ::1] square,
-    const double[::1] lowest, const double[::1] highest,
+    const double[::1] lowest, const double[::1] highest, const double[::1] scales,
     float rate, float keep, float beta1, float beta2, float epsilon,
 ):
-    """w = clip(keep·w − rate·m/(√v + ε)), with bounds by row. Leaves the gradient zeroed for the next batch."""
+    """w = clip(keep·w − rate·m/(√v + ε)), with bounds by row that are scaled by column.
+
+    It leaves the gradient zeroed for the next batch.
+    """
     cdef Py_ssize_t row, column
     cdef double* w
     cdef float* g
     cdef float* m
     cdef float* v
+    cdef const double* scale = &scales[0]
     cdef double low, high, moved
     cdef unsigned mode
     with nogil:
@@ -24,28 +28,33 @@ def adam_step(
                 v[column] = beta2 * v[column] + (<float>1 - beta2) * g[column] * g[column]
                 g[column] = 0
                 moved = w[column] * keep - rate * m[column] / (sqrtf(v[column]) + epsilon)
-                moved = low if moved < low else moved
-                w[column] = high if moved > high else moved
+                moved = low * scale[column] if moved < low * scale[column] else moved
+                w[column] = high * scale[column] if moved > high * scale[column] else moved
         restore_subnormals(mode)
 
 
 def round_weights(
-    *, const double[:, ::1] weights, double weight_step, int lowest, int highest,
+    *, const double[:, ::1] weights, const double[::1] weight_steps, int lowest, int highest,
     int16_t[:, ::1] integers, float[:, ::1] rounded,
 ):
-    """integers = weights/weight_step, rounded and clipped; rounded = the same as real weights."""
-    cdef Py_ssize_t entry
-    cdef const double* weight = &weights[0, 0]
-    cdef int16_t* integer_weight = &integers[0, 0]
-    cdef float* rounded_weight = &rounded[0, 0]
-    cdef double level, low = lowest, high = highest, scale = 1 / weight_step
+    """integers = weights/weight_steps, rounded and clipped; rounded = the same as real weights. Steps are by column."""
+    cdef const double[::1] inverses = 1 / np.asarray(weight_steps)
+    cdef Py_ssize_t row, column, width = weights.shape[1]
+    cdef const double* step = &weight_steps[0]
+    cdef const double* inverse = &inverses[0]
+    cdef const double* weight
+    cdef int16_t* integer_weight
+    cdef float* rounded_weight
+    cdef double level, low = lowest, high = highest
     with nogil:
-        for entry in range(weights.shape[0] * weights.shape[1]):
-            level = rint(weight[entry] * scale)
-            level = level if level > low else low
-            level = level if level < high else high
-            integer_weight[entry] = <int16_t><int32_t>level
-            rounded_weight[entry] = <float>(level * weight_step)
+        for row in range(weights.shape[0]):
+            weight, integer_weight, rounded_weight = &weights[row, 0], &integers[row, 0], &rounded[row, 0]
+            for column in range(width):
+                level = rint(weight[column] * inverse[column])
+                level = level if level > low else low
+                level = level if level < high else high
+                integer_weight[column] = <int16_t><int32_t>level
+                rounded_weight[column] = <float>(level * step[column])
 
 
 def damp_modes(*, float[:, ::1] gradient, const float[:, ::1] modes, float share):

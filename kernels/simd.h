@@ -180,14 +180,22 @@ static inline void vi_transpose_four(const vi *from, int32_t *to, long stride) {
 }
 
 /* Sixteen partial sums in one fixed order, so a dot product rounds alike at every width. */
-static inline float dot16(const float *left, const float *right, long count) {
-    vf sums[16 / LANES32] = {{0}};
+static inline void add_products16(vf *sums, const float *left, const float *right, long count) {
     for (long at = 0; at < count; at += 16)
         for (int part = 0; part < 16 / LANES32; part++)
             sums[part] += ((const vf *)(left + at))[part] * ((const vf *)(right + at))[part];
+}
+
+static inline float total16(const vf *sums) {
     const vf_quad *quads = (const vf_quad *)sums;
     vf_quad total = (quads[0] + quads[2]) + (quads[1] + quads[3]);
     return (total[0] + total[2]) + (total[1] + total[3]);
+}
+
+static inline float dot16(const float *left, const float *right, long count) {
+    vf sums[16 / LANES32] = {{0}};
+    add_products16(sums, left, right, count);
+    return total16(sums);
 }
 
 static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }

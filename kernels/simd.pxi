@@ -35,6 +35,8 @@ cdef extern from "simd.h" nogil:
     vi vi_differs(vi left, vi right)
     int64_t vi_total(vi value)
     void vi_transpose_four(const vi* source, int32_t* to, long stride)
+    void add_products16(vf* sums, const float* left, const float* right, long count)
+    float total16(const vf* sums)
     float dot16(const float* left, const float* right, long count)
     int lowest_bit(uint64_t bits)
     unsigned flush_subnormals()

@@ -14,9 +14,9 @@ cdef class Plan:
     cdef bint convolves, recurrent
     cdef const int32_t[::1] link_first, link_rows, link_positions, own_lags, distinct_lags
 
-    def __init__(self, *, int columns, int positions, tuple links, int first_own_row, own_lags):
+    def __init__(self, *, int columns, int positions, tuple links, int first_own_row, own_lags, int multiple=LANES32):
         self.columns, self.positions, self.size = columns, positions, columns * positions
-        self.width = vectors_for(columns, LANES32) * LANES32
+        self.width = vectors_for(columns, multiple) * multiple
         self.places = self.width * positions
         self.convolves = links is not None
         if self.convolves:

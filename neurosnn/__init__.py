@@ -31,6 +31,7 @@ _HOMES = {
     "read_spikes": "data",
     "save": "model.storage",
     "simulate": "model.inference",
+    "sweep_faults": "evaluation.robustness",
     "train": "training.fit",
     "train_spikes": "training.fit",
 }
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from neurosnn.data import read_spikes as read_spikes
     from neurosnn.errors import NeurosnnError as NeurosnnError
     from neurosnn.evaluation.comparison import compare as compare
+    from neurosnn.evaluation.robustness import sweep_faults as sweep_faults
     from neurosnn.export import export_model as export_model
     from neurosnn.hw_models.catalog import load_profile as load_profile
     from neurosnn.model.imported import import_nir as import_nir

@@ -145,8 +145,10 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         for name, reason in self.left_out_.items():
             notices.warning("the column %r is no feature (%s); use=[%r] makes it one", name, reason, name)
         is_seed = isinstance(self.random_state, int | np.integer)
+        # Left out, the default profile gives way to the one that the spec needs.
+        hw = {} if self.hw == DEFAULT_PROFILE else {"hw": self.hw}
         self.model_ = train(
-            dataset, spec=self._full_spec(), learner=self.learner, recipe=self.recipe, hw=self.hw,
+            dataset, spec=self._full_spec(), learner=self.learner, recipe=self.recipe, **hw,
             weight_bits=self.weight_bits, epochs=self.epochs, threads=self._threads,
             seed=int(self.random_state if is_seed else check_random_state(self.random_state).randint(1 << 31)),
         )  # fmt: skip

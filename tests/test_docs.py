@@ -9,10 +9,12 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from tools import require, shell
 
 import neurosnn
+from neurosnn.data import Dataset
 from neurosnn.support import limits
 
 ROOT = Path(__file__).parents[1]
@@ -51,6 +53,9 @@ def test_the_stated_limits_are_the_real_ones():
         "Neurons × steps": limits.NEURON_STEPS,
         "Weights in a network": limits.WEIGHTS,
         "Frames in a window": limits.WINDOW_FRAMES,
+        "Links of a convolution or a pooling": limits.WINDOW_LINKS,
+        "Entries in a NIR file": limits.GRAPH_ENTRIES,
+        "Numbers in a NIR file": limits.GRAPH_NUMBERS,
         "Classes": limits.CLASSES,
         "Categories in a column": limits.CATEGORIES,
         "Features × samples × frames": limits.FEATURE_VALUES,
@@ -66,4 +71,9 @@ def test_the_stated_limits_are_the_real_ones():
 
 @pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.toml")), ids=lambda path: path.name)
 def test_example_specs_train(path):
-    assert neurosnn.train(neurosnn.read_data("iris"), spec=path, epochs=2).fixed
+    data = neurosnn.read_data("iris")
+    if "convolution" in path.name:
+        rng = np.random.default_rng(0)
+        events = neurosnn.SpikeTimes(np.arange(4000) % 4, rng.integers(2312, size=4000), rng.uniform(0, 300, 4000))
+        data = Dataset(events, np.array(list("abab")), sensor_size=(34, 34, 2))
+    assert neurosnn.train(data, spec=path, epochs=2).fixed

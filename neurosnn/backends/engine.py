@@ -134,11 +134,6 @@ class IntegerEngine(Engine):
         """Steps without input that bring any state exactly to rest, if there is a bound on those."""
         return None
 
-    @property
-    def input_spike_limit(self) -> int | None:
-        """The most spikes of one input that it takes in a step, if it drops any."""
-        return None
-
     @abstractmethod
     def can_fire(self, index: int) -> bool:
         """Whether the layer's threshold lies within the range of its potentials."""

@@ -1,8 +1,10 @@
 """The float engine: the neuron's equations in float64, integrated exactly from step to step."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neurosnn import kernels
 from neurosnn.backends.engine import Engine
@@ -80,6 +82,9 @@ class SteppedFloatRunner(SteppedRunner):
         super().__init__(network, index, steps)
         self.weights = kernels.padded(self.layer.weights, np.float64)
         self.values = float_values(network.layers[index], self.dt_ms)
+
+    def set_values(self, layer: Layer, values: Mapping[str, NDArray[np.float64]]) -> None:
+        self.values |= {name: np.broadcast_to(each, self.size).copy() for name, each in values.items()}
 
     def run(
         self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None

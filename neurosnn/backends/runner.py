@@ -1,9 +1,8 @@
 """One layer prepared for a compiled engine. Everything that a kernel relies on is checked here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from neurosnn import kernels
 from neurosnn.backends.state import LayerState, PastSpikes
-from neurosnn.core.network import Layered
+from neurosnn.core.network import Layer, Layered
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
 from neurosnn.kernels.interface import (
@@ -69,10 +68,10 @@ class PreparedLayer:
         by_port = np.full(layer.convolution.sites, self._lag_steps[0]) if layer.convolution else self._lag_steps
         self.wiring = self.kernels.Wiring(first=self._first, rows=self._ports, lag=by_port)
 
-    @cached_property
-    def plan(self) -> PlanHandle:
+    def make_plan(self, **options: int) -> PlanHandle:
         layer = self.layer
         return self.kernels.Plan(
+            **options,
             columns=layer.columns,
             positions=layer.positions,
             links=tuple(layer.port_links()) if layer.convolution else None,
@@ -122,6 +121,10 @@ class Runner(PreparedLayer, ABC):
         self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
     ) -> LayerResult:
         """With a `state`, the run goes on from it and its result has the next one."""
+
+    def set_values(self, layer: Layer, values: Mapping[str, NDArray[np.float64]]) -> None:
+        """Training's new real values for the neurons of `layer`, which this runner was made from."""
+        raise NeurosnnError(f"layer {self.number}: on this engine it has no {' or '.join(values)} to learn")
 
     def at_rest(self, samples: int) -> LayerState:
         return LayerState(
@@ -189,6 +192,7 @@ class SteppedRunner(Runner):
 
     def __init__(self, network: Layered, index: int, steps: int | None = None) -> None:
         super().__init__(network, index, steps)
+        self.plan = self.make_plan()
         self.most_spikes = self.layer.neuron.max_spikes_per_step
         self.spike_memory_steps = int(self.layer.lag_steps[self.layer.is_own].max(initial=0))
 

@@ -16,7 +16,8 @@ from neurosnn.support.records import Record
 OnSpike = Literal["add", "replace", "reset", "subtract", "subtract-late", "clear", "stop"]
 Kernel = Literal["alpha", "double-exponential", "non-leaky", "lif", "if", "ramp", "triangle", "box", "piecewise-linear"]
 Potential = Annotated[float, Field(ge=-1e12, le=1e12)]
-Milliseconds = Annotated[float, Field(ge=1e-6, le=1e9)]
+_LONGEST_MS = 1e9
+Milliseconds = Annotated[float, Field(ge=1e-6, le=_LONGEST_MS)]
 Knot = tuple[Annotated[float, Field(ge=0, le=1e9)], Annotated[float, Field(ge=-1e6, le=1e6)]]
 """(time in ms, value)."""
 PIECEWISE_LINEAR = ("ramp", "triangle", "box", "piecewise-linear")
@@ -182,6 +183,10 @@ class Neuron(NeuronKeys):
             return np.pad(step_response(one_step.decay, one_step.synapse_decay, steps - 1), (1, 0))
         return self.epsilon(np.arange(steps) * dt_ms)
 
+    def usual_response(self, steps: int, dt_ms: float) -> float:
+        """What a weight of 1 does at most. Only a stepwise kernel with a current is not scaled to about 1."""
+        return float(self.kernel_by_step(steps + 1, dt_ms).max()) if self.is_stepwise else 1.0
+
     def recovery_by_step(self, steps: int, dt_ms: float) -> NDArray[np.float64]:
         """ρ at 0, 1, … steps."""
         if self.is_piecewise_linear:
@@ -191,7 +196,9 @@ class Neuron(NeuronKeys):
 
     @property
     def rise_ms(self) -> float:
-        """The time scale of ε: τ, or the time of the highest knot."""
+        """The time scale of ε: τ, or the time of the highest knot. An "if" kernel outlasts any run."""
+        if self.kernel == "if":
+            return _LONGEST_MS
         if self.knots is None:
             return self.tau_ms
         return max(self.knots, key=lambda knot: abs(knot[1]))[0] or self.knots[-1][0] or self.tau_ms

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from neurosnn.core import grid
+from neurosnn.core.faults import Faults
 from neurosnn.core.network import BIAS, Layer, Network, NeuronValue
-from neurosnn.core.neuron import KERNEL_KEYS, Milliseconds, Neuron, NeuronKeys
+from neurosnn.core.neuron import KERNEL_KEYS, STEPWISE, Milliseconds, Neuron, NeuronKeys
 from neurosnn.core.windows import Window
 from neurosnn.errors import NeurosnnError
 from neurosnn.support import limits
@@ -121,9 +122,15 @@ class ReadoutSpec(Record):
     """For a stream or audio: whether input that is like none of the classes gets no answer."""
 
 
-class TrainingSpec(Record):
-    """None leaves a setting to the learner."""
+class TrainingSpec(Faults):
+    """None leaves a setting to the learner. The faults are those that training hardens the network against."""
 
+    gradient: Literal["exact", "surrogate"] | None = None
+    learn_bias: bool | None = None
+    """By default, the layers that have a constant bias learn it."""
+    learn_time_constants: bool = False
+    max_spikes: PositiveFloat | None = None
+    """The most spikes that all layers together may fire in the mean inference."""
     epochs: int | None = Field(None, ge=1, le=1_000_000)
     batch_size: int | None = Field(None, ge=1)
     learning_rate: float | None = Field(None, gt=0, le=1000)
@@ -132,6 +139,8 @@ class TrainingSpec(Record):
     """Each epoch moves a row by this share of another row's distance from its class's mean."""
     jitter_ms: float = Field(0.0, ge=0, le=1e6)
     dropout: float = Field(0.0, ge=0, lt=1)
+    warp: float = Field(0.0, ge=0, le=0.5)
+    """Each epoch shifts an image or a camera's events by this share of its size, and turns and stretches it."""
     spike_penalty: float = Field(0.0, ge=0, le=1000)
     learned_delay_ms: float = Field(0.0, ge=0)
     """The longest axonal delay that training may give a source. 0 leaves delays as they are."""
@@ -167,12 +176,14 @@ class Spec(Record):
     training: TrainingSpec = Field(default_factory=TrainingSpec)
 
     def over(self, defaults: "Spec") -> "Spec":
-        """This spec, with `defaults` for what it leaves out. Hidden layers all take after the first default one."""
+        """This spec, with `defaults` for what it leaves out. Its hidden layers all take after the first default."""
         wanted = self.layers or tuple(LayerSpec() for _ in defaults.layers)
         layers = []
         for number, layer in enumerate(wanted, 1):
             role = defaults.layers[-1 if number == len(wanted) else 0].given() if defaults.layers else {}
-            if 1 < number < len(wanted):
+            if not self.layers:
+                role = defaults.layers[number - 1].given()
+            elif 1 < number < len(wanted):
                 # Bias spikes and terminals are the first layer's, and chips take them nowhere else.
                 role = {key: value for key, value in role.items() if key not in ("bias_ms", "terminals_ms")}
             # Default rows would not fit a matrix that the user brings, or one that is shared.
@@ -208,6 +219,20 @@ class Spec(Record):
                 raise NeurosnnError(f"layers {number}: {error}") from None
             shape = _shape_after(layers[-1].convolution, layers[-1].columns, shape)
         return Network(dt_ms=dt_ms, steps=steps, inputs=inputs, layers=tuple(layers))
+
+    @property
+    def needs_general_profile(self) -> bool:
+        """Whether it asks for something that no lookup table gives."""
+        has_wiring = any(one.recurrent or one.pooling or one.convolution or one.by_neuron for one in self.layers)
+        has_neuron = any(
+            keys.kernel in STEPWISE
+            or keys.on_spike.startswith("subtract")
+            or keys.bias
+            or keys.potential_bias
+            or keys.reset_potential
+            for keys in (self.neuron, *self.layers)
+        )
+        return has_wiring or has_neuron or bool(self.training.learn_bias) or self.training.learn_time_constants
 
     @property
     def gives_weights(self) -> tuple[bool, ...]:

@@ -126,12 +126,13 @@ class Spikes:
         one = self[[sample]]
         return one.time_ms[one.neuron == neuron]
 
-    def moved(self, step: NDArray[np.int32]) -> "Spikes":
-        """The same spikes at other steps. One moved outside the run is dropped."""
-        if step.shape != self.step.shape:
+    def moved(self, step: NDArray[np.int32], neuron: NDArray[np.int32] | None = None) -> "Spikes":
+        """The same spikes at other steps, and perhaps of other neurons. One moved outside the run is dropped."""
+        neuron = self.neuron if neuron is None else _indices("neuron", neuron, self.size)
+        if not step.shape == neuron.shape == self.step.shape:
             raise NeurosnnError(f"step: {self.total} entries are needed, not shape {step.shape}")
         arrays = kernels.active().sort_spikes(
-            offsets=self.offsets, step=step, neuron=self.neuron, size=self.size, steps=self.steps
+            offsets=self.offsets, step=step, neuron=neuron, size=self.size, steps=self.steps
         )
         return self._unchecked(arrays, *self._grid)
 

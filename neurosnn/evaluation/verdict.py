@@ -122,6 +122,15 @@ def stream_lines(summary: Mapping[str, Any]) -> list[str]:
     return [f"{found} events found{delay}", f"{stream['false_events']} false event(s){rate}"]
 
 
+def fault_lines(summary: Mapping[str, Any]) -> list[str]:
+    by_fault: dict[str, list[str]] = {}
+    for row in summary.get("faults") or ():
+        if row["level"]:
+            by_fault.setdefault(row["fault"], []).append(f"{row['accuracy']:6.1%} at {100 * row['level']:>3g}%")
+    lines = [f"  {fault.replace('_', ' '):<20} {', '.join(points)}" for fault, points in by_fault.items()]
+    return ["mean accuracy under faults", *lines] if lines else []
+
+
 def guessing_line(summary: Mapping[str, Any]) -> str | None:
     if summary["beats_guessing"] is not False:
         return None
@@ -151,4 +160,4 @@ def verdict_text(summary: Mapping[str, Any], *, fixed_spikes: bool = False) -> l
     if summary["quantization"]:
         ranges = [line for line in findings_text(summary["quantization"]) if "overflow" in line or "never fire" in line]
         lines += [f"{summary['overflows']} overflows on these samples", *ranges, _cost_text(summary["cost"])]
-    return lines + device_lines(summary)
+    return lines + device_lines(summary) + fault_lines(summary)

@@ -6,7 +6,7 @@ from functools import partial
 
 from neurosnn.errors import NeurosnnError, nearest, notices
 from neurosnn.experiments import baagyere, leak, lin_classes, lin_trains, memory, xor
-from neurosnn.experiments.protocol import Output, Protocol
+from neurosnn.experiments.protocol import IMAGE_SUFFIXES, Output, Protocol
 from neurosnn.support import files
 from neurosnn.support.spreadsheets import records_text
 from neurosnn.support.trials import Result
@@ -86,14 +86,15 @@ def _chosen(names: Sequence[str], protocol: Protocol) -> list[str]:
 
 
 def reproduce(names: Sequence[str], protocol: Protocol) -> dict[str, list[Result]]:
-    """Writes NAME.csv and NAME.png for each experiment, as it finishes. Returns the CSV files' rows."""
+    """Writes NAME.csv, NAME.png and NAME.pdf for each experiment, as it finishes. Returns the CSV files' rows."""
     chosen, results = _chosen(names, protocol), {}
-    files.check_folder(protocol.out, [f"{name}.{suffix}" for name in chosen for suffix in ("csv", "png")])
+    files.check_folder(protocol.out, [name + suffix for name in chosen for suffix in (".csv", *IMAGE_SUFFIXES)])
     for name in chosen:
         output = EXPERIMENTS[name].run(protocol)
         tables = {
             f"{name}{suffix}.csv": records_text(rows) for suffix, rows in ({"": output.rows} | output.details).items()
         }
-        files.write_folder(protocol.out, tables | {f"{name}.png": output.image()})
+        images = {name + suffix: body for suffix, body in output.images(protocol.shortcut).items()}
+        files.write_folder(protocol.out, {**tables, **images})
         results[name] = output.rows
     return results

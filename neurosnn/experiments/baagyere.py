@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from neurosnn.core.spec import Spec
 from neurosnn.data import Dataset
-from neurosnn.data.labels import sorted_classes
 from neurosnn.encoding.readouts import NO_ANSWER, UNIT_BITS, dealt_trains_ms
-from neurosnn.experiments.datasets import halves
+from neurosnn.experiments.datasets import TITLES, class_names, commonest_percent, halves
 from neurosnn.experiments.protocol import Output, Protocol, bars, mean, method_options, spread
 from neurosnn.model.batches import input_spikes
 from neurosnn.model.inference import simulate
@@ -72,7 +71,13 @@ def least_squares(name: str, method: str, spikes: int, epochs: int, seed: int, d
     )
     (seen, _, own, labels), (strict, forced, _, _) = scores(model, training), scores(model, test)
     quartiles = [np.percentile(own[labels == label], [0, 25, 50, 75, 100]).tolist() for label in range(len(trains_ms))]
-    return {"training": seen, "strict": strict, "forced": forced, "quartiles": quartiles}
+    return {
+        "training": seen,
+        "strict": strict,
+        "forced": forced,
+        "commonest": commonest_percent(test),
+        "quartiles": quartiles,
+    }
 
 
 def _measure(
@@ -84,7 +89,7 @@ def _measure(
     for case, trials in zip(
         cases, protocol.repeat(least_squares, settings, TRIALS, data=protocol.data(name)), strict=True
     ):
-        figures = {key: mean(trials, key) for key in ("training", "strict", "forced")}
+        figures = {key: mean(trials, key) for key in ("training", "strict", "forced", "commonest")}
         paper = {"strict_sd": spread(trials, "strict"), "paper_test": _PAPER[name].get(case["spikes"])}  # type: ignore[call-overload]
         measured.append(({"data": name, **case, "trials": len(trials)} | figures | paper, trials))
     return measured
@@ -116,7 +121,7 @@ def accuracy_figure(names: Sequence[str], protocol: Protocol) -> Output:
                     label=f"{method}, {label}",
                 )
         axes.plot(list(_PAPER[name]), list(_PAPER[name].values()), "k*", label="paper, test")
-        axes.set(title=name, xlabel="desired spikes per class", xticks=_SPIKES)
+        axes.set(title=TITLES[name], xlabel="desired spikes per class", xticks=_SPIKES)
     grid[0].set_ylabel("strict accuracy (%)")
     plot.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False, fontsize=9)
     return Output(rows, plot)
@@ -127,21 +132,22 @@ def correlation_figure(name: str, protocol: Protocol) -> Output:
     labels = protocol.data(name).labels
     assert labels is not None
     methods, keys, rows = protocol.among(*EPOCHS), ("whislo", "q1", "med", "q3", "whishi"), []
-    plot, grid = plots.figure(len(methods), len(_counts(protocol)), height=2.8 * len(methods), width=10, sharey=True)
+    plot, grid = plots.figure(len(methods), len(_counts(protocol)), height=3.2 * len(methods), width=10, sharey=True)
     for (case, trials), axes in zip(_measure(protocol, name, _counts(protocol), methods), grid.flat, strict=True):
         quartiles = mean(trials, "quartiles")
         axes.bxp([dict(zip(keys, values, strict=True)) for values in quartiles], showfliers=False)
         axes.set(
             title=f"{case['method']}\n{case['spikes']} desired spike(s)",
-            xlabel="class",
             ylabel="C (σ = 2 ms)",
         )
+        axes.set_xticklabels(class_names(name, labels), rotation=35, ha="right", parse_math=False)
         axes.title.set_fontsize(9)
         paper = {"sigma_ms": 2.0, "paper_lowest_median": _PAPER_LOWEST_MEDIAN_C.get((name, case["spikes"]))}
         rows += [
             {"method": case["method"], "spikes": case["spikes"], "class": label}
             | dict(zip(("lowest", "q1", "median", "q3", "highest"), values, strict=True))
             | paper
-            for label, values in zip(sorted_classes(labels), quartiles, strict=True)
+            for label, values in zip(class_names(name, labels), quartiles, strict=True)
         ]
+    plot.suptitle(TITLES[name])
     return Output(rows, plot)

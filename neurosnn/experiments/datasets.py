@@ -4,8 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from neurosnn.data import Dataset, as_samples, read_data
+from neurosnn.data.labels import sorted_classes
 from neurosnn.data.schema import only_a_label
 from neurosnn.errors import NeurosnnError
 
@@ -17,6 +19,28 @@ _OPENML = {
     "vehicle": (54, "Class", 846),
     "page_blocks": (30, "class", 5473),
 }
+TITLES = {
+    "iris": "Iris", "pima": "Pima", "wbc": "WBC", "wdbc": "WDBC", "bupa": "Liver (BUPA)", "ionosphere": "Ionosphere",
+    "vehicle": "Vehicle", "page_blocks": "Page blocks",
+}  # fmt: skip
+# What UCI's files mean by their codes. BUPA's column only marks a split, so its two values have no names.
+_CLASS_NAMES = {
+    "wbc": {"2": "benign", "4": "malignant"},
+    "wdbc": {"B": "benign", "M": "malignant"},
+    "bupa": {"1": "selector 1", "2": "selector 2"},
+    "ionosphere": {"b": "bad", "g": "good"},
+    "page_blocks": {"1": "text", "2": "horizontal line", "3": "picture", "4": "vertical line", "5": "graphic"},
+}
+
+
+def class_names(name: str, labels: NDArray[np.str_]) -> list[str]:
+    """In the order of the class numbers."""
+    return [_CLASS_NAMES.get(name, {}).get(label, label) for label in sorted_classes(labels)]
+
+
+def commonest_percent(data: Dataset) -> float:
+    assert data.labels is not None
+    return 100 * float(np.unique(data.labels, return_counts=True)[1].max()) / len(data)
 
 
 def _download(name: str) -> Dataset:

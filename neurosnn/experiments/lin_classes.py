@@ -1,15 +1,15 @@
 """Lin et al., section 5.3: classifying with a linear rate code and one output neuron."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from neurosnn.core.spec import Spec
 from neurosnn.data import Dataset
-from neurosnn.data.labels import sorted_classes
-from neurosnn.experiments.datasets import halves
+from neurosnn.experiments.datasets import TITLES, class_names, commonest_percent, halves
 from neurosnn.experiments.protocol import Output, Protocol, bars, mean, spread, watched_options
+from neurosnn.experiments.template_loss import template_loss
 from neurosnn.learners import Learner
 from neurosnn.learners.ltm import rate_trains_ms
 from neurosnn.learners.tasks import Classification
@@ -43,16 +43,51 @@ SETTINGS = {
 }
 
 
-def paper_spec(setting: Setting, features: int, method: str, rng: np.random.Generator) -> Spec:
-    """No bias spikes. Only the published rule has the paper's initial weights and rate, and only `ltm` noise."""
-    published = method.endswith("-published")
+@dataclass(frozen=True)
+class Tuning:
+    """Ours for one data set and method, as the paper has its own. They were chosen inside training halves."""
+
+    training: dict[str, float]
+    bias_spikes: int = 0
+    """Into the hidden layer at 0 ms, where a regular train may as well begin. They give a neuron the time."""
+    rule: dict[str, Any] = field(default_factory=dict)
+    """Attributes of the learner's class."""
+    ranks: bool = False
+    """Whether values become their ranks. Most of a skewed column would otherwise fire after the output must."""
+
+
+_TUNINGS = {
+    ("iris", "ltm"): Tuning({"noise": 0.5}),
+    ("iris", "multi-stip"): Tuning({"learning_rate": 0.5, "noise": 0.3}, 1),
+    ("iris", "multi-resume"): Tuning({"learning_rate": 0.5}),
+    ("wbc", "ltm"): Tuning({"noise": 0.5}, 1),
+    ("wbc", "multi-stip"): Tuning({"learning_rate": 0.1}, 1, {"starting_spikes": 12}, ranks=True),
+    ("wbc", "multi-resume"): Tuning({"learning_rate": 2}, 3, {"starting_spikes": 7, "hidden_rate_factor": 10}),
+    ("bupa", "ltm"): Tuning(
+        {"noise": 0.3, "learning_rate": 0.015}, 3, {"starting_spikes": 20, "make_loss": template_loss}, ranks=True
+    ),
+    ("bupa", "multi-stip"): Tuning({"learning_rate": 0.5, "noise": 0.3}, 1, {"starting_spikes": 10}, ranks=True),
+    ("bupa", "multi-resume"): Tuning({"learning_rate": 0.1, "noise": 0.3}, 1, {"starting_spikes": 10}, ranks=True),
+}
+
+
+def tuning(name: str, method: str) -> Tuning:
+    if method.endswith("-published"):
+        return Tuning({"learning_rate": SETTINGS[name].learning_rate})
+    # Pima was not at hand to choose on, so it borrows from the other set whose classes overlap.
+    return _TUNINGS["bupa" if name == "pima" else name, method]
+
+
+def paper_spec(name: str, features: int, method: str, rng: np.random.Generator) -> Spec:
+    """Only the published rule has the paper's initial weights, and scales a feature from its least to its most."""
+    setting, own, published = SETTINGS[name], tuning(name, method), method.endswith("-published")
     layers: list[dict[str, Any]] = [
         {
             "size": size,
-            "bias_ms": [],
+            "bias_ms": [0] * bias_spikes,
             "weights": rng.uniform(0, setting.highest_weight, (sources, size)) if published else None,
         }
-        for sources, size in ((features, setting.hidden), (setting.hidden, 1))
+        for sources, size, bias_spikes in ((features, setting.hidden, own.bias_spikes), (setting.hidden, 1, 0))
     ]
     return Spec(
         dt_ms=0.1,
@@ -61,21 +96,29 @@ def paper_spec(setting: Setting, features: int, method: str, rng: np.random.Gene
         layers=layers,
         encoder={
             "kind": "linear-rate",
-            "scaling": "range",
+            "scaling": "range" if published else "standard",
             "window_ms": 50,
             "rate_hz": (30, 50),
         },
         readout={"kind": "template", "trains_ms": rate_trains_ms(setting.rates_hz)},
-        training={
-            "noise": 0.5 if method == "ltm" else 0,
-            "learning_rate": setting.learning_rate if published else None,
-        },
+        training={"noise": 0} | own.training,
+    )
+
+
+def _as_ranks(training: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:
+    from sklearn.preprocessing import QuantileTransformer
+
+    ranking = QuantileTransformer(n_quantiles=len(training)).set_output(transform="pandas").fit(training.samples)
+    return replace(training, samples=ranking.transform(training.samples)), replace(
+        test, samples=ranking.transform(test.samples)
     )
 
 
 def rate_code(name: str, method: str, epochs: int, seed: int, data: Dataset) -> Result:
     rng, missed = np.random.default_rng([seed, 5]), []
     training, test = halves(data, rng)
+    if tuning(name, method).ranks:
+        training, test = _as_ranks(training, test)
 
     def look(learner: Learner) -> None:
         task = learner.job.task
@@ -83,13 +126,19 @@ def rate_code(name: str, method: str, epochs: int, seed: int, data: Dataset) -> 
         wrong = task.answers(learner.forward(learner.job.inputs)[-1]) != task.labels
         missed.append(np.bincount(task.labels, wrong).tolist())
 
-    spec = paper_spec(SETTINGS[name], np.shape(data.samples)[1], method, rng)  # type: ignore[arg-type]
-    options = watched_options(method, look)
+    spec = paper_spec(name, np.shape(data.samples)[1], method, rng)  # type: ignore[arg-type]
+    options = watched_options(method, look, **tuning(name, method).rule)
     model = train(training, spec=spec, epochs=epochs, seed=seed, **options)
     scores = [
         100 * float(np.mean(np.array(predict(model, part.samples, 1)) == part.labels)) for part in (training, test)
     ]
-    return {"training": scores[0], "test": scores[1], "missed": missed, "rows": len(training)}
+    return {
+        "training": scores[0],
+        "test": scores[1],
+        "missed": missed,
+        "rows": len(training),
+        "commonest": commonest_percent(test),
+    }
 
 
 def _measure(name: str, protocol: Protocol) -> tuple[list[Result], dict[str, list[Result]]]:
@@ -108,6 +157,7 @@ def _measure(name: str, protocol: Protocol) -> tuple[list[Result], dict[str, lis
                 "paper_training": paper[0],
             }
             | {"test": mean(trials, "test"), "test_sd": spread(trials, "test"), "paper_test": paper[1]}
+            | {"commonest": mean(trials, "commonest")}
         )
     return rows, by_method
 
@@ -116,7 +166,7 @@ def figure(name: str, protocol: Protocol) -> Output:
     rows, by_method = _measure(name, protocol)
     labels = protocol.data(name).labels
     assert labels is not None
-    classes, curves = sorted_classes(labels), []
+    classes, curves = class_names(name, labels), []
     plot, [[by_class, accuracy]] = plots.figure(1, 2, height=3.6, width=9)
     for row, (method, trials) in zip(rows, by_method.items(), strict=True):
         missed = np.array(mean(trials, "missed"))
@@ -140,7 +190,8 @@ def figure(name: str, protocol: Protocol) -> Output:
             by_class.set(xlabel="epoch", ylabel=f"misclassified training rows, {method}")
     accuracy.set(xlabel="epoch; stars: the paper", ylabel="training accuracy (%)")
     for axes in (by_class, accuracy):
-        axes.legend(frameon=False, fontsize=9)
+        plots.legend_above(axes)
+    plot.suptitle(TITLES[name])
     return Output(rows, plot, {"-curves": curves})
 
 

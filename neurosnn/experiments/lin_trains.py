@@ -18,6 +18,7 @@ from neurosnn.training.fit import train_spikes
 BASE = {"inputs": 50, "hidden": 130, "rate_hz": 30, "duration_ms": 100}
 EPOCHS, TRIALS, _DT_MS = 300, 50, 0.1
 _METHODS = ("ltm", "ltm-published", "multi-resume")
+_AXES = {"inputs": "inputs", "hidden": "hidden neurons", "rate_hz": "rate (Hz)", "duration_ms": "length (ms)"}
 # By the setting that is changed and its value: the text's figures for (its own rule, multi-ReSuMe).
 _PAPER_C = {
     ("hidden", 130): (0.9824, 0.9582),
@@ -97,7 +98,7 @@ def _sweeps(protocol: Protocol, sweeps: Mapping[str, range]) -> Output:
                     color=line.get_color(),
                     markeredgecolor="black",
                 )
-            axes.set(xlabel=name, ylabel=label)
+            axes.set(xlabel=_AXES[name], ylabel=label)
     plot.legend(
         *grid[0, 0].get_legend_handles_labels(),
         loc="outside upper center",
@@ -118,7 +119,7 @@ def figure_4(protocol: Protocol) -> Output:
 
 def quoted(protocol: Protocol) -> Output:
     rows = _measure(protocol, [*_PAPER_C, ("rate_hz", 110), ("duration_ms", 500)], (*_METHODS, "multi-stip"))
-    named = [row | {"task": f"{row['changed']}\n{row['value']}"} for row in rows]
+    named = [row | {"task": f"{_AXES[row['changed']]}\n{row['value']}"} for row in rows]
     return Output(rows, bars(named, "task", "method", "C", f"C (σ = {SIGMA_MS:g} ms)", "paper_C"))
 
 
@@ -163,7 +164,7 @@ def figure_2(protocol: Protocol) -> Output:
         for epoch, name, colour in ((0, "before", plots.FAINT), (history.kept_epoch, "after", plots.FLOAT)):
             weights.plot(seen[epoch][1], ".", color=colour, label=name)
         weights.set(xlabel="hidden neuron", ylabel="output weight")
-        weights.legend(frameon=False)
+        plots.legend_above(weights)
         spikes += own
         rows.append(
             {

@@ -52,6 +52,6 @@ def run(protocol: Protocol) -> Output:
             for rate, trials in zip(_RATES_HZ, results, strict=True)
         ]
     adaptation.set(xlabel="interval number, under a steady drive", ylabel="interval (ms)")
-    adaptation.legend(frameon=False)
+    plots.legend_above(adaptation)
     learning.set(xlabel="rate (Hz)", ylabel=f"C after learning (σ = {SIGMA_MS:g} ms)")
     return Output(rows, plot, {"-intervals": intervals})

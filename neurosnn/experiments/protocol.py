@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 
 from neurosnn.data import Dataset
 from neurosnn.errors import NeurosnnError
-from neurosnn.experiments.datasets import paper_data
+from neurosnn.experiments.datasets import TITLES, paper_data
 from neurosnn.learners import Learner, find_learner
 from neurosnn.report import plots
 from neurosnn.support.trials import Result, TrialRunner
 
 _QUICK_TRIALS, _QUICK_EPOCH_SHARE = 2, 0.1
+IMAGE_SUFFIXES, _PRINT_DPI = (".png", ".pdf"), 200
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,13 @@ class Protocol:
         if not (chosen := [method for method in methods if not self.methods or method in self.methods]):
             raise NeurosnnError(f"method: this experiment has {', '.join(methods)}, not {', '.join(self.methods)}")
         return chosen
+
+    @property
+    def shortcut(self) -> str | None:
+        """What a figure must say if it does not come from the paper's protocol."""
+        if self.quick:
+            return "QUICK RUN: fewer trials and epochs than the paper's protocol"
+        return f"{self.trials} trial(s), in place of the paper's number" if self.trials else None
 
     def data(self, name: str) -> Dataset:
         return paper_data(name, self.data_dir, self.pima)
@@ -68,8 +76,11 @@ class Output:
     details: dict[str, list[Result]] = field(default_factory=dict)
     """Further tables, by the end of their file's name."""
 
-    def image(self) -> bytes:
-        return plots.image_bytes(self.plot)
+    def images(self, shortcut: str | None) -> dict[str, bytes]:
+        """By suffix."""
+        if shortcut:
+            self.plot.supxlabel(shortcut, color="firebrick", fontsize=10, fontweight="bold")
+        return {suffix: plots.image_bytes(self.plot, suffix, dpi=_PRINT_DPI) for suffix in IMAGE_SUFFIXES}
 
 
 def method_options(method: str) -> dict[str, Any]:
@@ -91,8 +102,8 @@ def spread(trials: Sequence[Result], key: str) -> float:
     return float(np.std([trial[key] for trial in trials]))
 
 
-def watched(learner: type[Learner], look: Callable[[Learner], None]) -> type[Learner]:
-    """The same learner, shown to `look` before its first epoch and after each."""
+def watched(learner: type[Learner], look: Callable[[Learner], None], **attributes: Any) -> type[Learner]:
+    """The same learner with these attributes, shown to `look` before its first epoch and after each."""
 
     def run_epoch(self: Learner, epoch: int, rng: np.random.Generator) -> float | None:
         if epoch == 0:
@@ -101,13 +112,13 @@ def watched(learner: type[Learner], look: Callable[[Learner], None]) -> type[Lea
         look(self)
         return result
 
-    return type(learner.__name__, (learner,), {"run_epoch": run_epoch})
+    return type(learner.__name__, (learner,), {"run_epoch": run_epoch, **attributes})
 
 
-def watched_options(method: str, look: Callable[[Learner], None]) -> dict[str, Any]:
+def watched_options(method: str, look: Callable[[Learner], None], **attributes: Any) -> dict[str, Any]:
     options = method_options(method)
     # The class is already the recipe's, so it must not be swapped for its published form again.
-    learner = watched(find_learner(options["learner"], options["recipe"]), look)
+    learner = watched(find_learner(options["learner"], options["recipe"]), look, **attributes)
     return options | {"learner": learner, "recipe": "repaired"}
 
 
@@ -128,7 +139,7 @@ def bars(rows: Sequence[Result], group: str, series: str, value: str, label: str
             markeredgewidth=2,
             label="paper" if marks and not number else None,
         )
-    axes.set_xticks(range(len(groups)), groups)
+    axes.set_xticks(range(len(groups)), [TITLES.get(name, name) for name in groups])
     axes.set_ylabel(label)
     plot.legend(loc="outside upper center", ncols=5, frameon=False, fontsize=9)
     return plot

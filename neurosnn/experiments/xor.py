@@ -59,5 +59,5 @@ def run(protocol: Protocol) -> Output:
             }
         )
     axes.set(xlabel="epoch", ylabel="mean C (σ = 2 ms)")
-    axes.legend(frameon=False)
+    plots.legend_above(axes)
     return Output(rows, plot)

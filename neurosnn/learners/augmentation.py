@@ -5,12 +5,15 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from neurosnn import kernels
 from neurosnn.core.network import Network
 from neurosnn.core.spikes import Spikes
 from neurosnn.encoding.columns import HIGH, LOW
 from neurosnn.encoding.encoders import Encoder
 from neurosnn.encoding.features import Codes
 from neurosnn.learners.base import Job
+
+_TURN_PER_SHIFT = 2.5
 
 
 def noisy_encoding(
@@ -36,11 +39,20 @@ def noisy_encoding(
     return encode
 
 
+def _warps(samples: int, plane: tuple[int, int], warp: float, rng: np.random.Generator) -> NDArray[np.int64]:
+    """For each sample, an affine map of (y, x, 1) that is near the identity, in units of 2^−16."""
+    linear = np.eye(2) + _TURN_PER_SHIFT * warp * rng.standard_normal((samples, 2, 2))
+    centre = (np.array(plane) - 1) / 2
+    # The half makes the kernel's rounding down a rounding to the nearest pixel.
+    shifts = centre - (linear * centre).sum(axis=2) + warp * rng.standard_normal((samples, 2)) * plane + 0.5
+    return np.rint(np.dstack([linear, shifts]) * (1 << 16)).astype(np.int64)
+
+
 def disturbed(job: Job, rng: np.random.Generator) -> Spikes:
-    """The job's inputs with its noise, jitter and dropout."""
+    """The job's inputs with its noise, jitter, dropout and warp."""
     inputs = job.noisy_inputs(rng) if job.noisy_inputs else job.inputs
     settings = job.settings
-    if not (settings.jitter_ms or settings.dropout):
+    if not (settings.jitter_ms or settings.dropout or settings.warp):
         return inputs
     step = inputs.step.copy()
     if settings.jitter_ms:
@@ -49,4 +61,11 @@ def disturbed(job: Job, rng: np.random.Generator) -> Spikes:
         step = np.abs(step + np.rint(moves).astype(np.int32))
     if settings.dropout:
         step[rng.random(inputs.total, np.float32) < settings.dropout] = -1
-    return inputs.moved(step)
+    if not (settings.warp and job.input_plane):
+        return inputs.moved(step)
+    neuron, (height, width) = inputs.neuron.copy(), job.input_plane
+    maps = _warps(len(inputs), job.input_plane, settings.warp, rng)
+    kernels.active().warp_spikes(
+        offsets=inputs.offsets, step=step, neuron=neuron, maps=maps, height=height, width=width
+    )
+    return inputs.moved(step, neuron)

@@ -43,6 +43,13 @@ class PotentialTerms:
         where = Spikes._unchecked(arrays, like.size, like.steps, like.dt_ms)
         return cls(where, np.asarray(gradient, np.float32).ravel()[order])
 
+    def joined(self, other: "PotentialTerms") -> "PotentialTerms":
+        sample, step, neuron = (
+            np.concatenate([getattr(self.where, name), getattr(other.where, name)])
+            for name in ("sample", "step", "neuron")
+        )
+        return self.at(self.where, sample, step, neuron, np.concatenate([self.gradient, other.gradient]))
+
 
 class Sweep(PreparedLayer):
     """Threads may share a sweep, each with its own gradient arrays."""
@@ -51,6 +58,11 @@ class Sweep(PreparedLayer):
         """The floor on u′ is in thresholds per ms. Without one, a grazing crossing has an unbounded gradient."""
         super().__init__(network, index)
         neuron = self.layer.neuron
+        if not network.layers[index].is_plain:
+            raise NeurosnnError(
+                f"layers {self.number}: the exact gradient takes only plain Spike Response Model layers; "
+                'use gradient = "surrogate"'
+            )
         if neuron.on_spike == "clear":
             raise NeurosnnError(f'layers {self.number}: on_spike: the gradient does not cover "clear"; use "reset"')
         self.weights: Singles = kernels.padded(self.layer.weights, np.float32)

@@ -14,6 +14,7 @@ from neurosnn.core.fixed import FixedNetwork
 from neurosnn.core.network import Network
 from neurosnn.core.spec import LayerSpec, Spec, TrainingSpec
 from neurosnn.core.spikes import Spikes
+from neurosnn.errors import NeurosnnError
 from neurosnn.learners.defaults import DataSummary, classifier_spec
 from neurosnn.learners.tasks import Classification, Task
 from neurosnn.model.initialize import calibrated
@@ -33,8 +34,16 @@ class Job:
     """Encodes `inputs` again from slightly disturbed features."""
     fixed: FixedNetwork | None = None
     """In the last phase: the quantized `network`, on whose arithmetic the forward pass runs."""
+    input_plane: tuple[int, int] | None = None
+    """(height, width), where the inputs are the pixels of one or more channels."""
+    inferences_per_sample: int = 1
+    """A model that never resets answers after each frame."""
     epochs: int = 1
     threads: int = 1
+
+    @property
+    def most_spikes_per_sample(self) -> float | None:
+        return self.settings.max_spikes and self.settings.max_spikes * self.inferences_per_sample
 
     @property
     def labels(self) -> NDArray[np.intp] | None:
@@ -53,14 +62,19 @@ class Learner(ABC):
 
     learns_endless_runs: ClassVar[bool] = False
     """Whether it can learn from a stream or audio."""
+    learns_any_layer: ClassVar[bool] = False
+    """Whether it covers recurrence, convolution, biases and stepwise neurons."""
     quantizable: ClassVar[bool] = True
     """False for a learner whose neuron no profile runs: its models stay in float."""
+
+    starting_spikes: ClassVar[float | None] = None
+    """How often each hidden neuron fires in a sample before training. None leaves that to its time constant."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
         self.engine = engine_of(job.fixed or job.network)
         self.runners = self.engine.runners()
-        self.weights: list[NDArray[np.float64]] = [runner.weights[:, : runner.size] for runner in self.runners]
+        self.weights: list[NDArray[np.float64]] = [runner.weights[:, : runner.layer.columns] for runner in self.runners]
 
     @classmethod
     def as_published(cls) -> "type[Learner] | None":
@@ -92,9 +106,18 @@ class Learner(ABC):
         return ()
 
     @classmethod
+    def prepared(cls, job: Job, name: str) -> Job:
+        """The job with what is still open decided, or a refusal if this rule cannot learn its network."""
+        for number, layer in enumerate(job.network.layers, 1):
+            if not layer.is_plain:
+                what = layer.extras[0] if layer.extras else "this neuron"
+                raise NeurosnnError(f"layer {number}: the learner {name} does not cover {what}; ltm does")
+        return job
+
+    @classmethod
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
         """`job.network` with starting weights, except in the layers to keep."""
-        return calibrated(job.network, job.inputs, rng, keep)
+        return calibrated(job.network, job.inputs, rng, keep, cls.starting_spikes)
 
     @abstractmethod
     def run_epoch(self, epoch: int, rng: np.random.Generator) -> float | None:

@@ -14,13 +14,19 @@ from neurosnn.core.spikes import Spikes
 _MOMENTS = np.linspace(0.3, 1, 8)
 
 
-def common_modes(layer: Layer, inputs: Spikes) -> NDArray[np.float64]:
+def common_modes(layer: Layer, inputs: Spikes, outputs: Spikes) -> NDArray[np.float64]:
     """Two orthonormal vectors by row: the mean potential over samples and time, and its trend in time."""
     kernel = layer.neuron.kernel_by_step(inputs.steps + 1, inputs.dt_ms)
-    traces = []
+    links, traces = layer.source_links(inputs.size), []
+
+    def mean_potentials(spikes: Spikes, step: int) -> NDArray[np.float64]:
+        return np.bincount(spikes.neuron, kernel[(step - spikes.step).clip(0)], spikes.size) / len(spikes)
+
     for step in (_MOMENTS * inputs.steps).astype(int):
-        by_source = np.bincount(inputs.neuron, kernel[(step - inputs.step).clip(0)], inputs.size) / len(inputs)
-        traces.append(np.where(layer.is_bias, kernel[(step - layer.delay_steps).clip(0)], by_source[layer.sources]))
+        own = mean_potentials(outputs, step) if layer.recurrent else np.zeros(0)
+        by_sender = np.concatenate([mean_potentials(inputs, step), [0], own])
+        by_row = np.bincount(links.rows, np.repeat(by_sender, np.diff(links.first)), layer.rows)
+        traces.append(np.where(layer.is_bias, kernel[(step - layer.delay_steps).clip(0)], by_row))
     # Sums and not matrix products, whose bits may depend on the number of BLAS threads.
     mean, trend = (
         np.sum(share[:, None] * traces, axis=0) for share in (np.ones_like(_MOMENTS), _MOMENTS - _MOMENTS.mean())

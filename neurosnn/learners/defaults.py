@@ -13,8 +13,7 @@ from neurosnn.backends.compiled import engine_class
 from neurosnn.core.spec import Spec
 from neurosnn.hw_models.profile import Limits, Profile
 
-RATE_CODE_SPIKES = 7
-"""The most in one frame, where a chip has only one input for each channel."""
+_RATE_CODE_SPIKES = 7
 _STATIC_STEPS = 100
 # A count of random spikes tells a value only roughly, so it needs a longer run.
 _POISSON_STEPS = 400
@@ -22,7 +21,12 @@ _RATE_CODE_STEPS_PER_FRAME = 8
 _SPIKE_DATA_STEPS = 200
 _TERMINALS = 6
 # Tables with more rows than this need less regularisation, in proportion.
-_SCARCE_ROWS = 400
+_SCARCE_ROWS, _SCARCE_ROWS_PER_CLASS = 400, 40
+_MANY_CLASSES = 20
+_COLUMNS_FOR_ONE_FIELD = 500
+_WIDE_COLUMNS, _WIDE_ROWS_PER_COLUMN, _WIDE_WEIGHT_DECAY = 150, 10, 0.005
+# A hidden neuron sees no more of a series than this many correlation times, unless that is very few frames.
+_CORRELATION_TIMES_SEEN, _LEAST_FRAMES_SEEN = 20, 150
 
 
 @dataclass(frozen=True)
@@ -39,9 +43,13 @@ class DataSummary:
     """Yes-or-no features: categories and gap flags."""
     frames: int = 1
     """Of a series, or of the window on a stream or audio."""
+    correlation_frames: float = math.inf
+    """Of a series: after how many frames it is only half like itself."""
     last_spike_ms: float = 0.0
     profile: Profile | None = None
     spikes_per_sample: float = 0.0
+    is_camera: bool = False
+    """Whether the spikes are an event camera's."""
 
     @property
     def limits(self) -> Limits:
@@ -51,6 +59,21 @@ class DataSummary:
     def channel_budget(self) -> int | None:
         """The input channels left for the encoder once the bias spike has its own."""
         return None if self.limits.inputs is None else self.limits.inputs - 1
+
+    def rate_code_spikes(self, steps_per_frame: int) -> int:
+        """The most in one frame of a rate code. A chip would drop those beyond what it takes in a step."""
+        per_step = self.profile and self.profile.input_spike_limit
+        return min(_RATE_CODE_SPIKES, (per_step or _RATE_CODE_SPIKES) * steps_per_frame)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether a table has too many columns for its rows."""
+        return self.numbers >= _WIDE_COLUMNS and self.rows < _WIDE_ROWS_PER_COLUMN * self.numbers
+
+    @property
+    def seen_share(self) -> float:
+        """Of a series' length: how much a hidden neuron's kernels and delays are fitted to."""
+        return min(1.0, max(_LEAST_FRAMES_SEEN, _CORRELATION_TIMES_SEEN * self.correlation_frames) / self.frames)
 
     @property
     def is_endless(self) -> bool:
@@ -78,6 +101,22 @@ def channels_per_number(data: DataSummary, wanted: int) -> int:
     return wanted if budget is None else min(max((budget - data.flags) // max(data.numbers, 1), 1), wanted)
 
 
+def _fields(data: DataSummary) -> int:
+    """Each field is another weight for every hidden neuron, which takes rows to learn."""
+    if data.is_wide or data.numbers >= _COLUMNS_FOR_ONE_FIELD:
+        return 1 if data.numbers >= _COLUMNS_FOR_ONE_FIELD else 2
+    return 8 if data.rows > 500 * data.numbers else 4
+
+
+def _table_regularisation(data: DataSummary) -> dict[str, float]:
+    scarcity = min(1.0, max(_SCARCE_ROWS, _SCARCE_ROWS_PER_CLASS * data.classes) / data.rows)
+    noise, weight_decay = (1.0 if data.classes >= _MANY_CLASSES else 0.55) * scarcity, 5e-4 * scarcity**2
+    if data.is_wide:
+        # Any labels could be fitted here, so the random starting weights last unless they decay.
+        weight_decay = max(weight_decay, _WIDE_WEIGHT_DECAY * min(1.0, data.numbers / data.rows))
+    return {"noise": noise, "weight_decay": weight_decay}
+
+
 def _static(data: DataSummary, given: Spec) -> dict[str, Any]:
     """Kernels about as long as the run make a neuron's potential nearly a linear function of its input times."""
     # NIR importers that fix the step take it to be 0.1 ms, and the time scale of a table is arbitrary.
@@ -87,9 +126,8 @@ def _static(data: DataSummary, given: Spec) -> dict[str, Any]:
     encoder: dict[str, Any] = {"kind": "latency"}
     training = {"jitter_ms": 0.02 * duration_ms, "dropout": 0.1}
     if data.kind == "table":
-        scarcity = min(1.0, _SCARCE_ROWS / data.rows)
-        encoder = {"fields": channels_per_number(data, 8 if data.rows > 500 * data.numbers else 4)}
-        training = {"noise": 0.55 * scarcity, "weight_decay": 5e-4 * scarcity**2}
+        encoder = {"fields": channels_per_number(data, _fields(data))}
+        training = _table_regularisation(data)
     shares = {"tau_ms": 0.8, "tau_refractory_ms": 1.6, "absolute_refractory_ms": 0.04}
     return {
         "dt_ms": dt_ms,
@@ -119,17 +157,17 @@ def _streamed(data: DataSummary, given: Spec) -> dict[str, Any]:
         if kind == "delta":
             encoder["deltas_per_range"] = 40
         if kind == "rate":
-            encoder["fields"] = RATE_CODE_SPIKES
+            encoder["fields"] = data.rate_code_spikes(round(frame_ms / dt_ms))
         if data.numbers == data.limits.inputs:
             # No input is left for a bias spike, and a rate code needs none.
             hidden["bias_ms"] = []
         if not on_chip:
             # A tapped delay line lets a neuron see a stretch of the series, and not only its present.
             longest_steps = data.limits.delay_steps
-            reach_ms = min(span_ms / 2, math.inf if longest_steps is None else longest_steps * dt_ms)
+            reach_ms = min(data.seen_share * span_ms / 2, math.inf if longest_steps is None else longest_steps * dt_ms)
             terminals = min(_TERMINALS, data.limits.terminals or _TERMINALS, 1 + int(reach_ms / dt_ms))
             hidden["terminals_ms"] = np.linspace(0, reach_ms, terminals).tolist()
-    tau_ms = max(2 * dt_ms, 0.08 * span_ms)
+    tau_ms = max(2 * dt_ms, 0.08 * data.seen_share * span_ms)
     output: dict[str, Any] = {"tau_ms": max(span_ms, tau_ms)}
     if on_chip:
         # Two slow leaks in a row would need more range than a chip's registers have.
@@ -140,7 +178,7 @@ def _streamed(data: DataSummary, given: Spec) -> dict[str, Any]:
         "encoder": encoder,
         "neuron": {"tau_ms": tau_ms, "tau_refractory_ms": 2 * tau_ms, "absolute_refractory_ms": dt_ms},
         "layers": [hidden, output],
-        "training": {"noise": 0.3, "dropout": 0.05, "weight_decay": 5e-4},
+        "training": {"noise": 0.3, "dropout": 0.05, "weight_decay": 5e-4} | ({"warp": 0.03} if data.is_camera else {}),
     }
 
 

@@ -15,12 +15,14 @@ from neurosnn.backends.runner import LayerResult, forward
 from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
-from neurosnn.learners.backward import PotentialTerms, Sweep
+from neurosnn.learners.backpropagation import add_exact_gradients, add_surrogate_gradients
+from neurosnn.learners.backward import Sweep
 from neurosnn.learners.base import Job, Learner
+from neurosnn.learners.budget import SpikePrice
 from neurosnn.learners.common_mode import common_modes
-from neurosnn.learners.counting import amount_terms
 from neurosnn.learners.losses import Loss
 from neurosnn.learners.parameters import Gradient, Parameters
+from neurosnn.learners.surrogate import SurrogateSweep
 from neurosnn.model.initialize import arrivals_per_tau
 from neurosnn.quantization import as_trained
 
@@ -41,12 +43,10 @@ class GradientLearner(Learner):
         super().__init__(job)
         network = job.network
         self.parameters = [
-            Parameters(job, index, runner, Sweep(network, index, self.slope_floor_per_ms(runner.layer.neuron)))
-            for index, runner in enumerate(self.runners)
+            Parameters(job, index, runner, self._sweep(index)) for index, runner in enumerate(self.runners)
         ]
-        self.weights = [
-            parameters.weights[:, :size] for parameters, size in zip(self.parameters, network.sizes[1:], strict=True)
-        ]
+        self.weights = [parameters.weights[:, : parameters.layer.columns] for parameters in self.parameters]
+        self.price = SpikePrice(job)
         self.updates = np.zeros(1, np.int64)
         self.spike_counts = [np.zeros(size, np.int64) for size in network.sizes[1:]]
         self._gradients: list[list[Gradient]] = []
@@ -56,12 +56,11 @@ class GradientLearner(Learner):
     def loss(self) -> Loss:
         return self.make_loss()
 
-    @cached_property
-    def counts_spikes(self) -> bool:
-        """Whether the last layer leaks in place of a window's box, with one row for each hidden neuron."""
-        last = self.job.network.layers[-1]
-        is_plain = np.array_equal(last.sources, np.arange(len(last.sources))) and not last.delay_steps.any()
-        return self.job.task.is_endless and is_plain and not last.neuron.is_piecewise_linear
+    def _sweep(self, index: int) -> Sweep | SurrogateSweep:
+        network = self.job.network
+        if self.job.settings.gradient == "surrogate":
+            return SurrogateSweep(network, index)
+        return Sweep(network, index, self.slope_floor_per_ms(network.layers[index].neuron))
 
     def slope_floor_per_ms(self, neuron: Neuron) -> float:
         """About a seventh of the first slope of one input whose peak is the threshold."""
@@ -75,7 +74,8 @@ class GradientLearner(Learner):
         """By layer, a weight that matters: one threshold over the root of the arrivals that add up."""
         network, spikes, scales = self.job.network, self.job.inputs.total / len(self.job.inputs), []
         for layer in network.layers:
-            scales.append(layer.neuron.threshold / math.sqrt(arrivals_per_tau(layer, spikes, network.duration_ms)))
+            firing_weight = layer.neuron.threshold / layer.neuron.usual_response(network.steps, network.dt_ms)
+            scales.append(firing_weight / math.sqrt(arrivals_per_tau(layer, spikes, network.duration_ms)))
             # Later layers are reckoned at a fixed activity, so their rate does not follow the luck of the start.
             spikes = layer.size * max(1.5, network.duration_ms / (3 * layer.neuron.rise_ms))
         return scales
@@ -93,10 +93,10 @@ class GradientLearner(Learner):
         The batch is cut into shards by its work alone and they are summed in order, so threads change no bit.
         """
         network = self.job.network
-        work = len(batch) * network.steps * sum(network.sizes[1:]) + batch.total * network.sizes[1]
+        work = len(batch) * network.steps * sum(network.sizes[1:]) + batch.total * network.layers[0].columns
         count = min(len(batch), _MOST_SHARDS, 1 << max(0, (work // _WORK_PER_SHARD).bit_length() - 1))
         while len(self._gradients) < count:
-            self._gradients.append([Gradient(self.job, index) for index in range(len(network.layers))])
+            self._gradients.append([Gradient(parameters) for parameters in self.parameters])
         if count == 1:
             outcomes = [self._shard(batch, rows, self._gradients[0])]
         else:
@@ -110,6 +110,7 @@ class GradientLearner(Learner):
         for _, results in outcomes:
             for counts, result in zip(self.spike_counts, results, strict=True):
                 counts += np.bincount(result.spikes.neuron, minlength=len(counts))
+        self.price.observe(sum(result.spikes.total for _, results in outcomes for result in results) / len(batch))
         return sum(right for right, _ in outcomes)
 
     def _shard(
@@ -117,36 +118,11 @@ class GradientLearner(Learner):
     ) -> tuple[float, list[LayerResult]]:
         results = self.forward(batch, peaks=self.loss.needs_peaks, potentials=self.loss.needs_potentials)
         of_loss = self.loss(results[-1], rows)
-        spike_gradient, terms = of_loss.spike_gradient, of_loss.terms
-        for index in reversed(range(len(results))):
-            inputs, outputs = results[index - 1].spikes if index else batch, results[index].spikes
-            if index == len(results) - 2 and self.counts_spikes and terms is not None:
-                terms = amount_terms(self.job.network.layers[-1], self.weights[-1], outputs, terms)
-                if cost := self._spike_cost(outputs, index):
-                    terms = PotentialTerms(outputs, terms.gradient + cost.gradient)
-                spike_gradient, outputs = None, outputs.emptied()
-            elif index < len(results) - 1:
-                terms = self._spike_cost(outputs, index)
-            elif spike_gradient is None:
-                # A loss on potentials alone takes the output's own spikes as given.
-                outputs = outputs.emptied()
-            spike_gradient = self.parameters[index].sweep.run(
-                inputs,
-                outputs,
-                spike_gradient,
-                terms,
-                gradients[index].weights,
-                gradients[index].delays,
-                to_inputs=index > 0,
-            )
+        levels = [batch, *(result.spikes for result in results)]
+        sweeps: list[Any] = [parameters.sweep for parameters in self.parameters]
+        add_gradients = add_surrogate_gradients if self.job.settings.gradient == "surrogate" else add_exact_gradients
+        add_gradients(sweeps, levels, of_loss, self.price.per_spike, gradients)
         return of_loss.right, results
-
-    def _spike_cost(self, spikes: Spikes, index: int) -> PotentialTerms | None:
-        """The count of spikes has no gradient, so the penalty lowers the potential at each spike instead."""
-        if not self.job.settings.spike_penalty:
-            return None
-        price = self.job.settings.spike_penalty / (spikes.size * self.job.network.layers[index].neuron.threshold)
-        return PotentialTerms(spikes, np.full(spikes.total, price, np.float32))
 
     def anneal(
         self, epoch: int, inputs: Spikes, rng: np.random.Generator, *,
@@ -163,20 +139,23 @@ class GradientLearner(Learner):
         factor = (settings.learning_rate or rates[0]) / rates[0] * (_QUANTIZED_RATE if job.fixed else 1)
         full = [rates[0] * scale for scale in self.weight_scales[:-1]] + [rates[1] * self.weight_scales[-1]]
         for number, (batch, rows) in enumerate(self.batches(inputs, size, rng)):
+            for parameters in self.parameters if settings.has_faults else ():
+                parameters.spoil_copies(rng)
             right += self.backpropagate(batch, rows)
             share = factor * (1 + math.cos(math.pi * (epoch + number * size / len(inputs)) / job.epochs)) / 2
             self.updates += 1
             for parameters, gradient, rate in zip(self.parameters, self._gradients[0], full, strict=True):
                 parameters.adam(gradient, int(self.updates[0]), rate, share)
-        if epoch < 0.9 * job.epochs:
+        # Under a price on spikes, a neuron falls silent on purpose.
+        if epoch < 0.9 * job.epochs and not self.price.per_spike:
             self._revive_silent()
         return right / len(inputs)
 
     def _find_modes(self) -> None:
         probe = self.job.inputs[:: 1 + len(self.job.inputs) // 128]
-        feeding = [probe, *(result.spikes for result in forward(self.runners[:-1], probe))]
-        for parameters, layer, spikes in zip(self.parameters, self.job.network.layers, feeding, strict=True):
-            parameters.modes[:] = common_modes(layer, spikes)
+        feeding = [probe, *(result.spikes for result in forward(self.runners, probe))]
+        for parameters, pair in zip(self.parameters, pairwise(feeding), strict=True):
+            parameters.modes[:] = common_modes(parameters.layer, *pair)
 
     def descend(self, rate: float) -> None:
         """One plain update from what `backpropagate` has gathered."""
@@ -187,21 +166,28 @@ class GradientLearner(Learner):
         """Raise the weights of hidden neurons that have not fired since the last call: they have no gradient."""
         for index, counts in enumerate(self.spike_counts[:-1]):
             if not counts.all():
-                scale, threshold = self.weight_scales[index], self.job.network.layers[index].neuron.threshold
-                self.weights[index][:, counts == 0] += _REVIVAL * scale**2 / threshold
+                network, scale = self.job.network, self.weight_scales[index]
+                neuron = network.layers[index].neuron
+                threshold = neuron.threshold / neuron.usual_response(network.steps, network.dt_ms)
+                is_silent = ~counts.reshape(self.weights[index].shape[1], -1).any(axis=1)
+                self.weights[index][:, is_silent] += _REVIVAL * scale**2 / threshold
                 self.enforce_signs()
                 self.parameters[index].update_copies()
             counts.fill(0)
 
     def network(self) -> Network:
         network, fixed = super().network(), self.job.fixed
-        if fixed is None:
-            pairs = zip(network.layers, self.parameters, strict=True)
-            return network.replace(
-                layers=[layer.replace(delay_steps=parameters.delay_steps) for layer, parameters in pairs]
+        layers = [
+            layer.replace(
+                delay_steps=one.delay_steps, by_neuron=layer.by_neuron | (one.values.by_neuron() if one.values else {})
             )
+            for layer, one in zip(network.layers, self.parameters, strict=True)
+        ]
+        network = network.replace(layers=layers)
+        if fixed is None:
+            return network
         rounded = [
-            layer.replace(weights=parameters.runner.weights[:, : layer.size], delay_steps=parameters.delay_steps)
+            layer.replace(weights=parameters.runner.weights[:, : layer.columns], delay_steps=parameters.delay_steps)
             for layer, parameters in zip(fixed.layers, self.parameters, strict=True)
         ]
         return as_trained(network, fixed.replace(layers=rounded))
@@ -213,7 +199,8 @@ class GradientLearner(Learner):
             for name in ("mean", "square", "modes", "delays_ms")
         }
         counts = {f"spike_counts{number}": counts for number, counts in enumerate(self.spike_counts, 1)}
-        return super().arrays() | state | counts | {"updates": self.updates}
+        values = {f"values{number}": one.values.state for number, one in enumerate(self.parameters, 1) if one.values}
+        return super().arrays() | state | counts | values | {"updates": self.updates, "price": self.price.state}
 
     def restore(self, saved: Mapping[str, NDArray[Any]]) -> None:
         super().restore(saved)

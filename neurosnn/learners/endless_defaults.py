@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from neurosnn.core.spec import Spec
-from neurosnn.learners.defaults import RATE_CODE_SPIKES, DataSummary, within_limits
+from neurosnn.learners.defaults import DataSummary, within_limits
 from neurosnn.learners.knot_defaults import uses_knots
 
 _LONGEST_RISE_FRAMES = 32
 _CHIP_STEPS_PER_FRAME = 2
+_LEAKY_HIDDEN = 128
+_LEVELS = 6
 
 
 def _terminals(data: DataSummary, wanted: int, reach_frames: float, frame_ms: float, dt_ms: float) -> list[float]:
@@ -44,19 +46,43 @@ def _with_knots(data: DataSummary, frame_ms: float, dt_ms: float) -> dict[str, A
     }
 
 
+def _listening_layers(data: DataSummary, frame_ms: float) -> list[dict[str, Any]]:
+    """Quick neurons follow the sound, and those that feed themselves remember it. A chip has room for few of those."""
+    size = within_limits(data, _LEAKY_HIDDEN)
+    both = {"kernel": "double-exponential", "tau_refractory_ms": 2 * frame_ms}
+    quick = both | {"size": size, "tau_ms": frame_ms, "tau_synapse_ms": 0.75 * frame_ms}
+    if data.profile is None or not data.profile.runs_recurrence:
+        return [quick]
+    most = min(limit or size for limit in (size, data.limits.mean_hidden_fan_out, data.limits.hidden_fan_out))
+    recurrent = both | {"size": most, "recurrent": True, "tau_ms": 2 * frame_ms, "tau_synapse_ms": frame_ms}
+    if most == size:
+        return [recurrent]
+    return [quick, recurrent] if size + most <= (data.limits.hidden_neurons or math.inf) else [quick]
+
+
+def _leaky_encoder(data: DataSummary, steps_per_frame: int) -> dict[str, Any]:
+    """A rate code needs the fewest inputs. Where a chip takes too few spikes in a step for that, levels stand in."""
+    inputs_each, spikes = (data.limits.inputs or math.inf) / data.numbers, data.rate_code_spikes(steps_per_frame)
+    if spikes < _LEVELS and inputs_each >= _LEVELS + 2:
+        return {"kind": "level" if data.kind == "audio" else "delta-level", "fields": _LEVELS}
+    kind = "rate" if data.kind == "audio" or inputs_each < 2 else "delta" if inputs_each < 3 else "delta-rate"
+    return {"kind": kind, "fields": spikes}
+
+
 def _with_leaks(data: DataSummary, frame_ms: float, dt_ms: float) -> dict[str, Any]:
     """An output that leaks over half the window stands in for the box."""
-    window_ms, inputs_each = data.frames * frame_ms, (data.limits.inputs or math.inf) / data.numbers
-    kind = "rate" if data.kind == "audio" or inputs_each < 2 else "delta" if inputs_each < 3 else "delta-rate"
+    window_ms = data.frames * frame_ms
     tau_ms = max(2 * dt_ms, 0.1 * window_ms)
     output = {"kernel": "double-exponential", "tau_ms": max(window_ms / 2, tau_ms), "tau_synapse_ms": 2 * dt_ms}
+    hidden: list[dict[str, Any]] = [
+        {"size": within_limits(data, _LEAKY_HIDDEN), "tau_ms": tau_ms, "tau_refractory_ms": 2 * tau_ms}
+    ]
+    if data.kind == "audio":
+        hidden = _listening_layers(data, frame_ms)
     return {
-        "encoder": {"kind": kind, "fields": RATE_CODE_SPIKES},
-        "layers": [
-            {"size": within_limits(data, 128), "tau_ms": tau_ms, "tau_refractory_ms": 2 * tau_ms},
-            output | {"spiking": False},
-        ],
-        "training": {"learning_rate": 0.012, "noise": 0.1},
+        "encoder": _leaky_encoder(data, round(frame_ms / dt_ms)),
+        "layers": [*hidden, output | {"spiking": False}],
+        "training": {"noise": 0.1} | ({} if data.kind == "audio" else {"learning_rate": 0.012}),
     }
 
 

@@ -22,6 +22,8 @@ class LossGradient:
     terms: PotentialTerms | None = None
     right: float = 0.0
     """How many samples were classified correctly, where the loss knows."""
+    count_gradient: NDArray[np.float64] | None = None
+    """∂E/∂count by (sample, output). A gradient that can make spikes takes this in place of the terms."""
 
 
 class Loss(ABC):
@@ -40,6 +42,7 @@ class CrossEntropy(Loss):
     """Cross-entropy on the readout's own scores. A subclass says how a score depends on the output layer."""
 
     needs_peaks: ClassVar[bool] = True
+    is_on_counts: ClassVar[bool] = False
 
     def __init__(
         self, network: Network, sample_weight: NDArray[np.float64] | None, readout: Readout, labels: NDArray[np.intp]
@@ -64,7 +67,7 @@ class CrossEntropy(Loss):
         error, right = self.errors(logits, self.labels[rows])
         if self.sample_weight is not None:
             error *= self.sample_weight[rows, None]
-        return LossGradient(*self.derivative(output, error), right)
+        return LossGradient(*self.derivative(output, error), right, error if self.is_on_counts else None)
 
     @abstractmethod
     def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[Singles | None, PotentialTerms]:
@@ -125,7 +128,9 @@ class FirstSpikeLoss(CrossEntropy):
 
 
 class CountLoss(CrossEntropy):
-    """A count has no gradient. It grows with the mean potential, so that stands in for it."""
+    """A count has no exact gradient. It grows with the mean potential, so that stands in for it."""
+
+    is_on_counts: ClassVar[bool] = True
 
     def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[None, PotentialTerms]:
         probes = np.linspace(0, output.spikes.steps - 1, 9).astype(int)[1:]

@@ -1,6 +1,7 @@
 """`ltm`: the long-term-memory gradient of Lin, Zhang and Wang (2021), as repaired and as published."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -9,13 +10,16 @@ from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spec import LayerSpec, Spec
 from neurosnn.encoding.readouts import SpottingReadout
+from neurosnn.errors import NeurosnnError
 from neurosnn.learners.augmentation import disturbed
 from neurosnn.learners.base import DataSummary, Job, Learner
 from neurosnn.learners.defaults import classifier_spec
 from neurosnn.learners.descent import GradientLearner
 from neurosnn.learners.endless_defaults import endless_spec
+from neurosnn.learners.general_defaults import lif_spec, uses_lif
 from neurosnn.learners.knot_defaults import knot_spec, other_sizes, uses_knots
 from neurosnn.learners.losses import Loss
+from neurosnn.learners.neuron_values import learned_values
 from neurosnn.learners.pairing import PublishedPairing
 from neurosnn.learners.tasks import Classification
 from neurosnn.model.initialize import calibrated, uniform
@@ -37,6 +41,7 @@ class LongTermMemory(GradientLearner):
     """The paper's gradient, with Adam, signed initial weights, and losses that cannot run away."""
 
     learns_endless_runs: ClassVar[bool] = True
+    learns_any_layer: ClassVar[bool] = True
 
     @classmethod
     def as_published(cls) -> type[Learner]:
@@ -46,6 +51,8 @@ class LongTermMemory(GradientLearner):
     def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
         if data.is_endless:
             return endless_spec(data, given)
+        if uses_lif(data, given):
+            return lif_spec(data, given)
         return knot_spec(data, given) if uses_knots(data, given) else classifier_spec(data, given)
 
     @classmethod
@@ -53,11 +60,30 @@ class LongTermMemory(GradientLearner):
         return other_sizes(data) if uses_knots(data, given) and not (given.layers or data.is_endless) else ([], [])
 
     @classmethod
+    def prepared(cls, job: Job, name: str) -> Job:
+        settings, layers = job.settings, []
+        for layer in job.network.layers:
+            learned = {name: layer.each(name) for name in learned_values(layer, settings)}
+            layers.append(layer.replace(by_neuron=layer.by_neuron | learned) if learned else layer)
+        if settings.learn_bias and any(layer.neuron.is_piecewise_linear for layer in layers):
+            raise NeurosnnError("training learn_bias: piecewise-linear kernels have bias spikes instead; leave it out")
+        if settings.learn_time_constants and not any(layer.neuron.is_stepwise for layer in layers):
+            raise NeurosnnError('training learn_time_constants: it needs neurons with kernel = "lif"')
+        is_plain = all(layer.is_plain and layer.neuron.on_spike != "clear" for layer in layers)
+        # Under an output that leaks without end, a later spike weighs more. The exact gradient would then delay
+        # the spikes that it wants more of, until they are lost.
+        counts_spikes = job.task.is_endless and not layers[-1].neuron.is_piecewise_linear
+        gradient = settings.gradient or ("exact" if is_plain and not counts_spikes else "surrogate")
+        if gradient == "surrogate" and settings.learned_delay_ms:
+            raise NeurosnnError('training learned_delay_ms: only gradient = "exact" learns delays, in plain layers')
+        return replace(job, network=job.network.replace(layers=layers), settings=settings.replace(gradient=gradient))
+
+    @classmethod
     def default_epochs(cls, job: Job) -> int:
         # By the work and not by the clock, so that the result does not depend on the machine.
         network = job.network
         arrivals = job.inputs.total * network.layers[0].shape.terminals
-        work = arrivals * network.sizes[1] + 3 * len(job.inputs) * network.steps * sum(network.sizes[1:])
+        work = arrivals * network.layers[0].columns + 3 * len(job.inputs) * network.steps * sum(network.sizes[1:])
         spots = isinstance(job.task, Classification) and isinstance(job.task.readout, SpottingReadout)
         updates, most_work = (_SPOTTING_UPDATES, _SPOTTING_WORK) if spots else (_UPDATES, _WORK)
         wanted = max(updates * _BATCH / len(job.inputs), 40)
@@ -67,7 +93,9 @@ class LongTermMemory(GradientLearner):
     def initial_network(cls, job: Job, keep: Sequence[bool], rng: np.random.Generator) -> Network:
         # Exact trains need few hidden spikes, each of which the output can use. Classes gain from more.
         per_tau = job.task.choose(classes=0.3, spike_trains=0.15)
-        spikes = max(3.0, per_tau * job.network.duration_ms / job.network.layers[0].neuron.rise_ms)
+        spikes = cls.starting_spikes or max(
+            3.0, per_tau * job.network.duration_ms / job.network.layers[0].neuron.rise_ms
+        )
         return calibrated(job.network, job.inputs, rng, keep, spikes, output_spikes=job.task.spikes_per_output())
 
     def make_loss(self) -> Loss:

@@ -9,6 +9,8 @@ from neurosnn import kernels
 from neurosnn.backends.runner import Runner
 from neurosnn.learners.backward import Singles, Sweep
 from neurosnn.learners.base import Job
+from neurosnn.learners.neuron_values import NeuronValues
+from neurosnn.learners.surrogate import SurrogateSweep
 
 # The share of its range that a delay moves in one update, at most.
 _DELAY_RATE = 0.01
@@ -17,15 +19,16 @@ _EPSILON = 1e-8
 
 
 class Gradient:
-    """∂E/∂w, padded as the kernels want it, and ∂E/∂delay by row where delays are learned."""
+    """∂E/∂w, padded as the kernels want it, and those of the delays by row and of the neurons' values, if learned."""
 
-    def __init__(self, job: Job, index: int) -> None:
-        layer = job.network.layers[index]
+    def __init__(self, parameters: "Parameters") -> None:
+        layer = parameters.layer
         self.weights: Singles = kernels.padded(np.zeros_like(layer.weights), np.float32)
-        self.delays = np.zeros(layer.rows, np.float32) if job.settings.learned_delay_ms else None
+        self.delays = np.zeros(layer.rows, np.float32) if parameters.job.settings.learned_delay_ms else None
+        self.values = parameters.values.new_gradient() if parameters.values else None
 
     def absorb(self, other: "Gradient") -> None:
-        for total, share in ((self.weights, other.weights), (self.delays, other.delays)):
+        for total, share in ((self.weights, other.weights), (self.delays, other.delays), (self.values, other.values)):
             if total is not None and share is not None:
                 total += share
                 share.fill(0)
@@ -34,24 +37,30 @@ class Gradient:
 class Parameters:
     """The real values. The runner and the sweep hold copies, rounded where the job runs on an integer engine."""
 
-    def __init__(self, job: Job, index: int, runner: Runner, sweep: Sweep) -> None:
+    def __init__(self, job: Job, index: int, runner: Runner, sweep: Sweep | SurrogateSweep) -> None:
         self.job, self.layer, self.runner, self.sweep = job, job.network.layers[index], runner, sweep
-        self.weights = kernels.padded(self.layer.weights, np.float64) if job.fixed else runner.weights
+        self.is_hidden = index < len(job.network.layers) - 1
+        has_copy = job.fixed is not None or job.settings.has_faults
+        self.weights = kernels.padded(self.layer.weights, np.float64) if has_copy else runner.weights
         self.mean, self.square = (kernels.padded(np.zeros_like(self.layer.weights), np.float32) for _ in range(2))
         self.modes = np.zeros((2, self.layer.rows), np.float32)
         self.delays_ms = np.zeros((3, job.network.sizes[index]))
         """By source: its learned delay on top of the layer's own, and Adam's two moments."""
+        self.values = None
+        if isinstance(sweep, SurrogateSweep) and (values := NeuronValues(job, index, runner, sweep)).names:
+            self.values = values
         # On a few patterns the gradient shrinks quickly, and a long memory of its size would stall the rest.
         self._betas = (0.9, job.task.choose(classes=0.999, spike_trains=0.95))
         self._lowest = np.where(self.layer.signs > 0, 0.0, -np.inf)
         self._highest = np.where(self.layer.signs < 0, 0.0, np.inf)
-        self._grid = None
+        self._steps = np.ones(self.weights.shape[1])
+        """By column. The bounds are in these."""
         if job.fixed is not None:
-            allowed, step = job.fixed.profile.weight_format, job.fixed.layers[index].weight_step
-            self._grid = step, allowed.lowest, allowed.highest
+            allowed = job.fixed.profile.weight_format
+            self._steps[: self.layer.columns] = job.fixed.layers[index].column_steps
             # A weight far outside the format would take long to come back.
-            self._lowest = np.maximum(self._lowest, (allowed.lowest - 0.49) * step)
-            self._highest = np.minimum(self._highest, (allowed.highest + 0.49) * step)
+            self._lowest = np.maximum(self._lowest, allowed.lowest - 0.49)
+            self._highest = np.minimum(self._highest, allowed.highest + 0.49)
         self.update_copies()
 
     def adam(self, gradient: Gradient, update: int, rate: float, share: float) -> None:
@@ -67,6 +76,7 @@ class Parameters:
             square=self.square,
             lowest=self._lowest,
             highest=self._highest,
+            scales=self._steps,
             rate=share * rate,
             keep=keep,
             beta1=self._betas[0],
@@ -75,16 +85,19 @@ class Parameters:
         )
         if gradient.delays is not None:
             self._move_delays(gradient.delays, share)
+        if self.values and gradient.values is not None:
+            self.values.adam(gradient.values, self._betas, rate, share)
         self.update_copies()
 
     def descend(self, gradient: Gradient, rate: float) -> None:
         """w −= rate·∂E/∂w. It leaves the gradient zeroed."""
-        np.clip(self.weights - rate * gradient.weights, self._lowest[:, None], self._highest[:, None], out=self.weights)
+        lowest, highest = (np.outer(bound, self._steps) for bound in (self._lowest, self._highest))
+        np.clip(self.weights - rate * gradient.weights, lowest, highest, out=self.weights)
         gradient.weights.fill(0)
         self.update_copies()
 
     def _move_delays(self, by_row: Singles, share: float) -> None:
-        wired, (delays_ms, mean, square) = ~self.layer.is_bias, self.delays_ms
+        wired, (delays_ms, mean, square) = self.layer.is_input, self.delays_ms
         sources, longest_ms = self.layer.sources[wired], self.job.settings.learned_delay_ms
         gradient = np.bincount(sources, by_row[wired], len(delays_ms))
         by_row.fill(0)
@@ -97,24 +110,46 @@ class Parameters:
 
     @property
     def delay_steps(self) -> NDArray[np.int32]:
+        if not self.job.settings.learned_delay_ms:
+            return self.layer.delay_steps
         by_source = np.rint(self.delays_ms[0] / self.job.network.dt_ms)
         moves = np.where(self.layer.is_bias, 0, by_source[self.layer.sources])
         return np.maximum(self.layer.delay_steps + moves, 0).astype(np.int32)
 
+    def _copy(self, weights: NDArray[np.float64]) -> None:
+        if self.job.fixed is None:
+            if weights is not self.runner.weights:
+                np.copyto(self.runner.weights, weights)
+            np.copyto(self.sweep.weights, weights, casting="same_kind")
+            return
+        allowed = self.job.fixed.profile.weight_format
+        self.sweep.kernels.round_weights(
+            weights=weights,
+            weight_steps=self._steps,
+            lowest=allowed.lowest,
+            highest=allowed.highest,
+            integers=self.runner.weights,
+            rounded=self.sweep.weights,
+        )
+
     def update_copies(self) -> None:
         """Bring the runner's and the sweep's copies up to date."""
-        if self._grid is None:
-            np.copyto(self.sweep.weights, self.weights, casting="same_kind")
-        else:
-            step, lowest, highest = self._grid
-            self.sweep.kernels.round_weights(
-                weights=self.weights,
-                weight_step=step,
-                lowest=lowest,
-                highest=highest,
-                integers=self.runner.weights,
-                rounded=self.sweep.weights,
-            )
+        self._copy(self.weights)
+        if self.values:
+            self.values.update_copies()
         if self.job.settings.learned_delay_ms:
             self.runner.set_delays(self.delay_steps)
             self.sweep.wiring = self.runner.wiring
+
+    def spoil_copies(self, rng: np.random.Generator) -> None:
+        """Give them one draw of the job's faults, until the next update. Bits flip only where there are any."""
+        faults, columns = self.job.settings, self.layer.columns
+        weights = self.weights.copy()
+        weights[:, :columns] = faults.mismatched(weights[:, :columns], rng)
+        if self.is_hidden:
+            weights[:, :columns] *= faults.neuron_gains(columns, rng)
+        self._copy(weights)
+        if self.job.fixed and faults.flipped_bits:
+            integers = self.runner.weights[:, :columns]
+            integers[:] = faults.flipped(integers, self.job.fixed.profile.weight_format, rng)
+            self.sweep.weights[:] = self.runner.weights * self._steps

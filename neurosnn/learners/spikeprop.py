@@ -60,7 +60,8 @@ class Booij(SpikeProp):
     def train_spec(cls, given: Spec) -> Spec:
         tau_ms = (given.layers[0] if given.layers and "tau_ms" in given.layers[0].given() else given.neuron).tau_ms
         kernel = {"kernel": "double-exponential", "tau_synapse_ms": tau_ms / 2}
-        return Spec(neuron=kernel, layers=[{}, {"on_spike": "stop"}])
+        recovery = {"tau_refractory_ms": tau_ms, "absolute_refractory_ms": 0}
+        return Spec(neuron=kernel | recovery, layers=[{}, {"on_spike": "stop"}])
 
 
 class MultiSpikeProp(SpikeProp):

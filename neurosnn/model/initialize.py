@@ -81,6 +81,7 @@ def calibrated(
                 )
             else:
                 shape = neuron.threshold * obey_signs((0.1 / arrivals + 0.1 / np.sqrt(arrivals) * noise), layer)
+                shape /= neuron.usual_response(network.steps, network.dt_ms)
             runner.weights[:, : layer.columns] = shape
         weights.append(runner.weights[:, : layer.columns])
         inputs = runner.run(inputs).spikes

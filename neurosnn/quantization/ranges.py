@@ -67,8 +67,8 @@ def spikes_per_step(model: Model, wanted_input_spikes: int) -> list[int]:
     """For the inputs and then each layer: the most spikes of one neuron in one step that an export has to hold."""
     engine = integer_engine(model.require_fixed())
     inputs = max(_USUAL_REPEATS, wanted_input_spikes)
-    if engine.input_spike_limit is not None:
-        inputs = engine.input_spike_limit
+    if engine.fixed.profile.input_spike_limit is not None:
+        inputs = engine.fixed.profile.input_spike_limit
     elif isinstance(model.encoder, TableEncoder):
         inputs = model.encoder.spike_limits()[1]
     limits.require_at_most("spikes of one input in one step, in an export", inputs, _MOST_REPEATS)

@@ -60,6 +60,9 @@ def _figures(comparison: Comparison, summary: Mapping[str, Any]) -> Iterator[tup
         answers = comparison.answers[comparison.shipped]
         matrix = plots.confusion_matrix(comparison.labels, answers, model.require_readout().classes)
         yield "Confusion matrix", "On the integer engine." if model.fixed else "On the float engine.", matrix
+    if summary.get("faults"):
+        caption = "The mean over random chips, in a band from the worst to the best."
+        yield "Accuracy under faults", caption, plots.accuracy_under_faults(summary["faults"])
     record = network.steps * sum(network.sizes[1:]) <= limits.RECORDED_POTENTIALS // 10
     runs = {"float": simulate(model, first, "float", potentials=record)}
     if model.fixed:

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
@@ -45,13 +47,19 @@ def figure(
     return made, grid
 
 
-def image_bytes(plot: Figure, suffix: str = ".png") -> bytes:
+def legend_above(axes: Axes) -> None:
+    """There it hides no data."""
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize=8, columnspacing=1)
+
+
+def image_bytes(plot: Figure, suffix: str = ".png", dpi: int = 140) -> bytes:
     buffer = io.BytesIO()
     metadata = {_FORMATS[suffix]: _SIGNATURE}
-    with warnings.catch_warnings():
+    # Publishers refuse the Type 3 fonts that a PDF would get otherwise.
+    with warnings.catch_warnings(), matplotlib.rc_context({"pdf.fonttype": 42}):
         # A class name in a script that the font lacks is drawn as boxes; the report's table has it as text.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        plot.savefig(buffer, format=suffix[1:], dpi=140, metadata=metadata)
+        plot.savefig(buffer, format=suffix[1:], dpi=dpi, metadata=metadata)
     return buffer.getvalue()
 
 
@@ -225,6 +233,22 @@ def accuracy_by_bits(accuracies: Mapping[int, float], float_accuracy: float) -> 
     axes.set(xlabel="weight bits", ylabel="accuracy", ylim=(max(0.0, min(accuracies.values()) - 0.1), 1.01))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.legend(frameon=False, loc="lower right")
+    return plot
+
+
+def accuracy_under_faults(levels: Sequence[Mapping[str, Any]]) -> Figure:
+    """The mean over the chips, in a band from the worst to the best."""
+    faults = list(dict.fromkeys(row["fault"] for row in levels))
+    plot, grid = figure(2, 2, height=4.4, sharey=True)
+    for fault, axes in zip(faults, grid.flat, strict=True):
+        own = {key: [row[key] for row in levels if row["fault"] == fault] for key in levels[0]}
+        places = [f"{100 * level:g}" for level in own["level"]]
+        axes.fill_between(places, own["lowest"], own["highest"], color=FIXED, alpha=0.18, linewidth=0)
+        axes.plot(places, own["accuracy"], "o-", color=FIXED, markersize=3)
+        axes.set(xlabel=f"{fault.replace('_', ' ')} (%)", ylim=(0, 1.02))
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    for axes in grid[:, 0]:
+        axes.set_ylabel("accuracy")
     return plot
 
 

@@ -1,5 +1,6 @@
 """Training a model: on labelled data, or on desired spike trains. The commands and the estimator both come here."""
 
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -27,6 +28,7 @@ from neurosnn.training.prepare import (
     with_used_settings,
 )
 from neurosnn.training.sizing import Trials, chosen_size, with_hidden
+from neurosnn.training.spike_budget import within_spike_budget
 
 
 def _require_firing(network: Network, inputs: Spikes) -> None:
@@ -53,6 +55,7 @@ def _fit(
         loop.resume()
     outcome = loop.run()
     if outcome.finished:
+        outcome = replace(outcome, network=within_spike_budget(outcome.network, job, profile))
         _require_firing(outcome.network, job.inputs)
     model = options.trained(model, job, outcome, profile)
     if not outcome.finished:

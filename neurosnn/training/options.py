@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt
 
 from neurosnn.core.spec import Spec, as_spec
 from neurosnn.errors import NeurosnnError
-from neurosnn.hw_models.catalog import DEFAULT_PROFILE, load_profile
+from neurosnn.hw_models.catalog import DEFAULT_PROFILE, GENERAL_PROFILE, load_profile
 from neurosnn.hw_models.profile import Profile
 from neurosnn.learners import DEFAULT_LEARNER, Job, Learner, find_learner
 from neurosnn.model.model import History, Model
@@ -34,9 +34,11 @@ class Options(Record):
     """A name or a subclass of Learner."""
     recipe: str = "repaired"
     hw: Any = DEFAULT_PROFILE
-    """A profile, its name or its file. None leaves the model in float."""
+    """A profile, its name or its file. None leaves the model in float. The default is lif8 if the spec needs it."""
     weight_bits: int | None = None
     epochs: int | None = None
+    max_spikes: float | None = None
+    """In place of the spec's."""
     seed: NonNegativeInt = 0
     threads: int | None = None
     checkpoint: Path | None = None
@@ -51,15 +53,17 @@ class Options(Record):
         if self.checkpoint is not None:
             files.check_file(self.checkpoint, is_checkpoint)
         spec = as_spec(self.spec)
-        if self.epochs is not None:
-            spec = spec.replace(training=spec.training.replace(epochs=self.epochs))
+        for name in ("epochs", "max_spikes"):
+            if (value := getattr(self, name)) is not None:
+                spec = spec.replace(training=spec.training.replace(**{name: value}))
         learner = find_learner(self.learner, self.recipe)
         if self.hw is None and self.weight_bits is not None:
             raise NeurosnnError("weight_bits: it needs a hardware profile (hw)")
         asks_for_hardware = self.hw != DEFAULT_PROFILE or self.weight_bits is not None
         if self.hw is None or not (learner.quantizable or asks_for_hardware):
             return learner, spec, None
-        return learner, spec, load_profile(self.hw, weight_bits=self.weight_bits)
+        hw = GENERAL_PROFILE if "hw" not in self.given() and spec.needs_general_profile else self.hw
+        return learner, spec, load_profile(hw, weight_bits=self.weight_bits)
 
     def trained(self, model: Model, job: Job, outcome: Outcome, profile: Profile | None) -> Model:
         """The model with the outcome's network and history, quantized for the profile."""

@@ -1,5 +1,6 @@
 """From training rows and a spec to an untrained classifier: features, encoder, network and readout."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,11 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from neurosnn.backends.engine import thread_count
+from neurosnn.core.faults import Faults
 from neurosnn.core.network import Network
 from neurosnn.core.spec import Spec, TrainingSpec
 from neurosnn.core.spikes import SpikeTimes
-from neurosnn.data import Dataset, Samples, Schema
+from neurosnn.data import Dataset, Samples, Schema, Sequences
 from neurosnn.data.labels import sorted_classes
+from neurosnn.data.series.timing import correlation_frames
 from neurosnn.data.spikes.timing import from_first_spikes, on_a_running_clock, usual_span_ms
 from neurosnn.encoding.encoders import make_encoder
 from neurosnn.encoding.features import Codes, Features, fit_features
@@ -29,6 +32,10 @@ from neurosnn.quantization.suitability import neuron_differences, require_runnab
 from neurosnn.support import limits
 from neurosnn.training import endless
 
+# In each direction. A cochlea has one row, and may call its two ears a second.
+_LEAST_CAMERA_PIXELS = 16
+_FOR_ANY_LAYER = ("gradient", "learn_bias", "learn_time_constants", "max_spikes", *Faults.model_fields)
+
 
 def network_for(spec: Spec, given: Spec, profile: Profile | None) -> Network:
     """The spec's network with the profile's neuron, checked against the profile's limits before any work."""
@@ -42,6 +49,10 @@ def network_for(spec: Spec, given: Spec, profile: Profile | None) -> Network:
             if key in asked:
                 notices.warning("layer %d: %s is %s on %s, not the spec's %s", number, key, new, profile.name, old)
     require_runnable(shaped, profile)
+    if spec.training.learn_bias and not profile.is_general:
+        raise NeurosnnError(f"training learn_bias: {profile.name} has no constant bias; lif8 has")
+    if spec.training.learn_time_constants and not profile.is_general:
+        raise NeurosnnError(f"training learn_time_constants: {profile.name} has only a few to choose from; use lif8")
     longest = profile.limits.delay_steps
     if longest is not None and (needed := round(spec.training.learned_delay_ms / network.dt_ms)) > longest:
         raise NeurosnnError(f"learned_delay_ms: {needed} steps needed, {longest} available on {profile.name}")
@@ -80,6 +91,7 @@ def _summary(data: Dataset, features: Features | None, classes: int, profile: Pr
             len(features.binary) - flags,
             flags,
             features.frames,
+            correlation_frames(data.samples) if isinstance(data.samples, Sequences) else math.inf,
             profile=profile,
         )
     spikes = data.samples
@@ -95,7 +107,25 @@ def _summary(data: Dataset, features: Features | None, classes: int, profile: Pr
         last_spike_ms=last_ms,
         profile=profile,
         spikes_per_sample=len(spikes.neuron) / len(data),
+        is_camera=min((*(data.sensor_size or ()), 0, 0)[:2]) >= _LEAST_CAMERA_PIXELS,
     )
+
+
+def _input_shape(sensor_size: tuple[int, ...] | None, features: Features | None, inputs: int) -> tuple[int, ...] | None:
+    """(channels, height, width), where the data says that its inputs are pixels."""
+    shape = sensor_size[::-1] if sensor_size else None
+    if features is not None and features.kind == "images":
+        # Colours that come last do not lie as a convolution's channels do.
+        has_colours_last = len(features.image_shape) == 3 and features.image_shape[2] < features.image_shape[0]
+        shape = None if has_colours_last else (1, *features.image_shape)[-3:]
+    return tuple(shape) if shape and math.prod(shape) == inputs and len(shape) == 3 else None
+
+
+def _input_plane(model: Model) -> tuple[int, int] | None:
+    first = model.network.layers[0]
+    window = first.pooling or first.convolution
+    shape = window.input_shape if window else _input_shape(model.sensor_size, model.features, model.network.inputs)
+    return (shape[1], shape[2]) if shape and min(shape[1:]) > 1 else None
 
 
 def _schema_for(data: Dataset, features: Features | None) -> Schema:
@@ -163,7 +193,8 @@ def untrained_classifier(
             "(neurosnn init --kind classifier writes one)"
         )
     spec = spec.replace(
-        inputs=given.inputs or inputs,
+        inputs=given.inputs or (math.prod(given.input_shape) if given.input_shape and not encoder else inputs),
+        input_shape=given.input_shape or (None if given.inputs else _input_shape(data.sensor_size, features, inputs)),
         layers=[*spec.layers[:-1], last.replace(size=last.size or readout.outputs)],
     )
     model = Model(
@@ -219,24 +250,32 @@ def classification_job(model: Model, data: Dataset, settings: TrainingSpec, thre
         inputs = model.encoder.encode(codes, network.steps, network.dt_ms)
         if settings.noise:
             noisy_inputs = noisy_encoding(model.encoder, network, codes, labels, settings.noise)
+    inferences = network.steps // model.encoder.steps_per_frame if model.encoder and model.is_endless else 1
     weights = _sample_weight(settings, labels, readout.classes)
     task = Classification(readout, labels, network.steps, network.dt_ms, weights)
-    return Job(network, inputs, settings, task, noisy_inputs, threads=thread_count(threads))
+    return Job(
+        network, inputs, settings, task, noisy_inputs,
+        input_plane=_input_plane(model), inferences_per_sample=inferences, threads=thread_count(threads),
+    )  # fmt: skip
 
 
 def with_used_settings(job: Job, learner: type[Learner], given: TrainingSpec, learner_name: str) -> Job:
     """Refuses a setting that the user turned on to no effect, and drops such a default."""
     reasons = dict.fromkeys(learner.unused_settings(job), f"the learner {learner_name} has no use for it here")
+    if not learner.learns_any_layer:
+        reasons |= dict.fromkeys(_FOR_ANY_LAYER, f"the learner {learner_name} has no use for it; ltm has")
     if job.noisy_inputs is None:
         reasons["noise"] = "it moves features, and this input is spikes; jitter_ms and dropout disturb those"
+    if job.input_plane is None:
+        reasons["warp"] = "it moves pixels, and these inputs are not the pixels of an image or a camera"
     if job.task.sample_weight is None:
         reasons["class_weight"] = "spike trains have no classes"
     for name, value in given.given().items():
-        is_off = not value or (name == "batch_size" and value == 1)
+        is_off = not value or (name, value) in (("batch_size", 1), ("gradient", "exact"))
         if name in reasons and not is_off:
             raise NeurosnnError(f"training {name}: {reasons[name]}; leave it out")
     used = {name: value for name, value in job.settings.given().items() if name not in reasons}
-    return replace(job, settings=TrainingSpec(**used))
+    return learner.prepared(replace(job, settings=TrainingSpec(**used)), learner_name)
 
 
 def initialized(job: Job, learner: type[Learner], gives_weights: Sequence[bool], seed: int) -> Job:

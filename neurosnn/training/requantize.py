@@ -19,6 +19,7 @@ from neurosnn.quantization import to_fixed
 from neurosnn.quantization.suitability import default_profile_name
 from neurosnn.training.loop import EpochLoop, score
 from neurosnn.training.prepare import classification_job
+from neurosnn.training.spike_budget import within_spike_budget
 
 # A model's own learner disturbs the training rows, and may rightly give up this much accuracy on them.
 _LOSS_TO_REGULARISATION = 0.02
@@ -39,13 +40,14 @@ def _trained_further(model: Model, profile: Profile, data: Dataset, seed: int) -
         # A rate or a decay that suits one rule can ruin another. Only what the classes are worth carries over.
         learner, settings = find_learner(DEFAULT_LEARNER), TrainingSpec(class_weight=settings.class_weight)
         tolerance = 0.0
-    job = classification_job(model, data, settings, None)
+    job = learner.prepared(classification_job(model, data, settings, None), DEFAULT_LEARNER)
     job = replace(job, epochs=max(2, learner.default_epochs(job) // 2))
     rounded = to_fixed(model.network, profile, job.inputs)
     outcome = EpochLoop(learner, job, profile, seed, quantized_only=True).run()
     if not outcome.finished:
         raise KeyboardInterrupt
-    trained = to_fixed(outcome.network, profile, job.inputs)
+    network = within_spike_budget(outcome.network, job, profile)
+    trained = to_fixed(network, profile, job.inputs)
     before, after = (score(job, integer_engine(fixed).runners()) for fixed in (rounded, trained))
     if after < before - tolerance:
         notices.warning(
@@ -54,7 +56,7 @@ def _trained_further(model: Model, profile: Profile, data: Dataset, seed: int) -
             100 * before,
         )
         return model.replace(fixed=rounded)
-    return model.replace(network=outcome.network, fixed=trained, history=model.history)
+    return model.replace(network=network, fixed=trained, history=model.history)
 
 
 def quantize(

@@ -22,6 +22,10 @@ import neurosnn
         (SPEC + "weights = 'nan.npy'", "weights: holds NaN"),
         (SPEC + "weights = 'swapped.npy'", r"shape \(3, 2\), but \(pre, post\) is \(2, 3\)"),
         (SPEC + "delays_ms = [1, 2, 3]", "delays_ms: 3 values"),
+        (SPEC + "threshold = [1, 2]", "threshold: 2 values for 3 neurons"),
+        (SPEC + "pooling = 2", "needs an input with a shape"),
+        (SPEC + "recurrent = true\nkernel = 'ramp'", "ramp does not go with recurrence"),
+        (SPEC + "recurrent = true\nweights = 'swapped.npy'", r"\(pre \+ post, post\) is \(5, 3\)"),
         (SPEC + "delays_ms = 1e300", "delay_steps"),
         (SPEC.replace("= 10", "= 1e9"), "number of steps.*limit"),
         (SPEC.replace("= 2", "= 900000").replace("= 3", "= 900000"), "weights: 810,000,000,000 is more than the limit"),
@@ -50,3 +54,15 @@ def test_a_choice_in_a_spec_may_be_in_any_case(tmp_path):
     (tmp_path / "plain.toml").write_text(spec.format("alpha", "replace"))
     (tmp_path / "typed.toml").write_text(spec.format("ALPHA", "Replace"))
     assert neurosnn.load(tmp_path / "typed.toml").network == neurosnn.load(tmp_path / "plain.toml").network
+
+
+def test_recurrence_windows_and_values_by_neuron(tmp_path):
+    (tmp_path / "net.toml").write_text(
+        'dt_ms = 1\nduration_ms = 9\ninput_shape = [2, 8, 6]\n[neuron]\nkernel = "lif"\n'
+        "[[layers]]\nconvolution = { channels = 3, size = 3, padding = [1, 0] }\nthreshold = [1, 2, 3]\n"
+        "[[layers]]\npooling = 2\nsize = 2\nrecurrent = true\ntau_ms = [4, 5]\n"
+    )
+    first, second = neurosnn.load(tmp_path / "net.toml").network.layers
+    assert (first.weights.shape, first.size) == ((2 * 3 * 3, 3), 3 * 8 * 4)
+    assert first.each("threshold").tolist() == np.repeat([1, 2, 3], 8 * 4).tolist()
+    assert (second.weights.shape, second.each("tau_ms").tolist()) == ((3 * 4 * 2 + 2, 2), [4, 5])

@@ -18,7 +18,8 @@ def test_cost_is_counted():
         neurosnn.Layer(weights=[[20.0, 0.0]], neuron={"on_spike": "stop"}),
         neurosnn.Layer(weights=[[0.1, 0.1, 0.1], [0.1] * 3]),
     ]
-    profile = neurosnn.load_profile("lut8", energy={"synaptic_event_pj": 10, "neuron_update_pj": 1, "source": "a test"})
+    energy = {"synaptic_event_pj": 10, "neuron_update_pj": 1, "spike_pj": 200, "message_pj": 1000, "source": "a test"}
+    profile = neurosnn.load_profile("lut8", energy=energy)
     model = neurosnn.quantize(neurosnn.Network(dt_ms=1, steps=20, inputs=1, layers=layers), profile)
     cost = neurosnn.compare(model, neurosnn.SpikeTimes([0, 0], [0, 0], [1, 2]), brian2_samples=0).cost
     assert (cost.input_spikes, cost.spikes, cost.synaptic_events, cost.neuron_updates, cost.weight_bytes) == (
@@ -28,7 +29,7 @@ def test_cost_is_counted():
         100,
         8,
     )
-    assert cost.energy_estimate_nj == pytest.approx(0.15)
+    assert cost.energy_estimate_nj == pytest.approx(0.05 + 0.1 + 0.2 + 3)
 
 
 def test_one_command_gives_each_accuracy_and_the_first_difference(cli):

@@ -8,7 +8,9 @@ import pytest
 
 import neurosnn
 from neurosnn import NeurosnnError
-from neurosnn.experiments import EXPERIMENTS, datasets
+from neurosnn.experiments import EXPERIMENTS, datasets, lin_classes
+from neurosnn.experiments.protocol import Output, Protocol
+from neurosnn.report import plots
 
 
 @pytest.fixture
@@ -32,11 +34,24 @@ def test_every_experiment_writes_its_table_and_plot(cli, tmp_path, stand_ins, gr
         table = pd.read_csv(tmp_path / "results" / f"{name}.csv")
         assert len(table) == len(rows) > 0
         assert (tmp_path / "results" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert (tmp_path / "results" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert name in ("xor", "memory") or any(column.startswith("paper") for column in table)
     if "memory" in results:
         adapting, steady = results["memory"][0], results["memory"][-1]
         assert adapting["last_interval_ms"] > 2 * adapting["first_interval_ms"]
         assert steady["last_interval_ms"] < 1.5 * steady["first_interval_ms"]
+
+
+@pytest.mark.parametrize(("protocol", "mark"), [({"quick": True}, "QUICK"), ({"trials": 3}, "3 trial"), ({}, "")])
+def test_a_figure_says_when_it_is_not_of_the_full_protocol(protocol, mark):
+    output = Output([], plots.figure()[0])
+    output.images(Protocol(**protocol).shortcut)
+    assert output.plot.get_supxlabel()[: len(mark) or None] == mark
+
+
+@pytest.mark.parametrize("method", ["multi-resume", "multi-stip"])
+def test_the_correlation_rules_classify_in_the_papers_set_up(method):
+    assert lin_classes.rate_code("iris", method, 40, 100, neurosnn.read_data("iris"))["test"] > 80
 
 
 def test_the_leak_reads_shuffled_labels_and_honest_inputs_do_not():

@@ -39,6 +39,16 @@ def test_netx_holds_lavas_integers(tmp_path):
         export_model(loihi_model(delay_steps=(0, 0, 63)), "netx", tmp_path / "long")
 
 
+def test_netx_holds_a_layers_own_weights_by_target(tmp_path):
+    layer = Layer(weights=[[1.0, -2.0], [0.5, 0.25], [-0.75, 1.5]], recurrent=True, neuron=Neuron(tau_ms=4))
+    network = shaped_for(Network(dt_ms=1, steps=80, inputs=1, layers=[layer]), load_profile("loihi"))
+    export_model(quantize(network, "loihi"), "netx", tmp_path)
+    with h5py.File(tmp_path / "network.net") as file:
+        assert file["layer/0/type"][0] == b"dense_rec"
+        assert file["layer/0/weight"][()].tolist() == [[128], [-256]]
+        assert file["layer/0/weight_rec"][()].tolist() == [[64, -96], [32, 192]]
+
+
 @pytest.mark.parametrize("dt_ms", [0.1, 1.0])
 def test_nir_in_seconds_gives_the_expected_spikes_under_forward_euler(tmp_path, dt_ms):
     nir = pytest.importorskip("nir")

@@ -50,3 +50,9 @@ def test_capacities_at_their_limits_and_one_more():
         "  neurons_wired_to_inputs: 129 needed, 128 available",
         "  neurons_wired_to_outputs: 129 needed, 128 available",
     ]
+
+
+def test_a_users_profile_does_not_inherit_a_chips_energy(tmp_path):
+    (tmp_path / "mine.toml").write_text('base = "loihi"\n')
+    assert neurosnn.load_profile("loihi").energy is not None
+    assert neurosnn.load_profile(tmp_path / "mine.toml").energy is None

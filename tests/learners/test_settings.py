@@ -58,6 +58,13 @@ SETTINGS = {
     "learned_delay_ms": 20,
     "quantized_share": 0.7,
     "class_weight": {"setosa": 5},
+    "gradient": "surrogate",
+    "max_spikes": 8,
+    "warp": 0.1,
+    "weight_mismatch": 0.2,
+    "threshold_mismatch": 0.2,
+    "dead_neurons": 0.2,
+    "flipped_bits": 0.05,
 }
 
 

@@ -135,10 +135,6 @@ class LeakyEngine(IntegerEngine):
             for layer in self.layers
         )
 
-    @property
-    def input_spike_limit(self) -> int:
-        return self.profile.input_spikes_per_step
-
     def can_fire(self, index: int) -> bool:
         """A layer is refused if its threshold lies outside the register."""
         return True

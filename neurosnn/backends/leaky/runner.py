@@ -1,14 +1,17 @@
 """One layer on the leaky engine."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neurosnn import kernels
 from neurosnn.backends.leaky.rule import StepRule
 from neurosnn.backends.runner import LayerResult, SteppedRunner
 from neurosnn.backends.state import LayerState
 from neurosnn.core.fixed import FixedNetwork, LeakyLayer
+from neurosnn.core.network import Layer
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
 from neurosnn.kernels.interface import LeakyRule
@@ -50,6 +53,12 @@ class LeakyRunner(SteppedRunner):
             "clamp_increment": profile.clamp_increment,
             "has_current": rule.has_current,
         }
+
+    def set_values(self, layer: Layer, values: Mapping[str, NDArray[np.float64]]) -> None:
+        real = values["bias"] * layer.one_step(self.dt_ms).coupling
+        if not self._rule["has_current"]:
+            real = real + layer.each("potential_bias")
+        self.values["bias"] = np.rint(real / self.unit).clip(*self._rule["current_range"]).astype(np.int32)
 
     def run(
         self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None

@@ -11,6 +11,8 @@ _SAME_PERIOD = 0.05
 # A longer pause is a break in the recording, and is not filled with made-up frames.
 _LONGEST_GAP_PERIODS = 10
 MOST_RESAMPLING = 50
+_VALUES_TO_CORRELATE = 1_000_000
+_LEAST_SIGNAL_SHARE = 0.1
 
 
 def lengths_of(values: NDArray[np.floating]) -> NDArray[np.int32]:
@@ -75,3 +77,20 @@ def at_period(samples: Sequences, period: float, usual_frames: int) -> Sequences
         raise other_unit(period * after / before, period)
     notices.info("series are resampled to the model's rate of one frame in %g", period)
     return Sequences(padded_series([list(case.T) for case in cases]).values, samples.channels)
+
+
+def correlation_frames(series: Sequences) -> float:
+    """After how many frames the usual channel is only half like itself. White noise does not count."""
+    values = series.values[:: 1 + series.values.size // _VALUES_TO_CORRELATE].astype(np.float64)
+    has_value = np.isfinite(values)
+    values = np.where(has_value, values, 0)
+    values /= np.abs(values).max(axis=(0, 1), initial=1e-300)
+    values -= has_value * values.sum(axis=1, keepdims=True) / has_value.sum(axis=1, keepdims=True).clip(1)
+    power = np.square(np.abs(np.fft.rfft(values, 2 * values.shape[1], axis=1))).sum(axis=0)
+    by_channel = np.fft.irfft(power, axis=0)[: values.shape[1]].T
+    lags = [
+        int(np.argmax(by_lag < by_lag[1] / 2))
+        for by_lag in by_channel
+        if len(by_lag) > 2 and by_lag[1] > _LEAST_SIGNAL_SHARE * by_lag[0]
+    ]
+    return float(np.median(lags)) if lags else np.inf
