@@ -10,7 +10,7 @@ import numpy as np
 from workloads import seconds
 
 import neurosnn
-from neurosnn import Model, Network, Spikes
+from neurosnn import Layer, Model, Network, Spikes
 from neurosnn.backends.brian_setup import import_brian2
 from neurosnn.export.host import raster
 
@@ -20,33 +20,55 @@ def _require_same(name: str, theirs: int, ours: int, tolerance: float) -> None:
         raise SystemExit(f"{name} fired {theirs} spikes where neurosnn fired {ours}: not the same workload")
 
 
+def _srm_group(b2: Any, layer: Layer, net: Network) -> Any:
+    decay, synapse_decay, coupling, refractory_decay = map(float, layer.neuron.propagator(net.dt_ms))
+    group = b2.NeuronGroup(
+        layer.size, "v : 1\nx : 1\nr : 1\nready : integer", threshold="v + r >= 1 and t_in_timesteps >= ready",
+        reset=f"r -= 1\nready = t_in_timesteps + {layer.neuron.refractory_steps(net.dt_ms)}",
+    )  # fmt: skip
+    # `keep` is one scalar for all neurons, and starts each sample from rest at no cost.
+    group.run_regularly(
+        f"""keep = int(t_in_timesteps % {net.steps} != 0)
+        v = ({decay} * keep) * v + ({coupling} * keep) * x
+        x *= {synapse_decay} * keep
+        r *= {refractory_decay} * keep""",
+        when="groups",
+    )
+    return group
+
+
+def _lif_group(b2: Any, layer: Layer, net: Network) -> Any:
+    """Brian2 delivers a spike in the next step, which is an input latency of 1."""
+    decay, synapse_decay, _, _ = map(float, layer.neuron.one_step(net.dt_ms))
+    group = b2.NeuronGroup(layer.size, "v : 1\nx : 1", threshold="v > 1", reset="v = 0")
+    group.run_regularly(
+        f"""keep = int(t_in_timesteps % {net.steps} != 0)
+        v = ({decay} * keep) * v + keep * x
+        x *= {synapse_decay} * keep""",
+        when="groups",
+    )
+    return group
+
+
 def brian2_best(net: Network, spikes: Spikes) -> float:
     """Samples per second: standalone C++ with Brian2's own flags, samples end to end, exact propagators."""
     b2 = import_brian2()
+    net = net.replace(layers=[one.replace(neuron=one.neuron.replace(input_latency_steps=1)) for one in net.layers])
     with tempfile.TemporaryDirectory() as folder:
         b2.set_device("cpp_standalone", directory=folder, build_on_run=False)
         b2.defaultclock.dt = dt = net.dt_ms * b2.ms
         source = b2.SpikeGeneratorGroup(net.inputs, spikes.neuron, (spikes.sample * net.steps + spikes.step) * dt)
         objects, monitors = [source], []
         for layer in net.layers:
-            decay, synapse_decay, coupling, refractory_decay = layer.neuron.propagator(net.dt_ms).tolist()
-            group = b2.NeuronGroup(
-                layer.size, "v : 1\nx : 1\nr : 1\nready : integer", threshold="v + r >= 1 and t_in_timesteps >= ready",
-                reset=f"r -= 1\nready = t_in_timesteps + {layer.neuron.refractory_steps(net.dt_ms)}",
-            )  # fmt: skip
-            # `keep` is one scalar for all neurons, and starts each sample from rest at no cost.
-            group.run_regularly(
-                f"""keep = int(t_in_timesteps % {net.steps} != 0)
-                v = ({decay} * keep) * v + ({coupling} * keep) * x
-                x *= {synapse_decay} * keep
-                r *= {refractory_decay} * keep""",
-                when="groups",
-            )
-            synapses = b2.Synapses(source, group, "w : 1 (constant)", on_pre="x_post += w")
-            synapses.connect()
-            synapses.w = layer.weights.ravel()
+            group = (_lif_group if layer.neuron.is_stepwise else _srm_group)(b2, layer, net)
+            for sender, weights in ((source, layer.weights[layer.is_input]), (group, layer.weights[layer.is_own])):
+                if len(weights):
+                    synapses = b2.Synapses(sender, group, "w : 1 (constant)", on_pre="x_post += w")
+                    synapses.connect()
+                    synapses.w = weights.ravel()
+                    objects.append(synapses)
             monitors.append(b2.SpikeMonitor(group))
-            objects += [group, synapses]
+            objects.append(group)
             source = group
         b2.Network(*objects, *monitors).run(len(spikes) * net.steps * dt, namespace={})
         b2.device.build(directory=folder, run=False, with_output=False)
@@ -76,29 +98,38 @@ def brian2_usual(net: Network, spikes: Spikes) -> float:
     return 3 / elapsed
 
 
+def _as_snntorch_runs_it(layer: Layer, dt_ms: float) -> Layer:
+    """`Synaptic` has no slower refractory kernel, and subtracts one step late and at full size."""
+    if layer.neuron.is_stepwise:
+        return layer.replace(neuron=layer.neuron.replace(on_spike="subtract-late"))
+    gain = 1 / float(layer.neuron.propagator(dt_ms).decay)
+    recovery = {"tau_refractory_ms": layer.neuron.tau_ms, "refractory_gain": gain, "absolute_refractory_ms": 0}
+    return layer.replace(neuron=layer.neuron.replace(**recovery, input_latency_steps=0))
+
+
 def snntorch(net: Network, spikes: Spikes, *, training: bool) -> float:
     """Samples per second at the better of two batch sizes, a layer at a time with its input in one product.
 
-    `Synaptic` resets through the membrane and has no slower refractory kernel, so its spikes are checked against
-    that neuron. Training takes the squared peak potential as its loss, and Adam.
+    Training takes the squared peak potential as its loss, and Adam.
     """
     import snntorch as snn
     import torch
 
     torch.set_num_threads(1)
-    cells, matrices = [], []
+    cells, matrices, own_matrices = [], [], []
     for layer in net.layers:
-        decay, synapse_decay, coupling, _ = layer.neuron.propagator(net.dt_ms).tolist()
+        decay, synapse_decay, coupling, _ = map(float, layer.neuron.one_step(net.dt_ms))
         cells.append(snn.Synaptic(alpha=synapse_decay, beta=decay))
-        matrices.append(torch.tensor(coupling * layer.weights, dtype=torch.float32, requires_grad=training))
-    optimiser, fired = torch.optim.Adam(matrices, lr=1e-9), []
+        for kept, rows in ((matrices, layer.is_input), (own_matrices, layer.is_own)):
+            kept.append(torch.tensor(coupling * layer.weights[rows], dtype=torch.float32, requires_grad=training))
+    optimiser, fired = torch.optim.Adam(matrices + own_matrices, lr=1e-9), []
 
     def step(signal: Any) -> None:
-        for cell, matrix in zip(cells, matrices, strict=True):
+        for cell, matrix, own in zip(cells, matrices, own_matrices, strict=True):
             drive, outputs, potentials = (signal @ matrix).unbind(), [], []
-            current = potential = torch.zeros_like(drive[0])
+            output = current = potential = torch.zeros_like(drive[0])
             for now in drive:
-                output, current, potential = cell(now, current, potential)
+                output, current, potential = cell(now.addmm(output, own) if len(own) else now, current, potential)
                 outputs.append(output)
                 potentials.append(potential)
             signal = torch.stack(outputs)
@@ -106,6 +137,10 @@ def snntorch(net: Network, spikes: Spikes, *, training: bool) -> float:
         if training:
             optimiser.zero_grad()
             torch.stack(potentials).amax(dim=0).square().sum().backward()
+            for matrix in own_matrices + matrices:
+                # Through a thousand recurrent steps the gradient overflows, which would change the workload.
+                if matrix.grad is not None:
+                    matrix.grad.nan_to_num_(0, 0, 0).clamp_(-1e6, 1e6)
             optimiser.step()
 
     rates = []
@@ -113,17 +148,49 @@ def snntorch(net: Network, spikes: Spikes, *, training: bool) -> float:
         dense = torch.tensor(raster(spikes[:size]), dtype=torch.float32).transpose(0, 1).contiguous()
         with torch.set_grad_enabled(training):
             rates.append(size / seconds(lambda dense=dense: step(dense), 2))
-    first = net.layers[0]
-    # Its reset comes one step late and at full size, which is a refractory gain of 1/decay.
-    gain = 1 / float(first.neuron.propagator(net.dt_ms)[0])
-    alike = first.neuron.replace(
-        tau_refractory_ms=first.neuron.tau_ms,
-        refractory_gain=gain,
-        absolute_refractory_ms=0,
-        input_latency_steps=0,
-    )
-    ours = neurosnn.simulate(net.replace(layers=[first.replace(neuron=alike)]), spikes[:128], "float").output.total
-    _require_same("snnTorch", int(fired[-2]), ours, 0.01)
+    alike = net.replace(layers=[_as_snntorch_runs_it(net.layers[0], net.dt_ms)])
+    _require_same("snnTorch", int(fired[-2]), neurosnn.simulate(alike, spikes[:128], "float").output.total, 0.01)
+    return max(rates)
+
+
+def snntorch_convolution(net: Network, spikes: Spikes) -> float:
+    """Samples per second for IF neurons, at the best of three batch sizes. Its spikes are checked."""
+    import snntorch as snn
+    import torch
+    from torch.nn import functional
+
+    torch.set_num_threads(1)
+    matrices = [torch.tensor(layer.weights, dtype=torch.float32) for layer in net.layers]
+    resets = {"reset": "zero", "subtract": "subtract"}
+    cells = [
+        snn.Leaky(1.0, layer.neuron.threshold, reset_mechanism=resets[layer.neuron.on_spike], reset_delay=False)
+        for layer in net.layers
+    ]
+    fired = []
+
+    def drive(layer: Layer, matrix: Any, signal: Any) -> Any:
+        if window := layer.pooling:
+            image = signal.reshape(-1, *window.input_shape)
+            signal = functional.avg_pool2d(image, window.size, window.stride, window.padding, divisor_override=1)
+        if (window := layer.convolution) is None:
+            return signal.flatten(1) @ matrix
+        filters = matrix.T.reshape(layer.columns, window.channels, *window.size)
+        return functional.conv2d(signal.reshape(-1, *window.input_shape), filters, None, window.stride, window.padding)
+
+    def run(dense: Any) -> None:
+        potentials, total = [torch.zeros(1)] * len(cells), 0
+        for signal in dense:
+            for index, (layer, matrix, cell) in enumerate(zip(net.layers, matrices, cells, strict=True)):
+                signal, potentials[index] = cell(drive(layer, matrix, signal), potentials[index])
+            total += signal.sum()
+        fired.append(int(total))
+
+    rates = []
+    for size in (8, 32, 64):
+        dense = torch.tensor(raster(spikes[:size]), dtype=torch.float32).transpose(0, 1).contiguous()
+        with torch.no_grad():
+            rates.append(len(spikes[:size]) / seconds(lambda dense=dense: run(dense), 2))
+    _require_same("snnTorch", fired[-1], neurosnn.simulate(net, spikes[:64], "float").output.total, 0.02)
     return max(rates)
 
 

@@ -29,10 +29,10 @@ from neurosnn.learners.tasks import SpikeTrains
 from neurosnn.quantization.suitability import shaped_for
 from neurosnn.report import plots
 
-SAMPLES = {"W1": 4096, "W2": 512, "W3": 4096}
+SAMPLES = {"W1": 4096, "W2": 512, "W3": 4096, "W4": 512}
 BEST, TORCH, TORCH_TRAINING = "Brian2 at its best", "snnTorch", "snnTorch training step"
 AGAINST = {"training step": TORCH_TRAINING, "xylo-imu": "xylosim"}
-OURS = ("lut8", "loihi", "float engine", "user table", "training step", "xylo-imu")
+OURS = ("lut8", "lut8, triangles", "lif8", "loihi", "float engine", "user table", "training step", "xylo-imu")
 
 
 class SquaredPeak(Loss):
@@ -51,7 +51,8 @@ def training_seconds(
 ) -> float:
     """An epoch of forward, backward and Adam in batches of 128, at a rate that leaves the workload as it is."""
     settings = TrainingSpec(batch_size=128, learning_rate=1e-9)
-    learner = LongTermMemory(Job(net, spikes, settings, SpikeTrains(spikes.emptied()), epochs=1000, threads=threads))
+    job = Job(net, spikes, settings, SpikeTrains(spikes.emptied()), epochs=1000, threads=threads)
+    learner = LongTermMemory(LongTermMemory.prepared(job, "ltm"))
     learner.loss = SquaredPeak(net)
     learner.run_epoch(0, np.random.default_rng(0))
     return seconds(lambda: learner.run_epoch(999, np.random.default_rng(0)), clock=clock)
@@ -78,14 +79,19 @@ def measure(name: str, with_peers: bool) -> dict[str, float]:
         return rates | (
             {"xylosim": peers.xylosim(model, spikes)} if with_peers and importlib.util.find_spec("xylosim") else {}
         )
-    lut8 = neurosnn.quantize(net)
     rates = {
-        "lut8": emulation_rate(lut8, spikes),
-        "loihi": emulation_rate(workloads.on_loihi(net, spikes), spikes, lut8),
+        "lif8": emulation_rate(neurosnn.quantize(net, "lif8"), spikes),
         "float engine": len(spikes) / seconds(lambda: neurosnn.simulate(net, spikes, "float", threads=1)),
-        "user table": emulation_rate(workloads.with_user_table(net), spikes[: len(spikes) // 4]),
         "training step": len(spikes) / training_seconds(net, spikes, 1),
     }
+    if name != "W4":
+        lut8 = neurosnn.quantize(net)
+        rates |= {
+            "lut8": emulation_rate(lut8, spikes),
+            "lut8, triangles": emulation_rate(workloads.with_triangles(net, spikes), spikes, lut8),
+            "loihi": emulation_rate(workloads.on_loihi(net, spikes), spikes, lut8),
+            "user table": emulation_rate(workloads.with_user_table(net), spikes[: len(spikes) // 4]),
+        }
     if with_peers:
         rates[BEST] = peers.brian2_best(net, spikes[: len(spikes) // 4])
         rates["Brian2, a run per sample"] = peers.brian2_usual(net, spikes)
@@ -100,7 +106,7 @@ def table(rates: dict[str, dict[str, float]]) -> list[str]:
         peer = own.get(AGAINST.get(row, BEST)) if row in OURS else None
         return "" if row not in own else f"{own[row]:,.0f}" + (f" (**{own[row] / peer:.1f}×**)" if peer else "")
 
-    rows = sorted({row: None for own in rates.values() for row in own}, key=lambda row: row not in OURS)
+    rows = sorted({row: None for own in rates.values() for row in own}, key=lambda row: [*OURS, row].index(row))
     header = ["| Samples per CPU second | " + " | ".join(rates) + " |", "|---" * (len(rates) + 1) + "|"]
     return header + [f"| {row} | " + " | ".join(cell(own, row) for own in rates.values()) + " |" for row in rows]
 

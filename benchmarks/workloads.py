@@ -1,4 +1,4 @@
-"""The three workloads, and timing."""
+"""The workloads, and timing."""
 
 import time
 from collections.abc import Callable
@@ -12,8 +12,21 @@ from neurosnn.model.initialize import poisson_spikes
 from neurosnn.quantization.suitability import shaped_for
 
 
+def _recurrent_network(steps: int) -> Network:
+    """LIF neurons with a synaptic current. Hidden neurons fire at about 10 Hz."""
+    rng = np.random.default_rng(0)
+    neuron = Neuron(kernel="lif", tau_ms=20, tau_synapse_ms=5, comparison=">", input_latency_steps=0)
+    hidden = np.vstack([rng.normal(0.0006, 0.012, (700, 256)), rng.normal(0, 0.008, (256, 256))])
+    hidden[:700] += 0.0006 - hidden[:700].mean(axis=0)
+    output = Layer(neuron=neuron, weights=rng.normal(0.002, 0.02, (256, 20)))
+    layers = Layer(neuron=neuron, weights=hidden, recurrent=True), output
+    return Network(dt_ms=1, steps=steps, inputs=700, layers=layers)
+
+
 def network(name: str, steps: int = 1000, hidden: int | None = None) -> Network:
     rng = np.random.default_rng(0)
+    if name == "W4":
+        return _recurrent_network(steps)
     if name == "W1":
         neuron, dt_ms, size = Neuron(tau_ms=3, tau_refractory_ms=35), 0.1, hidden or 130
         weights = [rng.uniform(0, 0.2, (50, size)), rng.uniform(0, 0.2, (size, 1))]
@@ -30,16 +43,17 @@ def network(name: str, steps: int = 1000, hidden: int | None = None) -> Network:
 
 def inputs(name: str, samples: int, steps: int = 1000, rate_factor: float = 1, seed: int = 1) -> Spikes:
     """Poisson, less the few repeats within a step, which a Brian2 generator cannot fire."""
-    size, dt_ms, rate_hz = {"W1": (50, 0.1, 30), "W2": (700, 1.0, 8050 / 700), "W3": (16, 1.0, 20)}[name]
+    size, dt_ms, rate_hz = {"W1": (50, 0.1, 30), "W2": (700, 1.0, 8050 / 700), "W3": (16, 1.0, 20)}[
+        name.replace("W4", "W2")
+    ]
     spikes = poisson_spikes(samples, size, steps, dt_ms, rate_hz * rate_factor, np.random.default_rng(seed))
     repeats = np.pad((np.diff(spikes.step) == 0) & (np.diff(spikes.neuron) == 0), (1, 0))
     return spikes.moved(np.where(repeats, -1, spikes.step))
 
 
-def on_loihi(net: Network, spikes: Spikes) -> Model:
-    """With Loihi's neuron, and each layer's weights scaled until it fires as often as before."""
-    wanted = [layer.total for layer in neurosnn.simulate(net, spikes[:16], "float").layers]
-    net = shaped_for(net, neurosnn.load_profile("loihi"))
+def _firing_like(net: Network, model: Network, spikes: Spikes) -> Network:
+    """With each layer's weights scaled until it fires as often as the model's does."""
+    wanted = [layer.total for layer in neurosnn.simulate(model, spikes[:16], "float").layers]
     for index, total in enumerate(wanted):
         weights, low, high = [layer.weights for layer in net.layers], 0.01, 10.0
         for _ in range(16):
@@ -47,7 +61,16 @@ def on_loihi(net: Network, spikes: Spikes) -> Model:
             net = net.with_weights([matrix * (factor if at == index else 1) for at, matrix in enumerate(weights)])
             fired = neurosnn.simulate(net, spikes[:16], "float").layers[index].total
             low, high = (factor, high) if fired < total else (low, factor)
-    return neurosnn.quantize(net, "loihi")
+    return net
+
+
+def on_loihi(net: Network, spikes: Spikes) -> Model:
+    return neurosnn.quantize(_firing_like(shaped_for(net, neurosnn.load_profile("loihi")), net, spikes), "loihi")
+
+
+def with_triangles(net: Network, spikes: Spikes) -> Model:
+    layers = [layer.replace(neuron=layer.neuron.replace(kernel="triangle")) for layer in net.layers]
+    return neurosnn.quantize(_firing_like(net.replace(layers=layers), net, spikes))
 
 
 def with_user_table(net: Network) -> Model:
@@ -69,14 +92,3 @@ def seconds(work: Callable[[], Any], repeats: int = 5, clock: Callable[[], float
         work()
         times.append(clock() - start)
     return min(times)
-
-
-def recurrent_network(steps: int = 1000) -> Network:
-    """W4: 700-256-20 LIF neurons with a synaptic current, on W2's input. Hidden neurons fire at about 10 Hz."""
-    rng = np.random.default_rng(0)
-    neuron = Neuron(kernel="lif", tau_ms=20, tau_synapse_ms=5, comparison=">", input_latency_steps=0)
-    hidden = np.vstack([rng.normal(0.0006, 0.012, (700, 256)), rng.normal(0, 0.008, (256, 256))])
-    hidden[:700] += 0.0006 - hidden[:700].mean(axis=0)
-    output = Layer(neuron=neuron, weights=rng.normal(0.002, 0.02, (256, 20)))
-    layers = Layer(neuron=neuron, weights=hidden, recurrent=True), output
-    return Network(dt_ms=1, steps=steps, inputs=700, layers=layers)

@@ -1,16 +1,19 @@
 """The manual's commands and code run, page by page, and its links lead somewhere.
 
-A block whose first line is a comment naming a file is saved as that file. `console` and `text` blocks are shown only:
-they install, need other programs, or take minutes.
+A block whose first line is a comment naming a file is saved as that file. `console`, `py` and `text` blocks are only
+shown: they install, need other programs, or take minutes.
 """
 
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from inputs import FIXTURES
 from tools import require, shell
 
 import neurosnn
@@ -25,11 +28,22 @@ def blocks(page):
     return re.findall(r"^```(sh|python|toml|c)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def write_what_snntorch_would(folder):
+    """A recorded network of the tutorial's shape, as the tests run without PyTorch."""
+    shutil.copy(FIXTURES / "nir" / "snntorch_leaky.nir", folder / "net.nir")
+    traces = np.load(FIXTURES / "nir" / "traces.npz")
+    sample, step, neuron = np.nonzero(traces["inputs"])
+    rows = {"sample": sample, "neuron": neuron, "time_ms": step / 10, "label": traces["labels"][sample]}
+    pd.DataFrame(rows).to_csv(folder / "spikes.csv", index=False)
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    if page.name == "nir.md":
+        write_what_snntorch_would(tmp_path)
     for language, code in blocks(page):
-        if "verilog check" in code:
+        if "verilog check" in code or "rtl check" in code:
             require("iverilog")
         if named := re.match(r"(?:#|/\*) (\w+\.\w+)", code):
             (tmp_path / named[1]).write_text(code)
