@@ -156,6 +156,16 @@ def sort_spikes(*, const int64_t[::1] offsets, const int32_t[::1] step, const in
     return out.arrays()
 
 
+def may_repeat(*, const int32_t[::1] step, const int32_t[::1] neuron, int most):
+    """False if no neuron has more than `most` spikes in a step. It takes no note of where samples end."""
+    cdef Py_ssize_t entry
+    cdef int found = 0
+    with nogil:
+        for entry in range(most, step.shape[0]):
+            found |= ((neuron[entry] ^ neuron[entry - most]) | (step[entry] ^ step[entry - most])) == 0
+    return found != 0
+
+
 def cap_spikes(*, const int64_t[::1] offsets, const int32_t[::1] step, const int32_t[::1] neuron, int most):
     """Keep the first `most` spikes of each neuron in each step."""
     cdef int64_t[::1] kept_offsets = np.zeros(offsets.shape[0], np.int64)

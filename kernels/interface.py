@@ -83,6 +83,7 @@ class LeakyRule(TypedDict):
     add_first: bool
     clamp_increment: bool
     has_current: bool
+    calm_reach: int
 
 
 class LeakyArguments(SteppedArguments, LeakyValues, LeakyRule):
@@ -160,7 +161,7 @@ class BackwardRun(Protocol):
 
 
 class SurrogateRun(Protocol):
-    def near_misses(self) -> tuple[SpikeArrays, Singles]: ...
+    def near_misses(self, *, stride: int, feedback: float) -> tuple[SpikeArrays, Singles]: ...
 
     def run(
         self, *, misses: SpikeArrays, slope: Singles, miss_gradient: Singles, terms: SpikeArrays,
@@ -191,6 +192,8 @@ class Build(Protocol):
     def processor_supports(self) -> dict[str, bool]: ...
 
     def sort_spikes(self, *, offsets: Longs, step: Ints, neuron: Ints, size: int, steps: int) -> SpikeArrays: ...
+
+    def may_repeat(self, *, step: Ints, neuron: Ints, most: int) -> bool: ...
 
     def cap_spikes(self, *, offsets: Longs, step: Ints, neuron: Ints, most: int) -> SpikeArrays: ...
 

@@ -4,9 +4,13 @@ cdef enum:
     # Every multiplying decay is worked out at this width, where both factors of each product fit 16 bits.
     DECAY_BITS = 15
 
-# The step's loop is compiled once for each of these, without the parts that it does not need.
-ctypedef struct AnyRule:
-    char unused
+
+cdef struct Rounding:
+    bint multiplies
+    vi offset, negative_offset
+
+
+# The lean loop is compiled once for each pair of these, without the parts that it does not need.
 ctypedef struct Potential:
     char unused
 ctypedef struct CurrentAndPotential:
@@ -14,20 +18,20 @@ ctypedef struct CurrentAndPotential:
 ctypedef struct WithExcess:
     char unused
 ctypedef fused Registers:
-    AnyRule
     Potential
     CurrentAndPotential
     WithExcess
+
+ctypedef struct RoundsDown:
+    char unused
+ctypedef fused LeanRounding:
+    RoundsDown
+    Rounding
 
 
 cdef struct LeakyValues:
     # A decay is a shift, or else the share that is lost, negated, in the low 16 bits.
     vi current_decay, potential_decay, fires_above, bias, potential_bias
-
-
-cdef struct Rounding:
-    bint multiplies
-    vi offset, negative_offset
 
 
 cdef struct Register:
@@ -38,7 +42,7 @@ cdef struct Register:
 cdef inline vi multiplied(vi x, vi lost, vi offset) noexcept nogil:
     """The product needs more than 32 bits, so the high and the low part of x are multiplied apart."""
     cdef vi low = vi_multiply_pairs(x & vi_all((1 << DECAY_BITS) - 1), lost) + offset
-    return x + vi_multiply_pairs(x >> DECAY_BITS, lost) + (low >> DECAY_BITS)
+    return vi_wrapping_add(vi_wrapping_add(x, vi_multiply_pairs(x >> DECAY_BITS, lost)), low >> DECAY_BITS)
 
 
 cdef inline vi decayed(vi x, vi setting, const Rounding* rounding) noexcept nogil:
@@ -54,16 +58,12 @@ cdef inline Register make_register(bint wraps, int lowest, int highest) noexcept
     return cell
 
 
-cdef inline vi saturated(vi x, const Register* cell, vi* overflows) noexcept nogil:
-    cdef vi fitted = vi_min(vi_max(x, cell.lowest), cell.highest)
-    overflows[0] = overflows[0] + vi_differs(x, fitted)
-    return fitted
-
-
 cdef inline vi stored(vi x, const Register* cell, vi* overflows) noexcept nogil:
-    if not cell.wraps:
-        return saturated(x, cell, overflows)
-    cdef vi fitted = (vi_wrapping_add(x, -cell.lowest) & cell.span_mask) + cell.lowest
+    cdef vi fitted
+    if cell.wraps:
+        fitted = (vi_wrapping_add(x, -cell.lowest) & cell.span_mask) + cell.lowest
+    else:
+        fitted = vi_min(vi_max(x, cell.lowest), cell.highest)
     overflows[0] = overflows[0] + vi_differs(x, fitted)
     return fitted
 
@@ -74,6 +74,9 @@ cdef class LeakyRun(SteppedRun):
 
     Its three registers are the potential, the current and the excess on the threshold. The current has already decayed
     for the coming step. Under "subtract-late", the excess is what that step takes off the potential.
+
+    The lean loop takes it that no register overflows, which holds while every potential stays within `calm_reach`.
+    A sample that goes further is run again, by the loop that knows every rule.
     """
 
     cdef const int16_t[:, ::1] weights
@@ -86,7 +89,9 @@ cdef class LeakyRun(SteppedRun):
     cdef LeakyValues* values
     cdef int value_vectors, narrow_count, excess_decay, decay_bits
     cdef int current_lowest, current_highest, potential_lowest, potential_highest, offset, negative_offset
-    cdef bint current_wraps, potential_wraps, add_first, clamp_increment, has_current, has_excess, with_currents, is_lean
+    cdef bint current_wraps, potential_wraps, add_first, clamp_increment, has_current, has_excess, with_currents
+    cdef bint is_lean, went_too_far
+    cdef int calm_reach
     cdef int32_t* state
     cdef int32_t* overflow_counts
 
@@ -94,7 +99,7 @@ cdef class LeakyRun(SteppedRun):
         self, *, weights, int largest_weight, currents, factors, current_decay, potential_decay, fires_above, bias,
         potential_bias, drop, reset_potential, bint positions_differ, int adaptation_decay, int decay_bits,
         str rounding, current_range, bint current_wraps, potential_range, bint potential_wraps, bint add_first,
-        bint clamp_increment, bint has_current, **common,
+        bint clamp_increment, bint has_current, int calm_reach, **common,
     ):
         super().__init__(**common)
         self.weights, self.narrow_count = weights, 32767 // largest_weight
@@ -108,9 +113,9 @@ cdef class LeakyRun(SteppedRun):
         (self.potential_lowest, self.potential_highest), self.potential_wraps = potential_range, potential_wraps
         self.add_first, self.clamp_increment, self.has_current = add_first, clamp_increment, has_current
         self.has_excess = self.on_spike in (ADD, REPLACE, STOP)
-        self.is_lean = decay_bits and rounding == "floor" and not (
-            current_wraps or potential_wraps or add_first or clamp_increment or self.with_currents
-            or (self.has_excess and not has_current)
+        self.calm_reach = calm_reach
+        self.is_lean = decay_bits and calm_reach > 0 and not (
+            add_first or self.with_currents or (self.has_excess and not has_current)
         )
         # The fourth part holds the currents to record.
         self.state = <int32_t*>self.allocate(4 * self.plan.places * sizeof(int32_t))
@@ -209,24 +214,24 @@ cdef class LeakyRun(SteppedRun):
                 for i in range(vectors):
                     current[i] = vi_wrapping_add(current[i], row[i])
 
-    cdef void advance(self, int step) noexcept nogil:
-        cdef bint any_flagged
-        if not self.is_lean:
-            any_flagged = advance_leaky(self, <AnyRule*>NULL)
-        elif self.has_excess:
-            any_flagged = advance_leaky(self, <WithExcess*>NULL)
-        elif self.has_current:
-            any_flagged = advance_leaky(self, <CurrentAndPotential*>NULL)
+    cdef bint run_sample(self) noexcept nogil:
+        cdef Rounding rounding
+        rounding.multiplies = self.decay_bits != 0
+        rounding.offset, rounding.negative_offset = vi_all(self.offset), vi_all(self.negative_offset)
+        if self.went_too_far or not (self.is_lean and self.from_rest):
+            run_any_rule(self, &rounding)
+            self.went_too_far = False
+        elif self.offset or self.negative_offset:
+            self.went_too_far = not run_lean_with(self, &rounding)
         else:
-            any_flagged = advance_leaky(self, <Potential*>NULL)
+            self.went_too_far = not run_lean_with(self, <RoundsDown*>NULL)
+        return not self.went_too_far
+
+    cdef inline void end_step(self, int step, bint any_flagged) noexcept nogil:
         if any_flagged:
             self.fire_flagged(step)
         if self.recording:
             self.record_registers(step)
-        # Often enough that no 32-bit lane of the count can fill.
-        if step % 16 == 15 or step == self.steps - 1:
-            self.overflows += vi_total((<vi*>self.overflow_counts)[0])
-            (<vi*>self.overflow_counts)[0] = vi_all(0)
 
     cdef int fire(self, int place, int neuron) noexcept nogil:
         cdef int32_t* v = self.state + place
@@ -256,9 +261,8 @@ cdef class LeakyRun(SteppedRun):
             self.currents[self.sample, step, i] = self.state[3 * self.plan.places + self.plan.place_of(i)]
 
 
-cdef inline bint advance_leaky(LeakyRun run, Registers* form) noexcept nogil:
-    """Move every neuron on by a step, and flag those that reach their thresholds. Returns whether there are any."""
-    cdef int i, word, base, vectors = run.plan.places // LANES32
+cdef void run_any_rule(LeakyRun run, const Rounding* given) noexcept nogil:
+    cdef int step, i, word, base, vectors = run.plan.places // LANES32, words = run.words
     cdef vi* v = <vi*>run.state
     cdef vi* current = v + vectors
     cdef vi* excess = current + vectors
@@ -267,22 +271,20 @@ cdef inline bint advance_leaky(LeakyRun run, Registers* form) noexcept nogil:
     cdef const LeakyValues* values = first_values
     cdef Register current_cell = make_register(run.current_wraps, run.current_lowest, run.current_highest)
     cdef Register cell = make_register(run.potential_wraps, run.potential_lowest, run.potential_highest)
-    cdef Rounding rounding
-    cdef vi excess_decay = vi_all(run.excess_decay), overflows = (<vi*>run.overflow_counts)[0], zero = vi_all(0)
-    cdef vi drive, u
+    cdef Rounding rounding = given[0]
+    cdef vi drive, u, excess_decay = vi_all(run.excess_decay), zero = vi_all(0), overflows = zero
     cdef bint add_first = run.add_first, has_current = run.has_current, clamp_increment = run.clamp_increment
-    cdef bint has_excess = run.has_excess, is_late = run.on_spike == SUBTRACT_LATE
+    cdef bint has_excess = run.has_excess, is_late = run.on_spike == SUBTRACT_LATE, with_currents = run.with_currents
     cdef uint64_t* flags = run.flags
-    cdef uint64_t bits, any_bits = 0
-    rounding.multiplies = run.decay_bits != 0
-    rounding.offset = vi_all(run.offset)
-    rounding.negative_offset = vi_all(run.negative_offset)
-    for word in range(run.words):
-        bits = 0
-        base = word * (WORD // LANES32)
-        for i in range(base, min(base + WORD // LANES32, vectors)):
-            drive = vi_wrapping_add(current[i], values.bias)
-            if Registers is AnyRule:
+    cdef uint64_t bits, any_bits
+    for step in range(run.steps):
+        run.add_arrivals(step)
+        any_bits = 0
+        for word in range(words):
+            bits = 0
+            base = word * (WORD // LANES32)
+            for i in range(base, min(base + WORD // LANES32, vectors)):
+                drive = vi_wrapping_add(current[i], values.bias)
                 if add_first:
                     drive = current[i] = decayed(drive, values.current_decay, &rounding)
                 elif has_current:
@@ -290,19 +292,12 @@ cdef inline bint advance_leaky(LeakyRun run, Registers* form) noexcept nogil:
                     current[i] = decayed(drive, values.current_decay, &rounding)
                 else:
                     current[i] = zero
-                excess[vectors + i] = drive
+                if with_currents:
+                    excess[vectors + i] = drive
                 u = vi_wrapping_add(decayed(v[i], values.potential_decay, &rounding) + values.potential_bias, drive)
-            elif Registers is Potential:
-                current[i] = zero
-                u = vi_wrapping_add(multiplied(v[i], values.potential_decay, zero), drive)
-            else:
-                drive = saturated(drive, &current_cell, &overflows)
-                current[i] = multiplied(drive, values.current_decay, zero)
-                u = multiplied(v[i], values.potential_decay, zero) + values.potential_bias + drive
-            if Registers is not WithExcess and is_late:
-                u = vi_wrapping_add(u, -excess[i])
-                excess[i] = zero
-            if Registers is AnyRule:
+                if is_late:
+                    u = vi_wrapping_add(u, -excess[i])
+                    excess[i] = zero
                 if clamp_increment:
                     u = v[i] + stored(u - v[i], &cell, &overflows)
                 u = stored(u, &cell, &overflows)
@@ -310,15 +305,77 @@ cdef inline bint advance_leaky(LeakyRun run, Registers* form) noexcept nogil:
                 if has_excess:
                     excess[i] = decayed(excess[i], excess_decay, &rounding)
                     u = u - excess[i]
-            else:
-                u = saturated(u, &cell, &overflows)
+                bits |= vi_greater(u, values.fires_above) << ((i - base) * LANES32)
+                values = first_values if values == last_values else values + 1
+            flags[word] = bits
+            any_bits |= bits
+        run.end_step(step, any_bits != 0)
+        # Often enough that no 32-bit lane of the count can fill.
+        if step % 16 == 15 or step == run.steps - 1:
+            run.overflows += vi_total(overflows + (<vi*>run.overflow_counts)[0])
+            overflows = (<vi*>run.overflow_counts)[0] = zero
+            if run.out.full:
+                return
+
+
+cdef inline vi lean_decayed(vi x, vi lost, const LeanRounding* rounding) noexcept nogil:
+    if LeanRounding is RoundsDown:
+        return multiplied(x, lost, vi_all(0))
+    else:
+        return multiplied(x, lost, rounding.offset + ((x >> 31) & rounding.negative_offset))
+
+
+cdef inline bint run_lean_with(LeakyRun run, LeanRounding* rounding) noexcept nogil:
+    if run.has_excess:
+        return run_lean(run, rounding, <WithExcess*>NULL)
+    if run.has_current:
+        return run_lean(run, rounding, <CurrentAndPotential*>NULL)
+    return run_lean(run, rounding, <Potential*>NULL)
+
+
+cdef bint run_lean(LeakyRun run, LeanRounding* rounding, Registers* form) noexcept nogil:
+    """Returns False as soon as a potential goes beyond the calm reach."""
+    cdef int step, i, word, base, vectors = run.plan.places // LANES32, words = run.words
+    cdef vi* v = <vi*>run.state
+    cdef vi* current = v + vectors
+    cdef vi* excess = current + vectors
+    cdef const LeakyValues* first_values = run.values
+    cdef const LeakyValues* last_values = first_values + run.value_vectors - 1
+    cdef const LeakyValues* values = first_values
+    cdef vi drive, u, reach, excess_decay = vi_all(run.excess_decay), zero = vi_all(0), calm = vi_all(run.calm_reach)
+    cdef bint is_late = run.on_spike == SUBTRACT_LATE
+    cdef uint64_t* flags = run.flags
+    cdef uint64_t bits, any_bits
+    for step in range(run.steps):
+        run.add_arrivals(step)
+        any_bits, reach = 0, zero
+        for word in range(words):
+            bits = 0
+            base = word * (WORD // LANES32)
+            for i in range(base, min(base + WORD // LANES32, vectors)):
+                drive = vi_wrapping_add(current[i], values.bias)
+                u = lean_decayed(v[i], values.potential_decay, rounding)
+                if Registers is Potential:
+                    current[i] = zero
+                else:
+                    current[i] = lean_decayed(drive, values.current_decay, rounding)
+                    drive = vi_wrapping_add(drive, values.potential_bias)
+                u = vi_wrapping_add(u, drive)
+                if Registers is not WithExcess and is_late:
+                    u = vi_wrapping_add(u, -excess[i])
+                    excess[i] = zero
                 v[i] = u
+                reach = vi_max(reach, u ^ (u >> 31))
                 if Registers is WithExcess:
-                    excess[i] = multiplied(excess[i], excess_decay, zero)
-                    u = u - excess[i]
-            bits |= vi_greater(u, values.fires_above) << ((i - base) * LANES32)
-            values = first_values if values == last_values else values + 1
-        flags[word] = bits
-        any_bits |= bits
-    (<vi*>run.overflow_counts)[0] = overflows
-    return any_bits != 0
+                    excess[i] = lean_decayed(excess[i], excess_decay, rounding)
+                    u = vi_wrapping_add(u, -excess[i])
+                bits |= vi_greater(u, values.fires_above) << ((i - base) * LANES32)
+                values = first_values if values == last_values else values + 1
+            flags[word] = bits
+            any_bits |= bits
+        if vi_greater(reach, calm):
+            return False
+        run.end_step(step, any_bits != 0)
+        if run.out.full:
+            break
+    return True

@@ -38,8 +38,8 @@ cdef class SteppedRun(Scratch):
     cdef Schedule schedule
     cdef Plan plan
     cdef SpikeBuffer out
-    cdef int steps, on_spike, refractory_steps, most_spikes, words
-    cdef bint spiking, recording
+    cdef int steps, on_spike, refractory_steps, most_spikes, words, slot
+    cdef bint spiking, recording, from_rest
     cdef int64_t overflows
     cdef Py_ssize_t sample
     # By place: the first step at which it may fire, and a bit that says whether it has reached its threshold.
@@ -103,8 +103,12 @@ cdef class SteppedRun(Scratch):
     cdef void add_ports(self, const int32_t* ports, int count) noexcept nogil:
         pass
 
-    cdef void advance(self, int step) noexcept nogil:
-        """Move every neuron on, and call `fire_flagged` and `record` as needed."""
+    cdef bint run_sample(self) noexcept nogil:
+        """In each step: `add_arrivals`, move every neuron on, and `fire_flagged` and `record` as needed.
+
+        Returns False to have the sample started again.
+        """
+        return True
 
     cdef int fire(self, int place, int neuron) noexcept nogil:
         """Reset a neuron that has reached its threshold. Returns how many spikes it gives."""
@@ -199,7 +203,7 @@ cdef class SteppedRun(Scratch):
         self.rest()
         memset(self.ready, 0, self.plan.places * sizeof(int32_t))
         memset(self.cursors, 0, self.plan.distinct_lags.shape[0] * sizeof(Py_ssize_t))
-        self.own_count = 0
+        self.own_count = self.slot = self.out.count = 0
         if registers == NULL:
             return
         for neuron in range(size):
@@ -220,22 +224,16 @@ cdef class SteppedRun(Scratch):
                 registers[number * self.plan.size + neuron] = self.register(number, place)
 
     @cython.final
-    cdef void run_sample(self) noexcept nogil:
-        cdef const int32_t* due = self.schedule.step
-        cdef const int32_t* start = self.schedule.start
-        cdef int step, slot = 0
-        for step in range(self.steps):
-            if step == due[slot]:
-                if self.plan.convolves:
-                    self.add_ports(self.schedule.row + start[slot], start[slot + 1] - start[slot])
-                else:
-                    self.add_rows(self.schedule.row + start[slot], start[slot + 1] - start[slot])
-                slot += 1
-            if self.plan.recurrent:
-                self.add_own_rows(step)
-            self.advance(step)
-            if self.out.full:
-                return
+    cdef inline void add_arrivals(self, int step) noexcept nogil:
+        cdef const int32_t* start = self.schedule.start + self.slot
+        if step == self.schedule.step[self.slot]:
+            if self.plan.convolves:
+                self.add_ports(self.schedule.row + start[0], start[1] - start[0])
+            else:
+                self.add_rows(self.schedule.row + start[0], start[1] - start[0])
+            self.slot += 1
+        if self.plan.recurrent:
+            self.add_own_rows(step)
 
     def run(
         self, *, double[:, :, ::1] potentials, double[:, ::1] peaks, int32_t[:, ::1] peak_steps,
@@ -247,17 +245,19 @@ cdef class SteppedRun(Scratch):
         cdef bint with_potentials = potentials is not None, with_peaks = peaks is not None
         cdef bint with_state = blocked_steps is not None
         cdef unsigned mode
-        self.recording = with_potentials or with_peaks
+        self.recording, self.from_rest = with_potentials or with_peaks, not with_state
         with nogil:
             mode = flush_subnormals()
             for sample in range(self.schedule.offsets.shape[0] - 1):
                 self.sample = sample
                 self.potentials = &potentials[sample, 0, 0] if with_potentials else NULL
-                if with_state:
-                    self.start_sample(&registers[sample, 0, 0], &blocked_steps[sample, 0])
-                else:
-                    self.start_sample(NULL, NULL)
-                self.run_sample()
+                while True:
+                    if with_state:
+                        self.start_sample(&registers[sample, 0, 0], &blocked_steps[sample, 0])
+                    else:
+                        self.start_sample(NULL, NULL)
+                    if self.run_sample():
+                        break
                 if with_state:
                     self.leave_state(&registers[sample, 0, 0], &blocked_steps[sample, 0])
                 for neuron in range(self.plan.size if with_peaks else 0):

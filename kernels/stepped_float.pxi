@@ -64,7 +64,16 @@ cdef class SteppedFloatRun(SteppedRun):
             for link in range(self.plan.link_first[ports[entry]], self.plan.link_first[ports[entry] + 1]):
                 self.add_row(self.plan.link_rows[link], self.plan.link_positions[link])
 
-    cdef void advance(self, int step) noexcept nogil:
+    cdef bint run_sample(self) noexcept nogil:
+        cdef int step
+        for step in range(self.steps):
+            self.add_arrivals(step)
+            self.advance(step)
+            if self.out.full:
+                break
+        return True
+
+    cdef inline void advance(self, int step) noexcept nogil:
         cdef int i, word, base, vectors = self.plan.places // LANES64
         cdef vd* v = <vd*>self.state
         cdef vd* x = v + vectors

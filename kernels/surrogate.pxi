@@ -148,8 +148,12 @@ cdef class SurrogateSweep(Scratch):
         index_slots(self.schedule, self.first_arrival)
         self.spikes.choose(sample)
 
-    def near_misses(self):
-        """Returns them as spikes, in order of step alone, and ∂spike/∂u at each."""
+    def near_misses(self, *, int stride, float feedback):
+        """Returns them as spikes, in order of step alone, and ∂spike/∂u at each.
+
+        One step in every `stride` stands for them all. `feedback` is how far a spike lowers its neuron's later
+        potentials in this gradient, in thresholds.
+        """
         cdef SpikeBuffer out = SpikeBuffer(self.schedule.offsets.shape[0] - 1, self.steps)
         cdef Column slopes = Column(NULL, 0)
         cdef Py_ssize_t sample, count = 0
@@ -167,7 +171,10 @@ cdef class SurrogateSweep(Scratch):
                     if not reserve(&slopes, count + self.plan.places):
                         out.full = True
                         break
-                    count += self.list_misses(step, out, <float*>slopes.values + count)
+                    # The choice is scrambled, so that it falls in with no rhythm of the input.
+                    if step % stride == ((<uint32_t>(step // stride) * <uint32_t>2654435761) >> 16) % stride:
+                        count += self.list_misses(step, stride, feedback, out, <float*>slopes.values + count)
+                    self.block_fired(step)
                 out.end_sample()
             restore_subnormals(mode)
         try:
@@ -179,12 +186,12 @@ cdef class SurrogateSweep(Scratch):
         return out.arrays(), result.base
 
     @cython.final
-    cdef int list_misses(self, int step, SpikeBuffer out, float* slopes) noexcept nogil:
+    cdef int list_misses(self, int step, int stride, float feedback, SpikeBuffer out, float* slopes) noexcept nogil:
         """The slope is a triangle of area 1 around the threshold. Above it, a neuron that bursts counts on evenly."""
         cdef vf distance, zero = vf_all(0)
         cdef uint64_t bits
-        cdef int i, place, entry, count = 0
-        cdef float above
+        cdef int i, place, count = 0
+        cdef float above, slope, lowering
         for i in range(self.vectors):
             distance = (<vf*>self.potential)[i] - (<vf*>self.threshold)[i]
             distance = vf_abs(vf_min(distance, zero) if self.bursts else distance)
@@ -195,15 +202,23 @@ cdef class SurrogateSweep(Scratch):
                 if step < self.ready[place] or not self.reach[place]:
                     continue
                 above = self.potential[place] - self.threshold[place]
-                slopes[count] = (1 - fabsf(above) / self.reach[place]) / self.reach[place]
+                slope = (1 - fabsf(above) / self.reach[place]) / self.reach[place]
                 if self.bursts and above > 0:
-                    slopes[count] = 1 / self.threshold[place]
+                    slope = 1 / self.threshold[place]
+                # The share of a spike must not take back more than the rise that made it, or the gradient would swing
+                # ever wider. Each skipped step would have met a potential that the earlier ones had lowered.
+                lowering = slope * feedback * self.threshold[place]
+                slopes[count] = stride * slope / max(<float>1 + (stride - 1) * lowering, stride * lowering)
                 out.add(step, self.plan.neuron_at(place))
                 count += 1
+        return count
+
+    @cython.final
+    cdef inline void block_fired(self, int step) noexcept nogil:
+        cdef int entry, place
         for entry in range(self.spikes.first[step], self.spikes.first[step + 1]):
             place = self.plan.place_of(self.spikes.neuron[entry])
             self.ready[place] = NEVER if self.on_spike == STOP else step + self.refractory_steps
-        return count
 
     @cython.final
     cdef inline float* drive_at(self, int step) noexcept nogil:

@@ -57,14 +57,25 @@ def scores(model: Model, data: Dataset) -> tuple[float, float, NDArray[np.float6
     return 100 * float(np.mean(answers == labels)), 100 * float(np.mean(forced == labels)), own, labels
 
 
+def _undoing_the_draw(data: Dataset, training: Dataset) -> dict[str, float]:
+    """The paper trains on about as many rows of each class. These weights give each its share of the data back."""
+    assert data.labels is not None and training.labels is not None
+    names, counts = np.unique(data.labels, return_counts=True)
+    return {
+        str(name): float(count / (training.labels == name).sum()) for name, count in zip(names, counts, strict=True)
+    }
+
+
 def least_squares(name: str, method: str, spikes: int, epochs: int, seed: int, data: Dataset) -> Result:
     assert data.labels is not None
     rng = np.random.default_rng([seed, 5])
     training, test = halves(data, rng, 70 if name == "page_blocks" else None)
     trains_ms = dealt_trains_ms(len(np.unique(data.labels)), 105, rng, spikes)
+    is_evened_out = name == "page_blocks" and not method.endswith("-published")
+    settings = {"class_weight": _undoing_the_draw(data, training)} if is_evened_out else {}
     model = train(
         training,
-        spec=Spec(readout={"trains_ms": trains_ms}),
+        spec=Spec(readout={"trains_ms": trains_ms}, training=settings),
         epochs=epochs,
         seed=seed,
         **method_options(method),

@@ -22,6 +22,7 @@ OWN_SHARE = 0.3
 """The same through a recurrent layer's own weights. In full it grows from step to step, and drowns the rest."""
 # Dot products have sixteen partial sums at every vector width.
 _MULTIPLE = 16
+_LOOKS_PER_RISE, _FEWEST_LOOKS = 4, 128
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class SurrogateSweep(PreparedLayer):
         self.values = {} if layer.neuron.is_piecewise_linear else float_values(layer, self.dt_ms)
         self.values.pop("fires_at", None)
         self.threshold = layer.each("threshold").copy()
+        rise_steps = layer.neuron.rise_ms / self.dt_ms
+        self.stride = max(1, int(min(rise_steps / _LOOKS_PER_RISE, self.steps / _FEWEST_LOOKS)))
+        """A slow neuron in a long run changes little from step to step, so one step in this many is looked at."""
         self._plan = self.make_plan(multiple=_MULTIPLE)
 
     def _kernel(self, inputs: Spikes, outputs: Spikes, value_gradient: Singles | None = None) -> SurrogateRun:
@@ -71,7 +75,8 @@ class SurrogateSweep(PreparedLayer):
     def near_misses(self, inputs: Spikes, outputs: Spikes) -> NearMisses:
         if not self.layer.neuron.spiking:
             return NearMisses(outputs.emptied(), np.zeros(0, np.float32))
-        arrays, slope = self._kernel(inputs, outputs).near_misses()
+        feedback = 0 if self.on_spike in ("reset", "clear") else RECOVERY_SHARE * self.layer.neuron.drop_in_thresholds
+        arrays, slope = self._kernel(inputs, outputs).near_misses(stride=self.stride, feedback=feedback)
         return NearMisses(Spikes._unchecked(arrays, self.size, self.steps, self.dt_ms), slope)
 
     def run(

@@ -9,9 +9,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from makers import general_network, random_knot_network, random_spikes, rngs
+from makers import general_network, random_knot_network, random_network, random_spikes, rngs
 
-from neurosnn import kernels, simulate
+from neurosnn import Neuron, kernels, simulate
 from neurosnn.export.host import raster
 from neurosnn.learners import surrogate
 from neurosnn.learners.backward import PotentialTerms
@@ -66,6 +66,8 @@ def slopes(layer, dt_ms, potentials, fired):
     slope = np.maximum(1 - np.abs(potentials - threshold) / reach, 0) / reach
     if layer.neuron.max_spikes_per_step > 1:
         slope = np.where(potentials > threshold, 1 / threshold, slope)
+    if layer.neuron.on_spike not in ("reset", "clear"):
+        slope = np.minimum(slope, 1 / (surrogate.RECOVERY_SHARE * layer.neuron.drop_in_thresholds * threshold))
     for step, neuron in zip(*np.nonzero(fired), strict=True):
         slope[step + 1 : step + layer.neuron.blocked_steps(dt_ms, steps), neuron] = 0
     return slope * layer.neuron.spiking
@@ -170,3 +172,15 @@ def test_instruction_sets_give_the_same_bits(monkeypatch, maker):
         seen.add(b"".join(array.tobytes() for arrays in first_layers for array in arrays))
     assert len(seen) == 1
     assert sum(weights.any() for weights, _ in first_layers) > 6
+
+
+def test_a_slow_neuron_is_looked_at_in_few_steps_for_nearly_the_same_gradient(monkeypatch):
+    rng = np.random.default_rng(0)
+    neuron = Neuron(kernel="lif", tau_ms=40, tau_synapse_ms=10, on_spike="subtract")
+    network = random_network(rng, [neuron, neuron.replace(spiking=False)], [20, 30, 4], steps=900, dt_ms=1, plain=True)
+    inputs, factors = random_spikes(rng, network, 1, each=600), np.tile(rng.normal(size=4), (900, 1))
+    assert SurrogateSweep(network, 0).stride == 7
+    sparse = swept(network, inputs, factors)[0][0]
+    monkeypatch.setattr(surrogate, "_FEWEST_LOOKS", 900)
+    full = swept(network, inputs, factors)[0][0]
+    assert 0 < np.linalg.norm(sparse - full) < 0.15 * np.linalg.norm(full)

@@ -67,6 +67,18 @@ class StepRule:
             "reset_potential": layer.each("reset_potential"),
         }
 
+    @property
+    def calm_reach(self) -> int:
+        """While every potential of a run from rest stays within this size, no register overflows.
+
+        A current is one potential less the decayed one before it, but for a bias and what a spike did in between.
+        """
+        besides = sum(int(np.abs(self.values[name]).max()) for name in ("potential_bias", "reset_potential"))
+        if self.on_spike in ("subtract", "subtract-late"):
+            besides += int(self.values["drop"].max())
+        (low, high), (lowest, highest) = self.profile.current_range, self.profile.potential_range
+        return (min(-low, high, -lowest, highest) - besides) // 2 - 1
+
     def most_in_one_step(self, input_spikes: int) -> int:
         """The largest sum that weights can add to a current at once, with that many spikes of each source."""
         layer = self.layer

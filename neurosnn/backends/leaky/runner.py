@@ -52,6 +52,7 @@ class LeakyRunner(SteppedRunner):
             "add_first": rule.adds_first,
             "clamp_increment": profile.clamp_increment,
             "has_current": rule.has_current,
+            "calm_reach": rule.calm_reach,
         }
 
     def set_values(self, layer: Layer, values: Mapping[str, NDArray[np.float64]]) -> None:
@@ -65,7 +66,7 @@ class LeakyRunner(SteppedRunner):
     ) -> LayerResult:
         """Input spikes beyond what the chip takes in one step are dropped, and counted as overflows."""
         taken = inputs
-        if self.number == 1:
+        if self.number == 1 and self.kernels.may_repeat(step=inputs.step, neuron=inputs.neuron, most=self._most_inputs):
             arrays = self.kernels.cap_spikes(
                 offsets=inputs.offsets, step=inputs.step, neuron=inputs.neuron, most=self._most_inputs
             )
