@@ -61,7 +61,7 @@ _TUNINGS = {
     ("iris", "multi-stip"): Tuning({"learning_rate": 0.5, "noise": 0.3}, 1),
     ("iris", "multi-resume"): Tuning({"learning_rate": 0.5}),
     ("wbc", "ltm"): Tuning({"noise": 0.5}, 1),
-    ("wbc", "multi-stip"): Tuning({"learning_rate": 0.1}, 1, {"starting_spikes": 12}, ranks=True),
+    ("wbc", "multi-stip"): Tuning({"learning_rate": 0.1}, 1, {"starting_spikes": 8}, ranks=True),
     ("wbc", "multi-resume"): Tuning({"learning_rate": 2}, 3, {"starting_spikes": 7, "hidden_rate_factor": 10}),
     ("bupa", "ltm"): Tuning(
         {"noise": 0.3, "learning_rate": 0.015}, 3, {"starting_spikes": 20, "make_loss": template_loss}, ranks=True
