@@ -17,6 +17,7 @@ from inputs import FIXTURES
 from tools import require, shell
 
 import neurosnn
+from neurosnn.cli.main import main
 from neurosnn.data import Dataset
 from neurosnn.support import limits
 
@@ -91,3 +92,13 @@ def test_example_specs_train(path):
         events = neurosnn.SpikeTimes(np.arange(4000) % 4, rng.integers(2312, size=4000), rng.uniform(0, 300, 4000))
         data = Dataset(events, np.array(list("abab")), sensor_size=(34, 34, 2))
     assert neurosnn.train(data, spec=path, epochs=2).fixed
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_the_command_reference_has_every_word_of_the_help(name):
+    """`python docs/make_pages.py` writes it again. The layout is Click's, and may change with its version."""
+    section = (ROOT / "docs" / "commands.md").read_text("utf-8").split(f"## `{name}`")[1].split("\n## ")[0]
+    command = main.commands[name]
+    options = [option for option in command.params if option.param_type_name == "option"]
+    for text in (command.help, *(part for option in options for part in (*option.opts, option.help or ""))):
+        assert re.sub(r"[\s\x08]", "", text) in "".join(section.split())
