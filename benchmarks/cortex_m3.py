@@ -79,7 +79,10 @@ def measure(folder: Path, sources: list[str], entries: list[str], driver: str, s
         *(f"-Wl,-u,{name}" for name in entries),
     ]
     _run(*COMPILER, *kept, *sources, "-lm", "-o", "size.elf", folder=folder)
-    code, data, zeroed = map(int, _run("arm-none-eabi-size", "size.elf", folder=folder).splitlines()[1].split()[:3])
+    code, data = map(int, _run("arm-none-eabi-size", "size.elf", folder=folder).splitlines()[1].split()[:2])
+    # By section, as the total also counts the linker's padding of sections that hold nothing.
+    sections = _run("arm-none-eabi-size", "-A", "size.elf", folder=folder)
+    zeroed = sum(map(int, re.findall(r"^\.bss +(\d+)", sections, re.MULTILINE)))
     ticks, answers = int(re.findall(r"ticks (\d+)", printed)[0]), re.findall(r"class (-?\d+)", printed)
     return Measured(INSTRUCTIONS_PER_TICK * ticks // samples, code + data, data + zeroed, list(map(int, answers)))
 

@@ -65,7 +65,7 @@ class Learner(ABC):
     learns_any_layer: ClassVar[bool] = False
     """Whether it covers recurrence, convolution, biases and stepwise neurons."""
     quantizable: ClassVar[bool] = True
-    """False for a learner whose neuron no profile runs: its models stay in float."""
+    """False for a learner whose neuron the default profile does not run: its models stay in float."""
 
     starting_spikes: ClassVar[float | None] = None
     """How often each hidden neuron fires in a sample before training. None leaves that to its time constant."""

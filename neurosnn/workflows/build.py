@@ -44,7 +44,7 @@ def _exports(model: Model) -> dict[str, str | bytes]:
     contents: dict[str, str | bytes] = {}
     if model.fixed is None:
         notices.warning(
-            "no hardware profile runs this learner's neuron, so the model stays in float and is not exported"
+            "the default profile does not run this learner's neuron, so the model stays in float and is not exported"
         )
         return contents
     # Exports are handed to others, so their test vectors are made up.

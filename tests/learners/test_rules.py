@@ -62,12 +62,12 @@ def test_shuffled_labels_give_chance(learner, recipe):
     np.testing.assert_array_equal(with_labels.answers["float"], other_labels.answers["float"])
 
 
-def test_published_least_squares_runs_and_is_refused_by_quantize():
+def test_published_least_squares_runs_and_is_refused_by_a_table_profile():
     model = train(TRAINING, learner="least-squares", recipe="published", epochs=2)
     assert model.fixed is None
     assert neurosnn.compare(model, TEST, brian2_samples=3).agreement["brian2"].identical == 3
     with pytest.raises(NeurosnnError, match="non-leaky"):
-        quantize(model)
+        quantize(model, "lut8")
 
 
 def test_the_published_update_solves_equation_7():
@@ -141,7 +141,7 @@ def test_many_patterns_and_several_outputs(hw):
 
 @pytest.mark.parametrize("learner", ["spikeprop", "booij", "multi-spikeprop"])
 def test_xor(learner):
-    assert sum(xor.xor(learner, 300, seed)["learned"] for seed in range(100, 104)) >= 3
+    assert sum(xor.xor(learner, 300, seed)["learned"] for seed in range(100, 108)) >= 6
 
 
 @pytest.mark.parametrize("kind", ["first-spike", "count", "template", "correlation"])
