@@ -16,8 +16,16 @@ FLAGS = ["-O1" if CHECKED else "-O3", "-g0", "-ffp-contract=off", "-fno-math-err
 
 instruction_sets = {"portable": []}
 if sysconfig.get_platform().endswith("x86_64"):
-    instruction_sets["avx2"] = ["-mavx2", "-mfma", "-mbmi2"]
-    instruction_sets["avx512"] = ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mfma", "-mbmi2"]
+    instruction_sets["avx2"] = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
+    instruction_sets["avx512"] = [
+        "-mavx512f",
+        "-mavx512bw",
+        "-mavx512dq",
+        "-mavx512vl",
+        "-mavx512vnni",
+        "-mavx512vbmi2",
+        *instruction_sets["avx2"],
+    ]
 
 extensions = [
     Extension(

@@ -43,6 +43,7 @@ cdef class Sweep(Scratch):
         """
         cdef Py_ssize_t sample, start
         cdef unsigned mode
+        cdef float* adjoints
         cdef float* inputs = NULL
         cdef float* delays = NULL if delay_gradient is None else &delay_gradient[0]
         if input_gradient is not None and input_gradient.shape[0]:
@@ -50,16 +51,21 @@ cdef class Sweep(Scratch):
         self.offsets, self.step, self.neuron = outputs
         self.term_offsets, self.term_step, self.term_neuron = terms
         self.spike_gradient, self.term_gradient, self.weight_gradient = spike_gradient, term_gradient, weight_gradient
-        self.adjoint = <float*>self.allocate(longest_sample(self.offsets) * sizeof(float))
+        adjoints = <float*>self.allocate(self.step.shape[0] * sizeof(float))
         self.released = <char*>self.allocate(longest_sample(self.offsets))
         self.make_room()
         with nogil:
             mode = flush_subnormals()
             for sample in range(self.offsets.shape[0] - 1):
-                self.schedule.fill(sample)
                 if self.offsets[sample + 1] > self.offsets[sample]:
+                    self.schedule.fill(sample)
+                    self.adjoint = adjoints + self.offsets[sample]
                     self.find_slopes(sample)
                     self.find_adjoints(sample)
+            # A pass of its own, because the weights and their gradient may not fit the cache together.
+            for sample in range(self.offsets.shape[0] - 1):
+                self.schedule.fill(sample)
+                self.adjoint = adjoints + self.offsets[sample]
                 start = self.schedule.offsets[sample]
                 self.spread(sample, NULL if inputs == NULL else inputs + start, delays)
             restore_subnormals(mode)
@@ -89,22 +95,19 @@ cdef class Sweep(Scratch):
     @cython.final
     cdef inline void add_gradients(self, int slot, float* inputs, float* delays) noexcept nogil:
         """For the rows that arrive in a slot, from the traces at its step."""
-        cdef const vf* kernel_sum = <vf*>self.first_trace
-        cdef vf* gradient
-        cdef int i, entry, row, vectors = self.width // LANES32
-        cdef bint with_times = inputs != NULL or delays != NULL
+        cdef Rows rows = self.schedule.arrivals(slot, &self.weight_gradient[0, 0], self.weight_gradient.strides[0])
+        cdef int entry, row
         cdef float time_gradient
+        add_to_rows(&rows, self.width // LANES32, <const vf*>self.first_trace)
+        if inputs == NULL and delays == NULL:
+            return
         for entry in range(self.schedule.start[slot], self.schedule.start[slot + 1]):
             row = self.schedule.row[entry]
-            gradient = <vf*>&self.weight_gradient[row, 0]
-            for i in range(vectors):
-                gradient[i] = gradient[i] + kernel_sum[i]
-            if with_times:
-                time_gradient = dot16(&self.weights[row, 0], self.slope_trace, self.width)
-                if inputs != NULL and self.schedule.cause[entry] >= 0:
-                    inputs[self.schedule.cause[entry]] += time_gradient
-                if delays != NULL:
-                    delays[row] += time_gradient
+            time_gradient = dot16(&self.weights[row, 0], self.slope_trace, self.width)
+            if inputs != NULL and self.schedule.cause[entry] >= 0:
+                inputs[self.schedule.cause[entry]] += time_gradient
+            if delays != NULL:
+                delays[row] += time_gradient
 
 
 @cython.final
@@ -136,18 +139,20 @@ cdef class ExponentialSweep(Sweep):
         """Move a pair of traces on by `steps`: one decays, and feeds the other through the kernel."""
         cdef vf fed_decay = vf_all(fed_decays[steps]), kernel = vf_all(self.coupling[steps])
         cdef vf feeding_decay = vf_all(feeding_decays[steps])
-        cdef int i
+        cdef vf source
+        cdef Py_ssize_t i
         for i in range(self.width // LANES32):
-            (<vf*>fed)[i] = (<vf*>fed)[i] * fed_decay + (<vf*>feeding)[i] * kernel
-            (<vf*>feeding)[i] = (<vf*>feeding)[i] * feeding_decay
+            source = (<vf*>feeding)[i]
+            (<vf*>fed)[i] = (<vf*>fed)[i] * fed_decay + source * kernel
+            (<vf*>feeding)[i] = source * feeding_decay
 
     cdef void find_slopes(self, Py_ssize_t sample) noexcept nogil:
         """u′ just before each spike, by replaying the arrivals."""
         cdef float* v = self.first_trace
         cdef float* x = self.second_trace
-        cdef const vf* row
+        cdef Rows rows
         cdef Py_ssize_t spike, start = self.offsets[sample]
-        cdef int i, j, entry, step, gap, slot = 0, now = 0, vectors = self.width // LANES32
+        cdef int j, step, gap, slot = 0, now = 0, vectors = self.width // LANES32
         cdef float potential, current, r, slope = 0
         memset(v, 0, self.width * sizeof(float))
         memset(x, 0, self.width * sizeof(float))
@@ -159,10 +164,8 @@ cdef class ExponentialSweep(Sweep):
                 # The kernel starts, at zero, one step before its row first acts: `now` counts from there.
                 self.advance(v, x, &self.decay[0], &self.synapse_decay[0], self.schedule.step[slot] - now)
                 now = self.schedule.step[slot]
-                for entry in range(self.schedule.start[slot], self.schedule.start[slot + 1]):
-                    row = <const vf*>&self.weights[self.schedule.row[entry], 0]
-                    for i in range(vectors):
-                        (<vf*>x)[i] = (<vf*>x)[i] + row[i]
+                rows = self.schedule.arrivals(slot, &self.weights[0, 0], self.weights.strides[0])
+                add_real_rows(&rows, vectors, <vf*>x)
                 slot += 1
             potential = v[j] * self.decay[step + 1 - now] + x[j] * self.coupling[step + 1 - now]
             current = x[j] * self.synapse_decay[step + 1 - now]

@@ -27,9 +27,9 @@ cdef class KnotSweep(Sweep):
         cdef const int32_t* step = &self.step[self.offsets[sample]]
         cdef const int32_t* neuron = &self.neuron[self.offsets[sample]]
         cdef vf* arrived = <vf*>self.first_trace
-        cdef const vf* row
+        cdef Rows rows
         cdef int spikes = self.offsets[sample + 1] - self.offsets[sample], vectors = self.width // LANES32
-        cdef int i, slot, knot, entry, spike, earlier
+        cdef int slot, knot, spike, earlier
         memset(arrived, 0, self.width * sizeof(float))
         memset(self.adjoint, 0, spikes * sizeof(float))
         self.knots.skip_past(step, 0)
@@ -41,10 +41,8 @@ cdef class KnotSweep(Sweep):
                     spike += 1
                 self.knots.entry[knot] = spike
             if slot < self.schedule.slots:
-                for entry in range(self.schedule.start[slot], self.schedule.start[slot + 1]):
-                    row = <const vf*>&self.weights[self.schedule.row[entry], 0]
-                    for i in range(vectors):
-                        arrived[i] = arrived[i] + row[i]
+                rows = self.schedule.arrivals(slot, &self.weights[0, 0], self.weights.strides[0])
+                add_real_rows(&rows, vectors, arrived)
         memset(self.visited, 0xFF, self.width * sizeof(int32_t))
         for spike in range(spikes):
             earlier = self.link[spike] = self.visited[neuron[spike]]

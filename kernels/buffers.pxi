@@ -94,11 +94,13 @@ cdef class SpikeBuffer(Scratch):
         free(self.all_steps.values)
         free(self.all_neurons.values)
 
-    cdef inline void add(self, int step, int neuron) noexcept nogil:
-        if self.count >= self.neuron.capacity and not (
-            reserve(&self.step, self.count + 1) and reserve(&self.neuron, self.count + 1)
-        ):
+    cdef inline bint make_room(self, Py_ssize_t more) noexcept nogil:
+        if not (reserve(&self.step, self.count + more) and reserve(&self.neuron, self.count + more)):
             self.full = True
+        return not self.full
+
+    cdef inline void add(self, int step, int neuron) noexcept nogil:
+        if self.count >= self.neuron.capacity and not self.make_room(1):
             return
         self.step.values[self.count] = step
         self.neuron.values[self.count] = neuron

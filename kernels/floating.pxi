@@ -1,22 +1,11 @@
 # The float engine: the neuron's equations, integrated exactly from step to step.
 
 
-cdef inline void add_float_rows(
-    vd* current, const double* weights, Py_ssize_t stride, const int32_t* row, int count, int vectors
-) noexcept nogil:
-    """Four vectors at a time stay in registers over all the rows. Rows are padded to a multiple of that."""
-    cdef vd total[4]
-    cdef const vd* values
-    cdef int group, entry, i
-    for group in range(vectors_for(vectors, 4)):
-        for i in range(4):
-            total[i] = current[4 * group + i]
-        for entry in range(count):
-            values = <const vd*>(weights + row[entry] * stride) + 4 * group
-            for i in range(4):
-                total[i] = total[i] + values[i]
-        for i in range(4):
-            current[4 * group + i] = total[i]
+cdef int cached_block_size(Py_ssize_t rows, int block_size) noexcept:
+    """Narrower blocks keep a wide layer's weights in a second-level cache of a megabyte."""
+    while block_size > WORD and rows * block_size * sizeof(double) > 800000:
+        block_size //= 2
+    return block_size
 
 
 @cython.final
@@ -41,9 +30,7 @@ cdef class FloatRun(LayerRun):
         self.coupling, self.refractory_decay = coupling, refractory_decay
         self.threshold = threshold if self.spiking else np.inf
         self.drop, self.most_spikes = drop, most_spikes
-        # Narrower blocks keep a wide layer's weights in a second-level cache of a megabyte.
-        while self.block_size > WORD and self.weights.shape[0] * self.block_size * sizeof(double) > 800000:
-            self.block_size //= 2
+        self.block_size = cached_block_size(len(weights), BLOCK)
         self.state = <double*>self.allocate(5 * BLOCK * sizeof(double))
 
     cdef void run_block(self, int first, int count) noexcept nogil:
@@ -55,23 +42,21 @@ cdef class FloatRun(LayerRun):
         cdef vd threshold = vd_all(self.threshold)
         cdef vd new_v, new_r
         cdef const int32_t* due = self.schedule.step
-        cdef const int32_t* start = self.schedule.start
+        cdef Rows rows
         cdef int vectors = vectors_for(count, LANES64), words = vectors_for(count, WORD)
         cdef int step, i, word, base, slot = 0
         cdef bint recording = self.potentials != NULL or self.peaks != NULL
         cdef uint64_t flags[WORDS]
         cdef uint64_t bits, any_bits
-        for i in range(4 * vectors_for(vectors, 4)):
+        for i in range(vectors):
             v[i] = x[i] = r[i] = vd_all(0)
         if self.registers != NULL:
             for i in range(3):
                 memcpy(self.state + i * BLOCK, self.registers + i * self.size, count * sizeof(double))
         for step in range(self.steps):
             if step == due[slot]:
-                add_float_rows(
-                    x, &self.weights[0, first], self.weights.shape[1], self.schedule.row + start[slot],
-                    start[slot + 1] - start[slot], vectors,
-                )
+                rows = self.schedule.arrivals(slot, &self.weights[0, first], self.weights.strides[0])
+                add_real_rows(&rows, vectors, x)
                 slot += 1
             any_bits = 0
             for word in range(words):

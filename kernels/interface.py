@@ -1,6 +1,6 @@
 """What every build of the kernels offers, for the type checker. The .pxi files describe each argument."""
 
-from typing import NotRequired, Protocol, TypedDict, Unpack
+from typing import NamedTuple, NotRequired, Protocol, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,16 @@ class LayerArguments(TypedDict):
     spiking: bool
     on_spike: str
     refractory_steps: int
+
+
+class FloatArguments(LayerArguments):
+    weights: Doubles
+    decay: float
+    synapse_decay: float
+    coupling: float
+    refractory_decay: float
+    threshold: float
+    drop: float
 
 
 class TableArguments(LayerArguments):
@@ -90,6 +100,20 @@ class LeakyArguments(SteppedArguments, LeakyValues, LeakyRule):
     pass
 
 
+class DenseLeakyArguments(LayerArguments, LeakyValues):
+    pass
+
+
+class ErrorBound(NamedTuple):
+    """For the terms of one table. neurosnn.backends.table.screen explains it."""
+
+    stretches: int
+    error: float
+    error_norm: float
+    tail_error: float
+    tail_decay: float
+
+
 class Screen(TypedDict):
     """The float32 recursion of the screened table engine, and the bound on its error."""
 
@@ -98,14 +122,13 @@ class Screen(TypedDict):
     coupling: float
     refractory_decay: float
     drop: float
-    input_error_decay: float
-    input_error: float
-    spike_error_decay: float
-    spike_error: float
-    surely_quiet: float
-    surely_firing: float
-    safe_low: float
-    safe_high: float
+    input_bound: ErrorBound
+    spike_bound: ErrorBound
+    least_margin: float
+    safe_size: float
+    safe_margin: float
+    stretch_steps: int
+    """At most 64."""
 
 
 class ScreenedArguments(TableArguments, Screen):
@@ -151,6 +174,10 @@ class LayerRun(Protocol):
         self, *, potentials: Doubles | None, peaks: Doubles | None, peak_steps: Ints | None,
         registers: Doubles | None, blocked_steps: Ints | None,
     ) -> tuple[SpikeArrays, int]: ...  # fmt: skip
+
+
+class ShortCutRun(LayerRun, Protocol):
+    def samples_given_up(self) -> NDArray[np.intp]: ...
 
 
 class BackwardRun(Protocol):
@@ -214,10 +241,9 @@ class Build(Protocol):
         self, *, wiring: WiringHandle, spikes: SpikeArrays, steps: int, earliest: int = 0, bias_step: int = 0
     ) -> ScheduleHandle: ...
 
-    def FloatRun(
-        self, *, weights: Doubles, decay: float, synapse_decay: float, coupling: float, refractory_decay: float,
-        threshold: float, drop: float, most_spikes: int, **common: Unpack[LayerArguments],
-    ) -> LayerRun: ...  # fmt: skip
+    def FloatRun(self, *, most_spikes: int, **arguments: Unpack[FloatArguments]) -> LayerRun: ...
+
+    def DenseFloatRun(self, **arguments: Unpack[FloatArguments]) -> LayerRun: ...
 
     def Plan(
         self,
@@ -245,11 +271,16 @@ class Build(Protocol):
         self, *, past_offsets: Longs | None = None, past_steps: Ints | None = None, **table: Unpack[TableArguments]
     ) -> LayerRun: ...
 
-    def ScreenedTableRun(self, **arguments: Unpack[ScreenedArguments]) -> LayerRun: ...
+    def ScreenedTableRun(self, **arguments: Unpack[ScreenedArguments]) -> ShortCutRun: ...
 
     def LeakyRun(
         self, *, weights: Shorts, largest_weight: int, currents: Ints | None, **arguments: Unpack[LeakyArguments]
     ) -> LayerRun: ...
+
+    def DenseLeakyRun(
+        self, *, weights: Shorts, largest_weight: int, adaptation_decay: int, decay_bits: int, rounding: str,
+        has_current: bool, calm_reach: int, **arguments: Unpack[DenseLeakyArguments],
+    ) -> ShortCutRun: ...  # fmt: skip
 
     def ExponentialSweep(
         self, *, decay: Singles, synapse_decay: Singles, coupling: Singles, refractory_decay: Singles,

@@ -1,4 +1,4 @@
-# Piecewise-linear kernels, summed by two accumulators: in floats, and in the table engine's integers.
+# Piecewise-linear kernels, summed by two accumulators: what floats and integers share, and the float engine.
 #
 # When an arrival or an own spike reaches the age of a knot, the neuron's slope changes and its potential jumps. In
 # every step the slope is then added to the potential.
@@ -100,13 +100,6 @@ cdef inline void remember(OwnSpikes own, int step, int lane, accumulator* potent
     own.add(step, lane)
 
 
-cdef inline Py_ssize_t ring_holding(Py_ssize_t entries) noexcept nogil:
-    cdef Py_ssize_t ring = 1
-    while ring < entries:
-        ring *= 2
-    return ring
-
-
 @cython.final
 cdef class FloatKnotRun(LayerRun):
     """Its two registers are the potential and the slope. `past` holds the layer's spikes before this run."""
@@ -152,13 +145,10 @@ cdef class FloatKnotRun(LayerRun):
         self.knots.skip_past(self.schedule.step, self.schedule.slots)
 
     cdef inline void sum_slot(self, int slot, int first, int vectors) noexcept nogil:
-        cdef const int32_t* start = self.schedule.start + slot
+        cdef Rows rows = self.schedule.arrivals(slot, &self.weights[0, first], self.weights.strides[0])
         cdef double* sums = self.sums + (slot & (self.ring - 1)) * self.stride
         memset(sums, 0, self.stride * sizeof(double))
-        add_float_rows(
-            <vd*>sums, &self.weights[0, first], self.weights.shape[1], self.schedule.row + start[0],
-            start[1] - start[0], vectors,
-        )
+        add_real_rows(&rows, vectors, <vd*>sums)
 
     cdef void run_block(self, int first, int count) noexcept nogil:
         cdef vd* u = <vd*>self.state
@@ -206,96 +196,3 @@ cdef class FloatKnotRun(LayerRun):
         if self.peaks != NULL:
             for lane in range(count):
                 self.keep_peak(step, lane, self.state[lane])
-
-
-@cython.final
-cdef class TableKnotRun(TableRun):
-    """The table engine for tables with few knots and sums that fit int32, from rest."""
-
-    cdef KnotCursor knots
-    cdef OwnSpikes own
-    cdef uint32_t* state
-    # The chunks of `sums` that a knot may still need.
-    cdef vi* chunks
-    cdef Py_ssize_t chunk_ring, chunk_vectors
-
-    def __init__(self, *, kernel, recovery_knots, **arithmetic):
-        super().__init__(**arithmetic)
-        self.knots = KnotCursor(kernel)
-        self.own = OwnSpikes(recovery_knots, self.refractory.shape[0] + 1, self.on_spike == REPLACE)
-        self.state = <uint32_t*>self.allocate(2 * BLOCK * sizeof(uint32_t))
-        self.chunk_ring = ring_holding(vectors_for(min(self.knots.last_age, self.schedule.most_slots), CHUNK) + 1)
-        self.chunk_vectors = 2 * vectors_for(min(self.size, <int>BLOCK), LANES16) * SUM_STRIDE
-        self.chunks = <vi*>self.allocate(self.chunk_ring * self.chunk_vectors * sizeof(vi))
-
-    cdef inline vi* chunk_of(self, int slot) noexcept nogil:
-        return self.chunks + (slot // CHUNK & (self.chunk_ring - 1)) * self.chunk_vectors
-
-    cdef void run_block(self, int first, int count) noexcept nogil:
-        cdef vi* u = <vi*>self.state
-        cdef vi* slope = <vi*>(self.state + BLOCK)
-        cdef const vi* sums
-        cdef vi change, low = vi_all(max(self.lowest, <int64_t>INT32_MIN))
-        cdef vi high = vi_all(min(self.threshold - 1 if self.spiking else self.highest, self.highest, <int64_t>INT32_MAX))
-        cdef const int32_t* due = self.schedule.step
-        cdef int step, knot, i, word, base, slot, summed = 0
-        cdef int vectors = vectors_for(count, LANES32), words = vectors_for(count, WORD)
-        cdef bint recording = self.potentials != NULL or self.peaks != NULL, may_underflow = self.lowest > INT32_MIN
-        cdef uint64_t flags[WORDS]
-        cdef uint64_t bits, any_bits
-        for i in range(vectors):
-            u[i] = slope[i] = vi_all(0)
-        self.own.forget()
-        self.knots.skip_past(due, 0)
-        for step in range(self.steps):
-            if summed < self.schedule.slots and due[summed] == step:
-                self.sums = self.chunk_of(summed)
-                self.sum_chunk(summed, first, count)
-                summed += CHUNK
-            for knot in range(self.knots.count):
-                slot = self.knots.entry[knot]
-                if due[slot] + self.knots.age[knot] != step:
-                    continue
-                self.knots.entry[knot] = slot + 1
-                sums = self.chunk_of(slot) + slot % CHUNK
-                if self.knots.slope_change[knot]:
-                    change = vi_all(<int32_t>self.knots.slope_change[knot])
-                    for i in range(vectors):
-                        slope[i] = vi_wrapping_add(slope[i], vi_wrapping_multiply(sums[i * SUM_STRIDE], change))
-                if self.knots.jump[knot]:
-                    change = vi_all(<int32_t>self.knots.jump[knot])
-                    for i in range(vectors):
-                        u[i] = vi_wrapping_add(u[i], vi_wrapping_multiply(sums[i * SUM_STRIDE], change))
-            recover(self.own, step, self.state, self.state + BLOCK)
-            any_bits = 0
-            for word in range(words):
-                bits = 0
-                base = word * (WORD // LANES32)
-                for i in range(base, min(base + WORD // LANES32, vectors)):
-                    u[i] = vi_wrapping_add(u[i], slope[i])
-                    bits |= vi_greater(u[i], high) << ((i - base) * LANES32)
-                    if may_underflow:
-                        bits |= vi_greater(low, u[i]) << ((i - base) * LANES32)
-                flags[word] = bits
-                any_bits |= bits
-            if recording:
-                self.record(step, count)
-            if any_bits:
-                for i in range(self.list_flagged(flags, words)):
-                    self.decide(step, first, self.flagged[i])
-        self.out.full |= self.own.full
-
-    cdef inline void decide(self, int step, int first, int lane) noexcept nogil:
-        if self.narrow(<int32_t>self.state[lane]) >= self.threshold and step >= self.ready[lane]:
-            self.fire(step, first, lane)
-            remember(self.own, step, lane, self.state, self.state + BLOCK)
-
-    cdef inline void record(self, int step, int count) noexcept nogil:
-        cdef int lane
-        cdef double potential
-        for lane in range(count):
-            potential = self.fitted(<int32_t>self.state[lane])
-            if self.potentials != NULL:
-                self.potentials[<Py_ssize_t>step * self.size + lane] = potential
-            if self.peaks != NULL:
-                self.keep_peak(step, lane, potential)

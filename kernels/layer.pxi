@@ -35,11 +35,14 @@ cdef class LayerRun(Scratch):
     cdef SpikeBuffer out
     cdef int size, block_size, steps, on_spike, refractory_steps
     cdef bint spiking
+    # A kernel that takes a short cut sets this where it does not hold. The sample then has no spikes, and is listed.
+    cdef bint gave_up
+    cdef unsigned char[::1] gave_up_by_sample
     cdef int64_t overflows
     cdef Py_ssize_t sample
     # The first step at which each neuron of the block may fire.
     cdef int32_t ready[BLOCK]
-    cdef int32_t flagged[BLOCK + 4]
+    cdef int32_t flagged[BLOCK + LIST_SPARE]
     # Where the block's first neuron records: (steps, size) potentials, and its peak. NULL when not wanted.
     cdef double* potentials
     cdef double* peaks
@@ -51,8 +54,14 @@ cdef class LayerRun(Scratch):
         self.schedule = schedule
         self.out = SpikeBuffer(schedule.offsets.shape[0] - 1, schedule.steps)
         self.size, self.steps, self.spiking = size, schedule.steps, spiking
-        self.block_size = BLOCK
+        self.block_size, self.gave_up_by_sample = BLOCK, np.zeros(schedule.offsets.shape[0], np.uint8)
         self.on_spike, self.refractory_steps = ON_SPIKE[on_spike], refractory_steps
+
+    def samples_given_up(self):
+        return np.flatnonzero(self.gave_up_by_sample)
+
+    cdef void start_sample(self) noexcept nogil:
+        pass
 
     cdef void run_block(self, int first, int count) noexcept nogil:
         pass
@@ -108,6 +117,7 @@ cdef class LayerRun(Scratch):
             for sample in range(self.schedule.offsets.shape[0] - 1):
                 self.sample = sample
                 self.schedule.fill(sample)
+                self.start_sample()
                 for block in range(vectors_for(self.size, self.block_size)):
                     first = block * self.block_size
                     count = min(self.block_size, self.size - first)
@@ -119,6 +129,8 @@ cdef class LayerRun(Scratch):
                     self.run_block(first, count)
                     if with_state:
                         self.store_ready(&blocked_steps[sample, first], count)
+                if self.gave_up:
+                    self.gave_up_by_sample[sample], self.gave_up, self.out.count = True, False, 0
                 self.out.end_sample()
                 if self.out.full:
                     break

@@ -68,6 +68,17 @@ cdef inline vi stored(vi x, const Register* cell, vi* overflows) noexcept nogil:
     return fitted
 
 
+cdef inline void add_narrow_rows(Rows rows, int first, const vi* factors, vi* current, Width* width) noexcept nogil:
+    """`first` counts vectors of int16. After an odd number of int32 ones, this adds zeros to the next register."""
+    cdef vs total[16]
+    cdef int i, low
+    sum_narrow_rows(&rows, first, total, width)
+    for i in range(sizeof(Width)):
+        low = 2 * (first + i)
+        current[low] = vi_wrapping_add(current[low], vi_multiply_pairs(vi_low_half(total[i]), factors[low]))
+        current[low + 1] = vi_wrapping_add(current[low + 1], vi_multiply_pairs(vi_high_half(total[i]), factors[low + 1]))
+
+
 @cython.final
 cdef class LeakyRun(SteppedRun):
     """docs/arithmetic.md gives the order within a step. Potentials are recorded as the chip leaves them.
@@ -159,31 +170,24 @@ cdef class LeakyRun(SteppedRun):
     cdef void set_register(self, int number, int place, double value) noexcept nogil:
         self.state[number * self.plan.places + place] = <int32_t>value
 
-    cdef void add_rows(self, const int32_t* rows, int count) noexcept nogil:
+    cdef void add_rows(self, const int32_t* row, int count) noexcept nogil:
         cdef vi* current = <vi*>(self.state + self.plan.places)
-        cdef const int16_t* weights = &self.weights[0, 0]
-        cdef Py_ssize_t stride = self.weights.shape[1]
-        cdef int i, entry, vectors = self.plan.width // LANES32
-        cdef vs narrow
-        cdef vi total
+        cdef Rows rows = rows_of(&self.weights[0, 0], self.weights.strides[0], row, count)
+        cdef int i, vectors = self.plan.width // LANES32, halves = vectors_for(vectors, 2)
         if self.add_first:
-            self.add_one_by_one(rows, count)
+            self.add_one_by_one(row, count)
         elif count <= self.narrow_count:
-            for i in range(0, vectors, 2):
-                narrow = (<const vs*>(weights + rows[0] * stride))[i // 2]
-                for entry in range(1, count):
-                    narrow = vs_wrapping_add(narrow, (<const vs*>(weights + rows[entry] * stride))[i // 2])
-                total = vi_multiply_pairs(vi_widen(<const int16_t*>&narrow), self.factors[i])
-                current[i] = vi_wrapping_add(current[i], total)
-                # After an odd number of vectors, this adds zeros to the next register.
-                total = vi_multiply_pairs(vi_widen(<const int16_t*>&narrow + LANES32), self.factors[i + 1])
-                current[i + 1] = vi_wrapping_add(current[i + 1], total)
+            for i in range(halves // 8):
+                add_narrow_rows(rows, 8 * i, self.factors, current, <EightVectors*>NULL)
+            if halves & 4:
+                add_narrow_rows(rows, halves & ~7, self.factors, current, <FourVectors*>NULL)
+            if halves & 2:
+                add_narrow_rows(rows, halves & ~3, self.factors, current, <TwoVectors*>NULL)
+            if halves & 1:
+                add_narrow_rows(rows, halves & ~1, self.factors, current, <OneVector*>NULL)
         else:
             for i in range(vectors):
-                total = vi_all(0)
-                for entry in range(count):
-                    total = vi_wrapping_add(total, vi_widen(weights + rows[entry] * stride + i * LANES32))
-                current[i] = vi_wrapping_add(current[i], vi_wrapping_multiply(total, self.factors[i]))
+                current[i] = vi_wrapping_add(current[i], vi_wrapping_multiply(sum_wide_rows(&rows, i), self.factors[i]))
 
     cdef void add_one_by_one(self, const int32_t* rows, int count) noexcept nogil:
         cdef vi* current = <vi*>(self.state + self.plan.places)

@@ -1,5 +1,8 @@
 # From a layer's input spikes to the weight rows that act at each step.
 
+cdef enum:
+    END_MARKS = 64
+
 
 @cython.final
 cdef class Wiring:
@@ -31,7 +34,7 @@ cdef class Schedule(Scratch):
 
     Slot k acts from `step[k]` and holds entries `start[k]:start[k + 1]` of `row`, in order of source with
     the bias last. `cause` gives each entry's spike, counted within the sample, or -1 for the bias.
-    `step[slots]` is the length of the run, so a loop over steps needs no other end mark.
+    From `step[slots]` on, END_MARKS entries hold the length of the run, so a loop over steps needs no other end.
 
     A run that goes on from an earlier one counts that one's steps as negative. Its bias fired at `bias_step`, and
     arrivals before the step `earliest` are left out, as the engine no longer needs them.
@@ -42,21 +45,29 @@ cdef class Schedule(Scratch):
     cdef const int32_t[::1] spike_step, spike_neuron
     cdef int32_t* step
     cdef int32_t* start
-    cdef int32_t* row
-    cdef int32_t* cause
+    cdef const int32_t* row
+    cdef const int32_t* cause
+    # Where `row` and `cause` point once entries have been sorted. Otherwise entry k is spike k.
+    cdef int32_t* sorted_rows
+    cdef int32_t* sorted_causes
+    cdef int32_t* counting
     cdef int32_t* places
+    cdef Py_ssize_t next_spike
     cdef int slots, most_slots, steps, earliest, bias_step
 
     def __init__(self, *, Wiring wiring, tuple spikes, int steps, int earliest=0, int bias_step=0):
         self.wiring, self.steps, self.earliest, self.bias_step = wiring, steps, earliest, bias_step
         self.offsets, self.spike_step, self.spike_neuron = spikes
         cdef Py_ssize_t biases = wiring.first[wiring.sources + 1] - wiring.first[wiring.sources]
-        cdef Py_ssize_t most = longest_sample(self.offsets) * wiring.fan_out + biases
+        cdef Py_ssize_t entry, most = longest_sample(self.offsets) * wiring.fan_out + biases
         self.most_slots = min(most, steps - earliest)
-        self.step = <int32_t*>self.allocate((self.most_slots + 2) * sizeof(int32_t))
-        self.start = <int32_t*>self.allocate((self.most_slots + 2) * sizeof(int32_t))
-        self.row = <int32_t*>self.allocate(most * sizeof(int32_t))
-        self.cause = <int32_t*>self.allocate(most * sizeof(int32_t))
+        self.step = <int32_t*>self.allocate((self.most_slots + END_MARKS) * sizeof(int32_t))
+        self.start = <int32_t*>self.allocate((self.most_slots + LIST_SPARE + 1) * sizeof(int32_t))
+        self.sorted_rows = <int32_t*>self.allocate(most * sizeof(int32_t))
+        self.sorted_causes = <int32_t*>self.allocate(most * sizeof(int32_t))
+        self.counting = <int32_t*>self.allocate(most * sizeof(int32_t))
+        for entry in range(most):
+            self.counting[entry] = entry
         self.places = <int32_t*>self.allocate((steps - earliest) * sizeof(int32_t))
 
     cdef void fill(self, Py_ssize_t sample) noexcept nogil:
@@ -64,32 +75,48 @@ cdef class Schedule(Scratch):
         cdef int count = self.offsets[sample + 1] - first
         cdef const int32_t* times = &self.spike_step[first] if count else NULL
         cdef const int32_t* sources = &self.spike_neuron[first] if count else NULL
-        cdef int bias = self.wiring.sources
+        cdef int mark, bias = self.wiring.sources
         cdef bint has_bias = self.wiring.first[bias + 1] > self.wiring.first[bias]
+        self.next_spike = first + count
         if self.wiring.plain and not has_bias and not (count and times[0] < 0):
             self.group(times, sources, count)
         else:
             self.sort(times, sources, count)
-        self.step[self.slots] = self.steps
+        for mark in range(END_MARKS):
+            self.step[self.slots + mark] = self.steps
+
+    cdef inline void prefetch_next(self, int slot, int end_slot) noexcept nogil:
+        """Fetch as much of the next sample's spikes from memory as these slots are of this one's."""
+        cdef Py_ssize_t spike = self.next_spike + self.start[slot]
+        cdef Py_ssize_t end = min(self.next_spike + self.start[end_slot], self.spike_step.shape[0])
+        while spike < end:
+            prefetch(&self.spike_step[spike])
+            prefetch(&self.spike_neuron[spike])
+            spike += CACHE_LINE // sizeof(int32_t)
+
+    cdef inline Rows arrivals(self, int slot, const void* matrix, Py_ssize_t row_bytes) noexcept nogil:
+        return rows_of(matrix, row_bytes, self.row + self.start[slot], self.start[slot + 1] - self.start[slot])
 
     cdef void group(self, const int32_t* times, const int32_t* sources, int count) noexcept nogil:
         """Rows are the sources and all lag alike, so the spikes are in order already."""
-        cdef int entry, slots = 0, previous = -1, lag = self.wiring.common_lag
+        cdef int entry = 1, slots, lag = self.wiring.common_lag
         cdef int32_t* start = self.start
+        cdef int32_t* step = self.step
         while count and times[count - 1] + lag >= self.steps:
             count -= 1
-        for entry in range(count):
-            # No branch: whether a spike opens a slot is as good as random.
+        start[0], slots = 0, count > 0
+        while entry + LANES32 <= count:
+            slots += list_bits(
+                vi_greater((<const vi*>(times + entry))[0], (<const vi*>(times + entry - 1))[0]), entry, start + slots
+            )
+            entry += LANES32
+        for entry in range(entry, count):
             start[slots] = entry
-            slots += times[entry] != previous
-            previous = times[entry]
+            slots += times[entry] != times[entry - 1]
         start[slots] = count
         for entry in range(slots):
-            self.step[entry] = times[start[entry]] + lag
-        for entry in range(count):
-            self.row[entry] = sources[entry]
-            self.cause[entry] = entry
-        self.slots = slots
+            step[entry] = times[start[entry]] + lag
+        self.row, self.cause, self.slots = sources, self.counting, slots
 
     cdef void sort(self, const int32_t* times, const int32_t* sources, int count) noexcept nogil:
         cdef int step, here, before = 0, slots = 0
@@ -104,7 +131,7 @@ cdef class Schedule(Scratch):
             slots += here != 0
             before += here
         self.start[slots] = before
-        self.slots = slots
+        self.row, self.cause, self.slots = self.sorted_rows, self.sorted_causes, slots
         self.visit(times, sources, count, True)
 
     cdef inline void visit(self, const int32_t* times, const int32_t* sources, int count, bint place) noexcept nogil:
@@ -123,6 +150,6 @@ cdef class Schedule(Scratch):
                 step = <unsigned>(sent + lag[rows[link]])
                 if step < steps:
                     if place:
-                        self.row[places[step]] = rows[link]
-                        self.cause[places[step]] = entry if entry < count else -1
+                        self.sorted_rows[places[step]] = rows[link]
+                        self.sorted_causes[places[step]] = entry if entry < count else -1
                     places[step] += 1

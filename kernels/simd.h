@@ -5,6 +5,7 @@
 #ifndef NEUROSNN_SIMD_H
 #define NEUROSNN_SIMD_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -20,6 +21,15 @@
 
 #if defined(__x86_64__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#define NEON
+#endif
+
+#if VECTOR_BYTES == 64 || defined(NEON)
+#define REGISTERS 32
+#else
+#define REGISTERS 16
 #endif
 
 #define LANES64 (VECTOR_BYTES / 8)
@@ -33,12 +43,14 @@ typedef float vf VECTOR(float, VECTOR_BYTES);
 typedef int64_t vl VECTOR(int64_t, VECTOR_BYTES);
 typedef int32_t vi VECTOR(int32_t, VECTOR_BYTES);
 typedef int16_t vs VECTOR(int16_t, VECTOR_BYTES);
+typedef int16_t vs_aligned __attribute__((vector_size(VECTOR_BYTES)));
 typedef int16_t vs_half VECTOR(int16_t, VECTOR_BYTES / 2);
 typedef float vf_quad VECTOR(float, 16);
 
 static inline vd vd_all(double value) { return value - (vd){0}; }
 static inline vf vf_all(float value) { return value - (vf){0}; }
 static inline vi vi_all(int32_t value) { return value - (vi){0}; }
+static inline vs vs_all(int16_t value) { return value - (vs){0}; }
 static inline vf vf_from(vi value) { return __builtin_convertvector(value, vf); }
 static inline vf vf_abs(vf value) { return (vf)((vi)value & INT32_MAX); }
 
@@ -63,10 +75,36 @@ static inline vi vi_multiply_pairs(vi a, vi b) {
     return (vi)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 #elif defined(__x86_64__)
     return (vi)_mm_madd_epi16((__m128i)a, (__m128i)b);
+#elif defined(NEON)
+    const int16x8_t left = (int16x8_t)a, right = (int16x8_t)b;
+    return (vi)vpaddq_s32(vmull_s16(vget_low_s16(left), vget_low_s16(right)), vmull_high_s16(left, right));
 #else
     const vi sign = vi_all(0x8000);
     return (((a & 0xffff) ^ sign) - sign) * (((b & 0xffff) ^ sign) - sign) + (a >> 16) * (b >> 16);
 #endif
+}
+
+/* total + a * b, where a and b fit int16. `b` comes from `short_factor`. */
+static inline vi vi_add_short_product(vi total, vi a, vi b) {
+#if defined(__AVX512VNNI__)
+    return (vi)_mm512_dpwssd_epi32((__m512i)total, (__m512i)b, (__m512i)a);
+#elif defined(__x86_64__)
+    return vi_wrapping_add(total, vi_multiply_pairs(a, b));
+#else
+    return vi_wrapping_add(total, vi_wrapping_multiply(a, b));
+#endif
+}
+
+static inline vi short_factor(int32_t value) {
+#if defined(__x86_64__)
+    value &= 0xffff;
+#endif
+    return vi_all(value);
+}
+
+/* The compiler would turn a plain loop into a string instruction, which is slow to start. */
+static inline void clear_vectors(void *memory, int vectors) {
+    for (int i = 0; i < vectors; i++) ((volatile vi *)memory)[i] = vi_all(0);
 }
 
 static inline void vi_store_doubles(vi value, double *to) {
@@ -81,8 +119,51 @@ static inline vi vi_widen(const int16_t *values) {
     return (vi)_mm512_cvtepi16_epi32(_mm256_loadu_si256((const __m256i *)values));
 #elif VECTOR_BYTES == 32
     return (vi)_mm256_cvtepi16_epi32(_mm_loadu_si128((const __m128i *)values));
+#elif defined(NEON)
+    return (vi)vmovl_s16(vld1_s16(values));
+#elif defined(__x86_64__)
+    const __m128i half = _mm_loadl_epi64((const __m128i *)values);
+    return (vi)_mm_unpacklo_epi16(half, half) >> 16;
 #else
     return __builtin_convertvector(*(const vs_half *)values, vi);
+#endif
+}
+
+static inline vi vi_low_half(vs values) {
+#if VECTOR_BYTES == 64
+    return (vi)_mm512_cvtepi16_epi32(_mm512_castsi512_si256((__m512i)values));
+#elif VECTOR_BYTES == 32
+    return (vi)_mm256_cvtepi16_epi32(_mm256_castsi256_si128((__m256i)values));
+#else
+    return vi_widen((const int16_t *)&values);
+#endif
+}
+
+static inline vi vi_high_half(vs values) {
+#if VECTOR_BYTES == 64
+    return (vi)_mm512_cvtepi16_epi32(_mm512_extracti64x4_epi64((__m512i)values, 1));
+#elif VECTOR_BYTES == 32
+    return (vi)_mm256_cvtepi16_epi32(_mm256_extracti128_si256((__m256i)values, 1));
+#elif defined(NEON)
+    return (vi)vmovl_high_s16((int16x8_t)values);
+#else
+    return vi_widen((const int16_t *)&values + LANES32);
+#endif
+}
+
+/* Rounded to whole numbers in the thread's rounding mode, for sizes below 2^31. */
+static inline vf vf_whole(vf value) {
+#if VECTOR_BYTES == 64
+    return _mm512_roundscale_ps(value, _MM_FROUND_CUR_DIRECTION | _MM_FROUND_NO_EXC);
+#elif VECTOR_BYTES == 32
+    return _mm256_round_ps(value, _MM_FROUND_CUR_DIRECTION | _MM_FROUND_NO_EXC);
+#elif defined(__x86_64__)
+    return _mm_cvtepi32_ps(_mm_cvtps_epi32(value));
+#elif defined(NEON)
+    return (vf)vrndiq_f32((float32x4_t)value);
+#else
+    for (int lane = 0; lane < LANES32; lane++) value[lane] = __builtin_nearbyintf(value[lane]);
+    return value;
 #endif
 }
 
@@ -90,15 +171,19 @@ static inline vi vi_widen(const int16_t *values) {
 static inline vd vd_exact_multiply_add(vd a, vd b, vd c) {
 #ifdef X86
     return X86(fmadd_pd)(a, b, c);
+#elif defined(NEON)
+    return (vd)vfmaq_f64((float64x2_t)c, (float64x2_t)a, (float64x2_t)b);
 #else
     return a * b + c;
 #endif
 }
 
-/* a * b + c, fused where the processor can. Only for estimates whose error is bounded, never for a result. */
+/* a * b + c, fused where the processor can. Only where both forms are exact, or for estimates whose error is bounded. */
 static inline vf vf_estimate(vf a, vf b, vf c) {
 #ifdef X86
     return X86(fmadd_ps)(a, b, c);
+#elif defined(NEON)
+    return (vf)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b);
 #else
     return a * b + c;
 #endif
@@ -108,41 +193,32 @@ static inline vf vf_min(vf a, vf b) {
 #ifdef X86
     return X86(min_ps)(a, b);
 #else
+    /* NEON's own minimum differs from this for NaN and for the sign of zero. */
     return (vf)((vi)b ^ (((vi)a ^ (vi)b) & (a < b)));
 #endif
 }
 
-/* Bit i of the result says whether lane i of left >= lane i of right. */
-static inline uint64_t vd_at_least(vd left, vd right) {
-#if VECTOR_BYTES == 64
-    return _mm512_cmp_pd_mask(left, right, _CMP_GE_OQ);
-#elif VECTOR_BYTES == 32
-    return (uint64_t)_mm256_movemask_pd((__m256d)(left >= right));
+static inline vf vf_sqrt(vf value) {
+#ifdef X86
+    return X86(sqrt_ps)(value);
 #else
-    vl bits = (vl)(left >= right) & (vl){1, 2};
-    return (uint64_t)(bits[0] | bits[1]);
+    for (int lane = 0; lane < LANES32; lane++) value[lane] = __builtin_sqrtf(value[lane]);
+    return value;
 #endif
 }
 
-static inline uint64_t vf_at_least(vf left, vf right) {
+/* The larger size of the two, for finite values. */
+static inline vf vf_largest(vf a, vf b) {
 #if VECTOR_BYTES == 64
-    return _mm512_cmp_ps_mask(left, right, _CMP_GE_OQ);
+    return _mm512_range_ps(a, b, 0x0b);
 #elif VECTOR_BYTES == 32
-    return (uint64_t)_mm256_movemask_ps((__m256)(left >= right));
+    return _mm256_max_ps(vf_abs(a), vf_abs(b));
+#elif defined(__x86_64__)
+    return _mm_max_ps(vf_abs(a), vf_abs(b));
+#elif defined(NEON)
+    return (vf)vmaxq_f32((float32x4_t)vf_abs(a), (float32x4_t)vf_abs(b));
 #else
-    vi bits = (vi)(left >= right) & (vi){1, 2, 4, 8};
-    return (uint64_t)(bits[0] | bits[1] | bits[2] | bits[3]);
-#endif
-}
-
-static inline uint64_t vi_greater(vi left, vi right) {
-#if VECTOR_BYTES == 64
-    return _mm512_cmpgt_epi32_mask((__m512i)left, (__m512i)right);
-#elif VECTOR_BYTES == 32
-    return (uint64_t)_mm256_movemask_ps((__m256)(left > right));
-#else
-    vi bits = (left > right) & (vi){1, 2, 4, 8};
-    return (uint64_t)(bits[0] | bits[1] | bits[2] | bits[3]);
+    return -vf_min(-vf_abs(a), -vf_abs(b));
 #endif
 }
 
@@ -151,10 +227,23 @@ static inline uint64_t vi_greater(vi left, vi right) {
 typedef long long vx __attribute__((vector_size(VECTOR_BYTES)));
 static inline vi vi_max(vi left, vi right) { return X86_INTEGER(max_epi32, left, right); }
 static inline vi vi_min(vi left, vi right) { return X86_INTEGER(min_epi32, left, right); }
+#elif defined(NEON)
+static inline vi vi_max(vi left, vi right) { return (vi)vmaxq_s32((int32x4_t)left, (int32x4_t)right); }
+static inline vi vi_min(vi left, vi right) { return (vi)vminq_s32((int32x4_t)left, (int32x4_t)right); }
 #else
 static inline vi vi_max(vi left, vi right) { return right ^ ((left ^ right) & (left > right)); }
 static inline vi vi_min(vi left, vi right) { return left ^ ((left ^ right) & (left > right)); }
 #endif
+
+static inline vd vd_max(vd left, vd right) {
+#ifdef X86
+    return X86(max_pd)(left, right);
+#elif defined(__x86_64__)
+    return _mm_max_pd(left, right);
+#else
+    return vd_where_greater(left, right, left, right);
+#endif
+}
 
 /* 1 in each lane where the two differ. */
 static inline vi vi_differs(vi left, vi right) { return (left != right) & 1; }
@@ -166,13 +255,20 @@ static inline int64_t vi_total(vi value) {
 }
 
 /* From four vectors to four values for each lane: to[lane * stride + k] = from[k][lane]. */
-static inline void vi_transpose_four(const vi *from, int32_t *to, long stride) {
+static inline void vi_transpose_four(const vi *from, int32_t *to, ptrdiff_t stride) {
 #ifdef X86
     const vi low01 = X86_INTEGER(unpacklo_epi32, from[0], from[1]), high01 = X86_INTEGER(unpackhi_epi32, from[0], from[1]);
     const vi low23 = X86_INTEGER(unpacklo_epi32, from[2], from[3]), high23 = X86_INTEGER(unpackhi_epi32, from[2], from[3]);
     const vi quads[4] = {X86_INTEGER(unpacklo_epi64, low01, low23), X86_INTEGER(unpackhi_epi64, low01, low23),
                          X86_INTEGER(unpacklo_epi64, high01, high23), X86_INTEGER(unpackhi_epi64, high01, high23)};
     for (int lane = 0; lane < LANES32; lane++) memcpy(to + lane * stride, (const char *)&quads[lane % 4] + lane / 4 * 16, 16);
+#elif defined(NEON)
+    const int32x4x2_t first = vtrnq_s32((int32x4_t)from[0], (int32x4_t)from[1]);
+    const int32x4x2_t second = vtrnq_s32((int32x4_t)from[2], (int32x4_t)from[3]);
+    for (int lane = 0; lane < 2; lane++) {
+        vst1q_s32(to + lane * stride, vcombine_s32(vget_low_s32(first.val[lane]), vget_low_s32(second.val[lane])));
+        vst1q_s32(to + (lane + 2) * stride, vcombine_s32(vget_high_s32(first.val[lane]), vget_high_s32(second.val[lane])));
+    }
 #else
     for (int lane = 0; lane < LANES32; lane++)
         for (int k = 0; k < 4; k++) to[lane * stride + k] = from[k][lane];
@@ -197,41 +293,5 @@ static inline float dot16(const float *left, const float *right, long count) {
     add_products16(sums, left, right, count);
     return total16(sums);
 }
-
-static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
-
-/* Lists the set bits' positions, plus `base`, and returns their count. It always writes four entries, because a
- * loop over just the few that are set would end on a mispredicted branch. */
-static inline int list_bits(uint64_t bits, int base, int32_t *list) {
-    const int count = __builtin_popcountll(bits);
-    int done = 0;
-    do {
-        for (int entry = 0; entry < 4; entry++, bits &= bits - 1)
-            list[done++] = base + __builtin_ctzll(bits | UINT64_C(1) << 63);
-    } while (bits);
-    return count;
-}
-
-/* Decaying states end up subnormal, which many x86 processors handle a hundred times slower. */
-#if defined(__x86_64__)
-static inline unsigned flush_subnormals(void) {
-    unsigned mode = _mm_getcsr();
-    _mm_setcsr(mode | 0x8040);
-    return mode;
-}
-static inline void restore_subnormals(unsigned mode) { _mm_setcsr(mode); }
-static inline int has_avx2(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
-}
-static inline int has_avx512(void) {
-    return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-}
-#else
-static inline unsigned flush_subnormals(void) { return 0; }
-static inline void restore_subnormals(unsigned mode) { (void)mode; }
-static inline int has_avx2(void) { return 0; }
-static inline int has_avx512(void) { return 0; }
-#endif
 
 #endif

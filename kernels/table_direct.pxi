@@ -3,14 +3,18 @@
 # fit int32, two slots are multiplied at once in int16, which is four times as fast.
 
 cdef enum:
-    GROUP = 4
+    # The neurons that are convolved together.
+    BUNDLE = 4
     TILE = 2 * LANES64
     PAIR_TILE = 2 * LANES32
 
 
 @cython.final
 cdef class DirectTableRun(TableRun):
-    # A group's summed inputs, by (neuron, pair of slots).
+    # The block's summed inputs, by (neuron, slot).
+    cdef int32_t* history
+    cdef Py_ssize_t history_stride
+    # A bundle's summed inputs, by (neuron, pair of slots).
     cdef int32_t* pairs
     cdef double* traces
     cdef double* recovery
@@ -25,16 +29,21 @@ cdef class DirectTableRun(TableRun):
     cdef const int32_t[::1] past_steps
     cdef bint has_past
 
-    def __init__(self, *, past_offsets=None, past_steps=None, **arithmetic):
+    def __init__(self, *, weights, int largest_weight, past_offsets=None, past_steps=None, **arithmetic):
         cdef Py_ssize_t k, padded
         cdef int64_t area = 1
         super().__init__(**arithmetic)
-        self.make_history(keeps_every_slot=True)
+        self.prepare(weights, largest_weight, 0, 0)
+        # An odd number of cache lines, or all neurons' sums of one slot would compete for a few cache sets.
+        self.history_stride = vectors_for(self.schedule.most_slots, BATCH) * BATCH + CACHE_LINE // sizeof(int32_t)
+        self.history = <int32_t*>self.allocate(
+            vectors_for(min(self.size, self.block_size), LANES32) * LANES32 * self.history_stride * sizeof(int32_t)
+        )
         self.past_offsets, self.past_steps, self.has_past = past_offsets, past_steps, past_offsets is not None
         padded = self.taps.shape[0] + 2 * PAIR_TILE
-        self.pairs = <int32_t*>self.allocate(self.history_stride * GROUP * sizeof(int32_t))
+        self.pairs = <int32_t*>self.allocate(self.history_stride * BUNDLE * sizeof(int32_t))
         self.trace_stride = (vectors_for(self.steps, PAIR_TILE) + 1) * PAIR_TILE
-        self.traces = <double*>self.allocate(GROUP * self.trace_stride * sizeof(double))
+        self.traces = <double*>self.allocate(BUNDLE * self.trace_stride * sizeof(double))
         self.padded_taps = <double*>self.allocate(padded * sizeof(double)) + PAIR_TILE
         self.low_taps = <int32_t*>self.allocate(padded * sizeof(int32_t)) + PAIR_TILE
         self.high_taps = <int32_t*>self.allocate(padded * sizeof(int32_t)) + PAIR_TILE
@@ -47,31 +56,44 @@ cdef class DirectTableRun(TableRun):
         for k in range(self.refractory.shape[0]):
             self.recovery[k] = self.refractory[k]
 
+    cdef void keep_slots(self, int slot, int first, int count) noexcept nogil:
+        """Sum BATCH slots from `slot`, a multiple of that, and file them by neuron."""
+        cdef int i, k, quad, end = min(slot + BATCH, self.schedule.slots)
+        cdef vi four[4]
+        self.sum_batch(slot, first, count)
+        for i in range(vectors_for(count, LANES32)):
+            for quad in range(vectors_for(end - slot, 4)):
+                for k in range(4):
+                    four[k] = self.sums_of(i)[(slot & (self.ring - 1)) + 4 * quad + k]
+                vi_transpose_four(
+                    four, self.history + i * LANES32 * self.history_stride + slot + 4 * quad, self.history_stride
+                )
+
     cdef void run_block(self, int first, int count) noexcept nogil:
         cdef const int32_t* sums
         cdef Py_ssize_t slot, slots = self.schedule.slots, stride = self.history_stride
-        cdef int group, lane, largest
-        for slot in range(vectors_for(slots, CHUNK)):
-            self.keep_chunk(slot * CHUNK, first, count)
-        for group in range(vectors_for(count, GROUP)):
-            sums, largest = self.history + group * GROUP * stride, 0
-            for lane in range(GROUP):
+        cdef int bundle, lane, largest
+        for slot in range(vectors_for(slots, BATCH)):
+            self.keep_slots(slot * BATCH, first, count)
+        for bundle in range(vectors_for(count, BUNDLE)):
+            sums, largest = self.history + bundle * BUNDLE * stride, 0
+            for lane in range(BUNDLE):
                 for slot in range(slots):
                     largest = max(largest, sums[lane * stride + slot], -sums[lane * stride + slot])
             if largest <= self.largest_paired_sum:
-                for lane in range(GROUP):
+                for lane in range(BUNDLE):
                     for slot in range(vectors_for(slots, 2)):
                         self.pairs[lane * stride + slot] = pair_of(sums[lane * stride + 2 * slot], sums[lane * stride + 2 * slot + 1])
                 self.convolve_pairs()
             else:
                 self.convolve(sums)
-            for lane in range(group * GROUP, min(count, (group + 1) * GROUP)):
-                self.scan(self.traces + lane % GROUP * self.trace_stride, first, lane)
-                self.record(self.traces + lane % GROUP * self.trace_stride, lane)
+            for lane in range(bundle * BUNDLE, min(count, (bundle + 1) * BUNDLE)):
+                self.scan(self.traces + lane % BUNDLE * self.trace_stride, first, lane)
+                self.record(self.traces + lane % BUNDLE * self.trace_stride, lane)
 
     cdef void convolve_pairs(self) noexcept nogil:
         """As `convolve`. The half of a pair that lies outside the table is aimed at its padding of zeros."""
-        cdef vi total[2 * GROUP]
+        cdef vi total[2 * BUNDLE]
         cdef vi early, late, drive
         cdef const int32_t* due = self.schedule.step
         cdef const vi* low
@@ -84,24 +106,24 @@ cdef class DirectTableRun(TableRun):
                 newest += 1
             while oldest < newest and step - due[oldest] >= length:
                 oldest += 1
-            for lane in range(2 * GROUP):
+            for lane in range(2 * BUNDLE):
                 total[lane] = vi_all(0)
             for pair in range(oldest // 2, (newest + 1) // 2):
                 low = <const vi*>(self.low_taps + max(min(step - due[2 * pair], length), -<int>PAIR_TILE))
                 k = step - due[2 * pair + 1] if 2 * pair + 1 < newest else length
                 high = <const vi*>(self.high_taps + min(k, length))
                 early, late = low[0] | high[0], low[1] | high[1]
-                for lane in range(GROUP):
+                for lane in range(BUNDLE):
                     drive = vi_all(self.pairs[lane * self.history_stride + pair])
                     total[2 * lane] = total[2 * lane] + vi_multiply_pairs(early, drive)
                     total[2 * lane + 1] = total[2 * lane + 1] + vi_multiply_pairs(late, drive)
-            for lane in range(GROUP):
+            for lane in range(BUNDLE):
                 vi_store_doubles(total[2 * lane], self.traces + lane * self.trace_stride + step)
                 vi_store_doubles(total[2 * lane + 1], self.traces + lane * self.trace_stride + step + LANES32)
 
     cdef void convolve(self, const int32_t* sums) noexcept nogil:
-        """The input part of GROUP neurons' potentials, TILE steps at a time with the sums in registers."""
-        cdef vd total[2 * GROUP]
+        """The input part of BUNDLE neurons' potentials, TILE steps at a time with the sums in registers."""
+        cdef vd total[2 * BUNDLE]
         cdef vd early, late, drive
         cdef const int32_t* due = self.schedule.step
         cdef const vd* taps
@@ -112,16 +134,16 @@ cdef class DirectTableRun(TableRun):
                 newest += 1
             while oldest < newest and step - due[oldest] >= self.taps.shape[0]:
                 oldest += 1
-            for lane in range(2 * GROUP):
+            for lane in range(2 * BUNDLE):
                 total[lane] = vd_all(0)
             for slot in range(oldest, newest):
                 taps = <const vd*>(self.padded_taps + (step - due[slot]))
                 early, late = taps[0], taps[1]
-                for lane in range(GROUP):
+                for lane in range(BUNDLE):
                     drive = vd_all(sums[lane * self.history_stride + slot])
                     total[2 * lane] = vd_exact_multiply_add(early, drive, total[2 * lane])
                     total[2 * lane + 1] = vd_exact_multiply_add(late, drive, total[2 * lane + 1])
-            for lane in range(GROUP):
+            for lane in range(BUNDLE):
                 (<vd*>(self.traces + lane * self.trace_stride + step))[0] = total[2 * lane]
                 (<vd*>(self.traces + lane * self.trace_stride + step))[1] = total[2 * lane + 1]
 

@@ -1,185 +1,281 @@
 # The table engine for tables that follow their neuron's kernels.
 #
-# A float32 recursion estimates every potential, beside two decaying states that bound the estimate's error.
-# The exact sum is taken only where the threshold or an overflow limit lies within the bound, so the result
-# is that of the direct engine. neurosnn.backends.table.screen derives the bound.
+# A float32 recursion estimates every potential, within a margin that is worked out once for each stretch. The exact
+# sum is taken only where the threshold lies within the margin, so the result is that of the direct engine. Even there
+# the estimate is nearly always right. So a group takes the whole stretch on trust, the close calls are checked
+# afterwards, and only a neuron with a wrong one takes the stretch again.
+# neurosnn.backends.table.screen derives the margin.
 
 
-cdef inline int64_t dot_product(const int32_t* left, const int32_t* right, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t k
-    cdef int64_t total = 0
-    for k in range(count):
-        total += <int64_t>left[k] * right[k]
-    return total
+# Of one vector of neurons. The potential is coupling·v + r. Its margin includes that of the inputs' part.
+cdef struct Estimate:
+    vf x, v, r, margin, input_margin
+    vi ready
 
 
-cdef enum:
-    # The states that only decay between events, in their order in `state`. The potential v comes after them.
-    CURRENT
-    RECOVERY
-    INPUT_ERROR
-    SPIKE_ERROR
-    FADING_STATES
+# A step in which some of a group's neurons were close to the threshold.
+cdef struct CloseCall:
+    vf v[VECTORS]
+    uint64_t lanes
+    int k
+    # To whole cache lines.
+    char padding[CACHE_LINE - 12]
 
 
 @cython.final
 cdef class ScreenedTableRun(TableRun):
-    """A fading state is its stored value times one scale for all neurons, so a quiet step stores only v."""
+    """It gives up when a sum may have gone beyond `safe_size`, where it would overflow."""
 
-    cdef float decay, coupling, drop, input_error, spike_error
-    cdef float decays[FADING_STATES]
-    cdef float scales[FADING_STATES]
-    # Bounds beyond which the outcome is certain, each rounded to the cautious side.
-    cdef float surely_quiet, surely_firing, safe_low, safe_high
-    cdef float* state
-    # The first slot that is still inside the table.
-    cdef int oldest
-    # Each neuron's spikes in this sample, as a chain from its latest to its first.
+    cdef float decay, synapse_decay, coupling, refractory_decay, drop, least_margin, safe_size, safe_margin
+    cdef ErrorWindow input_errors, spike_errors
+    # By vector of the block, and for one group as they were before the stretch.
+    cdef Estimate* estimates
+    cdef Estimate* before
+    cdef CloseCall* close_calls
+    # Each neuron's spikes before this stretch, as a chain through the buffer from its latest to its first.
     cdef int32_t latest[BLOCK]
     cdef Column earlier
-    cdef int32_t* reversed_taps
+    cdef float* spikes_in_last_stretch
+    # The taps by falling age, with zeros on both sides, and the first slot that they reach in this stretch.
+    cdef int64_t* reversed_taps
+    cdef int oldest_slot
 
     def __init__(
-        self, *, decay, synapse_decay, coupling, refractory_decay, drop, input_error_decay, input_error,
-        spike_error_decay, spike_error, surely_quiet, surely_firing, safe_low, safe_high, **arithmetic,
+        self, *, weights, int largest_weight, decay, synapse_decay, coupling, refractory_decay, drop, input_bound,
+        spike_bound, least_margin, safe_size, safe_margin, int stretch_steps, **arithmetic,
     ):
-        cdef Py_ssize_t k
+        cdef Py_ssize_t age, ages
         super().__init__(**arithmetic)
-        self.make_history(keeps_every_slot=False)
-        self.decay, self.coupling, self.drop = decay, coupling, drop
-        self.decays[CURRENT], self.decays[RECOVERY] = synapse_decay, refractory_decay
-        self.decays[INPUT_ERROR], self.input_error = input_error_decay, input_error
-        self.decays[SPIKE_ERROR], self.spike_error = spike_error_decay, spike_error
-        self.surely_quiet, self.surely_firing = surely_quiet, surely_firing
-        self.safe_low, self.safe_high = safe_low, safe_high
-        self.reversed_taps = <int32_t*>self.allocate(self.taps.shape[0] * sizeof(int32_t))
-        for k in range(self.taps.shape[0]):
-            self.reversed_taps[k] = self.taps[self.taps.shape[0] - 1 - k]
-        self.state = <float*>self.allocate((FADING_STATES + 1) * BLOCK * sizeof(float))
+        ages = self.taps.shape[0]
+        self.prepare(weights, largest_weight, ages, 0, stretch_steps)
+        self.decay, self.synapse_decay, self.coupling = decay, synapse_decay, coupling
+        self.refractory_decay, self.drop = refractory_decay, drop
+        self.input_errors, self.spike_errors = ErrorWindow(input_bound), ErrorWindow(spike_bound)
+        self.least_margin, self.safe_size, self.safe_margin = least_margin, safe_size, safe_margin
+        self.estimates = <Estimate*>self.allocate(GROUPS * VECTORS * sizeof(Estimate))
+        self.before = <Estimate*>self.allocate(VECTORS * sizeof(Estimate))
+        self.close_calls = <CloseCall*>self.allocate(STRETCH * sizeof(CloseCall))
+        self.spikes_in_last_stretch = <float*>self.allocate(BLOCK * sizeof(float))
+        self.reversed_taps = <int64_t*>self.allocate((ages + 2 * STRETCH) * sizeof(int64_t)) + ages + STRETCH - 1
+        for age in range(ages):
+            self.reversed_taps[-age] = self.taps[age]
 
     def __dealloc__(self):
         free(self.earlier.values)
 
     cdef void run_block(self, int first, int count) noexcept nogil:
-        cdef vf* x = <vf*>(self.state + CURRENT * BLOCK)
-        cdef vf* r = <vf*>(self.state + RECOVERY * BLOCK)
-        cdef vf* input_error = <vf*>(self.state + INPUT_ERROR * BLOCK)
-        cdef vf* spike_error = <vf*>(self.state + SPIKE_ERROR * BLOCK)
-        cdef vf* v = <vf*>(self.state + FADING_STATES * BLOCK)
-        cdef vf decay = vf_all(self.decay), low = vf_all(self.safe_low)
-        cdef vf high = vf_all(min(self.surely_quiet, self.safe_high))
-        cdef vf u, margin, least, drive, to_current, to_error, coupling, r_scale, input_scale, spike_scale
-        cdef const int32_t* due = self.schedule.step
-        cdef const vi* sums
-        cdef int vectors = vectors_for(count, LANES32), words = vectors_for(count, WORD)
-        cdef int step, i, kind, word, base, slot = 0
-        cdef uint64_t flags[WORDS]
-        cdef uint64_t bits, any_bits
-        self.oldest = 0
-        for kind in range(FADING_STATES):
-            self.scales[kind] = 1
-        for i in range(vectors):
-            v[i] = x[i] = r[i] = input_error[i] = spike_error[i] = vf_all(0)
-        for i in range(vectors * LANES32):
-            self.latest[i] = -1
-        for step in range(self.steps):
-            if step == due[slot]:
-                if slot % CHUNK == 0:
-                    self.keep_chunk(slot, first, count)
-                sums = self.sums + slot % CHUNK
-                to_current = vf_all(<float>1 / self.scales[CURRENT])
-                to_error = vf_all(self.input_error / self.scales[INPUT_ERROR])
-                for i in range(vectors):
-                    drive = vf_from(sums[i * SUM_STRIDE])
-                    x[i] = x[i] + drive * to_current
-                    input_error[i] = input_error[i] + vf_abs(drive) * to_error
-                slot += 1
-            coupling = vf_all(self.coupling * self.scales[CURRENT])
-            for kind in range(FADING_STATES):
-                self.scales[kind] *= self.decays[kind]
-            r_scale, input_scale = vf_all(self.scales[RECOVERY]), vf_all(self.scales[INPUT_ERROR])
-            spike_scale = vf_all(self.scales[SPIKE_ERROR])
-            any_bits, least = 0, high
-            for word in range(words):
-                bits = 0
-                base = word * (WORD // LANES32)
-                for i in range(base, min(base + WORD // LANES32, vectors)):
-                    u = vf_estimate(v[i], decay, x[i] * coupling)
-                    v[i] = u
-                    u = vf_estimate(r[i], r_scale, u)
-                    margin = vf_estimate(input_error[i], input_scale, spike_error[i] * spike_scale)
-                    least = vf_min(least, u - margin)
-                    bits |= vf_at_least(u + margin, high) << ((i - base) * LANES32)
-                flags[word] = bits
-                any_bits |= bits
-            if min(self.scales[0], self.scales[1], self.scales[2], self.scales[3]) < <float>1e-6:
-                self.rescale(vectors)
-            if vf_at_least(low, least):
-                for i in range(count):
-                    self.decide(step, slot, first, i)
-            elif any_bits:
-                for i in range(self.list_flagged(flags, words)):
-                    self.decide(step, slot, first, self.flagged[i])
+        cdef Py_ssize_t first_spike
+        cdef int number
+        cdef Group group
+        memset(self.estimates, 0, GROUPS * VECTORS * sizeof(Estimate))
+        memset(self.latest, 0xFF, BLOCK * sizeof(int32_t))
+        memset(self.spikes_in_last_stretch, 0, BLOCK * sizeof(float))
+        self.input_errors.clear()
+        self.spike_errors.clear()
+        self.oldest_slot = 0
+        self.rewind(count)
+        for number in range(GROUPS * VECTORS):
+            self.estimates[number].ready = (<vi*>self.ready)[number]
+        while self.next_stretch(count):
+            self.sum_stretch(first, count)
+            self.oldest_slot += count_below(self.schedule.step + self.oldest_slot, self.start - self.taps.shape[0] + 1)
+            self.input_errors.move_on()
+            self.spike_errors.move_on()
+            for number in range(vectors_for(count, GROUP)):
+                group = self.group(number, count)
+                if group.count > 2 * LANES32:
+                    screen_stretch(self, &group, <FourVectors*>NULL)
+                elif group.count > LANES32:
+                    screen_stretch(self, &group, <TwoVectors*>NULL)
+                else:
+                    screen_stretch(self, &group, <OneVector*>NULL)
+            first_spike = self.out.count
+            self.list_fired(first, count)
+            self.chain_spikes(first_spike, first)
 
-    cdef void rescale(self, int vectors) noexcept nogil:
-        cdef int kind, i
-        cdef vf* values
-        for kind in range(FADING_STATES):
-            values = <vf*>(self.state + kind * BLOCK)
-            for i in range(vectors):
-                values[i] = values[i] * vf_all(self.scales[kind])
-            self.scales[kind] = 1
-
-    cdef inline void decide(self, int step, int slots, int first, int lane) noexcept nogil:
-        cdef float* states = self.state + lane
-        cdef float u = states[FADING_STATES * BLOCK] + states[RECOVERY * BLOCK] * self.scales[RECOVERY]
-        cdef float margin = (
-            states[INPUT_ERROR * BLOCK] * self.scales[INPUT_ERROR] + states[SPIKE_ERROR * BLOCK] * self.scales[SPIKE_ERROR]
-        )
-        cdef bint safe = self.safe_low < u - margin and u + margin < self.safe_high
-        cdef bint ready = step >= self.ready[lane]
-        cdef Py_ssize_t entry = self.out.count
-        if safe and (not ready or u + margin < self.surely_quiet):
-            return
-        if not (safe and u - margin >= self.surely_firing):
-            if self.narrow(self.exact_sum(step, slots, lane)) < self.threshold or not ready:
-                return
-        self.fire(step, first, lane)
-        if self.out.full or not reserve(&self.earlier, entry + 1):
+    cdef inline void chain_spikes(self, Py_ssize_t first_spike, int first) noexcept nogil:
+        cdef Py_ssize_t spike
+        cdef int lane
+        if not reserve(&self.earlier, self.out.count):
             self.out.full = True
             return
-        self.earlier.values[entry] = -1 if self.on_spike == REPLACE else self.latest[lane]
-        self.latest[lane] = entry
-        if self.on_spike == REPLACE:
-            states[RECOVERY * BLOCK] = 0
-        states[RECOVERY * BLOCK] -= self.drop / self.scales[RECOVERY]
-        states[SPIKE_ERROR * BLOCK] += self.spike_error / self.scales[SPIKE_ERROR]
+        for spike in range(first_spike, self.out.count):
+            lane = self.out.neuron.values[spike] - first
+            self.earlier.values[spike], self.latest[lane] = self.latest[lane], spike
+            self.spikes_in_last_stretch[lane] += 1
 
-    cdef int64_t exact_sum(self, int step, int slots, int lane) noexcept nogil:
-        cdef const int32_t* due = self.schedule.step
-        cdef const int32_t* history = self.history + lane * self.history_stride
-        cdef const int32_t* taps = self.reversed_taps + (self.taps.shape[0] - 1 - step)
-        cdef const int32_t* sums
-        cdef Py_ssize_t k, count, slot
-        cdef int age, entry = self.latest[lane]
+    cdef void check_close_calls(self, const Group* group, int count) noexcept nogil:
+        cdef const CloseCall* call
+        cdef uint64_t lanes, settled = 0
+        cdef int number, lane
+        for number in range(count):
+            call = self.close_calls + number
+            lanes = call.lanes & ~settled
+            while lanes:
+                lane = lowest_bit(lanes)
+                lanes &= lanes - 1
+                if self.reaches(group, call.k, lane, (<const float*>call.v)[lane]) != (group.fired[call.k] >> lane & 1):
+                    self.step_again(group, lane)
+                    settled |= <uint64_t>1 << lane
+
+    cdef void step_again(self, const Group* group, int lane) noexcept nogil:
+        """One neuron through the stretch, with each close call checked at once."""
+        cdef const Estimate* before = self.before + lane // LANES32
+        cdef Estimate* after = self.estimates + group.number * VECTORS + lane // LANES32
+        cdef const int32_t* sums = <const int32_t*>self.sums_of(group.number * VECTORS + lane // LANES32) + lane % LANES32
+        cdef float x = lane_of(&before.x, lane)[0], v = lane_of(&before.v, lane)[0], r = lane_of(&before.r, lane)[0]
+        cdef float gap, margin = lane_of(&before.margin, lane)[0]
+        cdef int k, ready = (<const int32_t*>&before.ready)[lane % LANES32]
+        for k in range(group.length):
+            x = x * self.synapse_decay + sums[self.places[group.start + k] // sizeof(int32_t)]
+            v, r = v * self.decay + x, r * self.refractory_decay
+            gap = v * self.coupling + r - <float>self.threshold
+            group.fired[k] &= ~(<uint64_t>1 << lane)
+            if group.start + k >= ready and (gap > margin or (gap >= -margin and self.reaches(group, k, lane, v))):
+                group.fired[k] |= <uint64_t>1 << lane
+                self.busy_steps[group.number] |= <uint64_t>1 << k
+                r = -self.drop if self.on_spike == REPLACE else r - self.drop
+                margin, ready = margin + self.spike_errors.error, group.ready_from + k * group.ready_rise
+            self.gave_up |= fabsf(gap + <float>self.threshold) + margin >= self.safe_size
+        lane_of(&after.r, lane)[0], (<int32_t*>&after.ready)[lane % LANES32] = r, ready
+
+    cdef inline bint reaches(self, const Group* group, int k, int lane, float v) noexcept nogil:
+        """Whether the exact sum does. With the recovery summed exactly, the inputs' estimate is often close enough."""
+        cdef int64_t needed = self.threshold - self.recovery_sum(group, k, lane)
+        cdef double excess = <double>v * self.coupling - needed
+        if fabs(excess) > lane_of(&self.before[lane // LANES32].input_margin, lane)[0]:
+            return excess > 0
+        return self.input_sum(group, k, lane) >= needed
+
+    cdef inline int64_t input_sum(self, const Group* group, int k, int lane) noexcept nogil:
+        """Over the same slots in every step of a stretch, which makes the loop's end predictable."""
+        cdef const int32_t* sums = <const int32_t*>self.sums_of(group.number * VECTORS + lane // LANES32) + lane % LANES32
+        cdef const int32_t* due = self.schedule.step + self.oldest_slot
+        cdef const int64_t* taps = self.reversed_taps - (group.start + k)
+        cdef Py_ssize_t slots = self.end_slot - self.oldest_slot, place = self.oldest_slot & (self.ring - 1)
+        cdef Py_ssize_t before_wrap = min(slots, self.ring - place)
+        return (
+            weighted_sum(sums + place * LANES32, taps, due, before_wrap)
+            + weighted_sum(sums, taps, due + before_wrap, slots - before_wrap)
+        )
+
+    cdef inline int64_t recovery_sum(self, const Group* group, int k, int lane) noexcept nogil:
+        cdef int age, spike = self.latest[group.number * GROUP + lane]
+        cdef const int32_t* steps = self.out.step.values
+        cdef uint64_t in_stretch = 0
         cdef int64_t total = 0
-        while self.oldest < slots and step - due[self.oldest] >= self.taps.shape[0]:
-            self.oldest += 1
-        slot = self.oldest
-        while slot < slots:
-            sums = history + (slot & (self.ring - 1))
-            count = min(slots - slot, self.ring - (slot & (self.ring - 1)))
-            if due[slot + count - 1] - due[slot] == count - 1:
-                # Input in every step: the taps are consecutive too, and the compiler vectorises this.
-                total += dot_product(sums, taps + due[slot], count)
+        for age in range(STRETCH // LANES64):
+            in_stretch |= words_with_bit(group.fired + age * LANES64, lane) << (age * LANES64)
+        in_stretch &= (<uint64_t>1 << k) - 1
+        while in_stretch or spike >= 0:
+            if in_stretch:
+                age = k - 1 - highest_bit(in_stretch)
+                in_stretch ^= <uint64_t>1 << highest_bit(in_stretch)
             else:
-                for k in range(count):
-                    total += <int64_t>sums[k] * taps[due[slot + k]]
-            slot += count
-        while entry >= 0:
-            age = step - self.out.step.values[entry] - 1
+                age, spike = group.start + k - 1 - steps[spike], self.earlier.values[spike]
             if age >= self.refractory.shape[0]:
                 break
             total += self.refractory[age]
-            entry = self.earlier.values[entry]
+            if self.on_spike == REPLACE:
+                break
         return total
+
+
+cdef inline float* lane_of(const vf* vector, int lane_of_group) noexcept nogil:
+    return <float*>vector + lane_of_group % LANES32
+
+
+cdef inline int64_t weighted_sum(
+    const volatile int32_t* sums, const int64_t* taps, const int32_t* due, Py_ssize_t count
+) noexcept nogil:
+    """Without `volatile`, GCC gathers the terms into vectors, which takes three times as long."""
+    cdef Py_ssize_t slot
+    cdef int64_t total = 0
+    for slot in range(count):
+        total += sums[slot * LANES32] * taps[due[slot]]
+    return total
+
+
+cdef inline void screen_stretch(ScreenedTableRun run, const Group* group, GroupWidth* width) noexcept nogil:
+    cdef bint may_overflow = find_margins(run, group, width)
+    run.check_close_calls(group, estimate_stretch(run, group[0], may_overflow, width))
+
+
+cdef inline bint find_margins(ScreenedTableRun run, const Group* group, GroupWidth* width) noexcept nogil:
+    """Fills `before`. Returns False if the terms are too small for any sum to overflow."""
+    cdef Arrivals arrivals = run.arrivals_of(group)
+    cdef vf* spikes = <vf*>run.spikes_in_last_stretch + group.number * VECTORS
+    cdef vf sizes[VECTORS]
+    cdef vf squares[VECTORS]
+    cdef vf term, widest = vf_all(0)
+    cdef Estimate* before
+    cdef Py_ssize_t slot, last_of_ring = run.ring - 1
+    cdef int i, vector
+    for i in range(sizeof(GroupWidth)):
+        sizes[i] = squares[i] = vf_all(0)
+    for slot in range(run.slot, run.end_slot):
+        for i in range(sizeof(GroupWidth)):
+            term = vf_from(sum_at(&arrivals, i, (slot & last_of_ring) * sizeof(vi)))
+            sizes[i], squares[i] = sizes[i] + vf_abs(term), vf_estimate(term, term, squares[i])
+    for i in range(sizeof(GroupWidth)):
+        vector, before = group.number * VECTORS + i, run.before + i
+        before[0] = run.estimates[vector]
+        before.input_margin = run.input_errors.take(vector, sizes[i], squares[i]) + vf_all(run.least_margin)
+        before.margin = before.input_margin + run.spike_errors.take_spikes(vector, spikes[i])
+        spikes[i], widest = vf_all(0), vf_largest(widest, before.margin)
+    return vf_at_least(widest + vf_all(STRETCH * run.spike_errors.error), vf_all(run.safe_margin)) != 0
+
+
+cdef int estimate_stretch(ScreenedTableRun run, Group group, bint may_overflow, GroupWidth* width) noexcept nogil:
+    """From `before` to `estimates`. Returns the number of close calls."""
+    cdef const Estimate* before = run.before
+    cdef Estimate* after = run.estimates + group.number * VECTORS
+    cdef Arrivals arrivals = run.arrivals_of(&group)
+    cdef CloseCall* call = run.close_calls
+    cdef vf x[VECTORS]
+    cdef vf v[VECTORS]
+    cdef vf r[VECTORS]
+    cdef vf u[VECTORS]
+    cdef vf floor[VECTORS]
+    cdef vi ready[VECTORS]
+    cdef Choice near[VECTORS]
+    cdef vf decay = vf_all(run.decay), synapse_decay = vf_all(run.synapse_decay), coupling = vf_all(run.coupling)
+    cdef vf refractory_decay = vf_all(run.refractory_decay), threshold = vf_all(run.threshold), size = vf_all(0)
+    cdef vf kept = vf_all(run.on_spike != REPLACE), recovery = vf_all(-run.drop), lowering = vf_all(-run.spike_errors.error)
+    cdef Choice fires
+    cdef Py_ssize_t k, place
+    cdef uint64_t bits, close, busy_steps = 0
+    cdef int i
+    for i in range(sizeof(GroupWidth)):
+        x[i], v[i], r[i], ready[i] = before[i].x, before[i].v, before[i].r, before[i].ready
+        floor[i] = threshold - before[i].margin
+    for k in range(group.length):
+        place = arrivals.place[k]
+        for i in range(sizeof(GroupWidth)):
+            x[i] = vf_estimate(x[i], synapse_decay, vf_from(sum_at(&arrivals, i, place)))
+            v[i] = vf_estimate(v[i], decay, x[i])
+            r[i] = r[i] * refractory_decay
+            u[i] = vf_estimate(v[i], coupling, r[i])
+            near[i] = choose_at_least(ALL_LANES, u[i], floor[i])
+        if may_overflow:
+            size = vf_largest(size, largest_of(u, width))
+        if not group.fires_often and not any_of(near, width):
+            continue
+        bits = close = 0
+        for i in range(sizeof(GroupWidth)):
+            fires = choose_ready(&group, k, ready[i])
+            close |= bits_of(choose_at_least(both(near[i], fires), threshold + threshold, u[i] + floor[i])) << (i * LANES32)
+            call.v[i] = v[i]
+            fires = both(fires, choose_at_least(ALL_LANES, u[i], threshold))
+            r[i] = vf_where(fires, vf_estimate(r[i], kept, recovery), r[i])
+            floor[i] = vf_add_where(fires, floor[i], lowering)
+            ready[i] = vi_where(fires, ready_after(&group, k), ready[i])
+            bits |= bits_of(fires) << (i * LANES32)
+        call.k, call.lanes = k, close
+        call += close != 0
+        leave_fired(&group, k, bits, &busy_steps)
+    for i in range(sizeof(GroupWidth)):
+        after[i].x, after[i].v, after[i].r, after[i].ready = x[i], v[i], r[i], ready[i]
+        run.gave_up |= vf_at_least(size + (threshold - floor[i]), vf_all(run.safe_size)) != 0
+    run.busy_steps[group.number] = busy_steps
+    return call - run.close_calls

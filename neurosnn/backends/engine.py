@@ -20,7 +20,7 @@ from neurosnn.errors import NeurosnnError
 from neurosnn.support import limits, progress
 
 # About ten milliseconds: long enough to hide a chunk's set-up, short enough for its spikes to stay in cache.
-_NEURON_STEPS_PER_CHUNK = 30_000_000
+_NEURON_STEPS_PER_CHUNK = 60_000_000
 
 
 def thread_count(threads: int | None) -> int:
@@ -55,7 +55,7 @@ class Engine(ABC):
         runners, threads, sizes = self.runners(), thread_count(threads), self.network.sizes
         work = len(inputs) * self.steps * sum(sizes[1:]) + inputs.total * sizes[1] // 8
         rounds = work // (threads * _NEURON_STEPS_PER_CHUNK)
-        chunks = inputs.split(threads * (rounds + 1) if work > _NEURON_STEPS_PER_CHUNK // 10 else 1)
+        chunks = inputs.split(threads * (rounds + 1) if work > _NEURON_STEPS_PER_CHUNK // 20 else 1)
 
         def run_chunk(chunk: Spikes) -> list[LayerResult]:
             return forward(runners, chunk, potentials=potentials, peaks=peaks)

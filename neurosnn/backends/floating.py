@@ -12,6 +12,7 @@ from neurosnn.backends.runner import LayerResult, Runner, SteppedRunner
 from neurosnn.backends.state import LayerState
 from neurosnn.core.network import Layer, Layered, Network
 from neurosnn.core.spikes import Spikes
+from neurosnn.kernels.interface import FloatArguments
 
 
 class FloatRunner(Runner):
@@ -26,17 +27,21 @@ class FloatRunner(Runner):
         self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
     ) -> LayerResult:
         neuron, one_step = self.layer.neuron, self._one_step
-        kernel = self.kernels.FloatRun(
-            weights=self.weights,
-            decay=one_step.decay,
-            synapse_decay=one_step.synapse_decay,
-            coupling=one_step.coupling,
-            refractory_decay=one_step.refractory_decay,
-            threshold=neuron.threshold,
-            drop=neuron.drop,
-            most_spikes=neuron.max_spikes_per_step,
+        arguments: FloatArguments = {
+            "weights": self.weights,
+            "decay": one_step.decay,
+            "synapse_decay": one_step.synapse_decay,
+            "coupling": one_step.coupling,
+            "refractory_decay": one_step.refractory_decay,
+            "threshold": neuron.threshold,
+            "drop": neuron.drop,
             **self._arguments(inputs, state),
-        )
+        }
+        suits_short_cut = neuron.max_spikes_per_step == 1 and neuron.on_spike != "clear"
+        if suits_short_cut and not potentials and state is None:
+            kernel = self.kernels.DenseFloatRun(**arguments)
+        else:
+            kernel = self.kernels.FloatRun(most_spikes=neuron.max_spikes_per_step, **arguments)
         return self._execute(kernel, inputs, potentials, peaks, state)
 
 

@@ -1,7 +1,7 @@
 """One layer prepared for a compiled engine. Everything that a kernel relies on is checked here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from neurosnn.kernels.interface import (
     LayerRun,
     PlanHandle,
     ScheduleHandle,
+    ShortCutRun,
     SpikeArrays,
     SteppedArguments,
 )
@@ -183,6 +184,17 @@ class Runner(PreparedLayer, ABC):
                 spikes=state.spikes.after(spikes, self.spike_memory_steps),
             )
         return LayerResult(spikes, self.unit, overflows, trace, peaks=peak, peak_steps=peak_steps, state=state)
+
+    def _execute_short_cut(
+        self, kernel: ShortCutRun, inputs: Spikes, by_every_rule: Callable[[Spikes], LayerResult]
+    ) -> LayerResult:
+        """From rest. Samples for which the kernel's short cut did not hold are run again, `by_every_rule`."""
+        result = self._execute(kernel, inputs, potentials=False, peaks=False, state=None)
+        if not len(given_up := kernel.samples_given_up()):
+            return result
+        again, order = by_every_rule(inputs[given_up]), np.arange(len(inputs))
+        order[given_up] = len(inputs) + np.arange(len(given_up))
+        return replace(again, spikes=Spikes.concatenate([result.spikes, again.spikes])[order])
 
 
 class SteppedRunner(Runner):

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.backends.runner import LayerResult, forward
+from neurosnn.backends.runner import forward
 from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
@@ -107,22 +107,23 @@ class GradientLearner(Learner):
             for other in self._gradients[1:count]:
                 for total, share in zip(self._gradients[0], other, strict=True):
                     total.absorb(share)
-        for _, results in outcomes:
-            for counts, result in zip(self.spike_counts, results, strict=True):
-                counts += np.bincount(result.spikes.neuron, minlength=len(counts))
-        self.price.observe(sum(result.spikes.total for _, results in outcomes for result in results) / len(batch))
+        for _, by_layer in outcomes:
+            for total_counts, counts in zip(self.spike_counts, by_layer, strict=True):
+                total_counts += counts
+        self.price.observe(sum(int(counts.sum()) for _, by_layer in outcomes for counts in by_layer) / len(batch))
         return sum(right for right, _ in outcomes)
 
     def _shard(
         self, batch: Spikes, rows: NDArray[np.intp], gradients: list[Gradient]
-    ) -> tuple[float, list[LayerResult]]:
+    ) -> tuple[float, list[NDArray[np.intp]]]:
+        """Returns how many samples were right, and each layer's spikes by neuron."""
         results = self.forward(batch, peaks=self.loss.needs_peaks, potentials=self.loss.needs_potentials)
         of_loss = self.loss(results[-1], rows)
         levels = [batch, *(result.spikes for result in results)]
         sweeps: list[Any] = [parameters.sweep for parameters in self.parameters]
         add_gradients = add_surrogate_gradients if self.job.settings.gradient == "surrogate" else add_exact_gradients
         add_gradients(sweeps, levels, of_loss, self.price.per_spike, gradients)
-        return of_loss.right, results
+        return of_loss.right, [np.bincount(spikes.neuron, minlength=spikes.size) for spikes in levels[1:]]
 
     def anneal(
         self, epoch: int, inputs: Spikes, rng: np.random.Generator, *,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ from neurosnn.kernels.interface import LeakyRule
 MOST_IN_ONE_STEP = 1 << 30
 """What one step's weights may add up to, so that they and the registers fit 32 bits together."""
 
+_EXACT_IN_FLOAT32 = 1 << 24
+
 
 class LeakyRunner(SteppedRunner):
     layer: LeakyLayer
@@ -30,7 +33,7 @@ class LeakyRunner(SteppedRunner):
         self.unit = layer.potential_unit
         self.weights = kernels.padded(layer.weights, np.int16)
         self.on_spike, self.most_spikes, self.refractory_steps = rule.on_spike, rule.most_spikes, rule.refractory_steps
-        self.values = rule.values.copy()
+        self.values, self._can_fire = rule.values.copy(), rule.can_fire
         self._largest_weight = -profile.weight_format.lowest
         self._most_inputs = StepRule.of(network, index - 1).most_spikes if index else profile.input_spikes_per_step
         if (most := rule.most_in_one_step(self._most_inputs)) > MOST_IN_ONE_STEP:
@@ -71,14 +74,53 @@ class LeakyRunner(SteppedRunner):
                 offsets=inputs.offsets, step=inputs.step, neuron=inputs.neuron, most=self._most_inputs
             )
             taken = Spikes._unchecked(arrays, inputs.size, inputs.steps, inputs.dt_ms)
+        if self._suits_short_cut and not (potentials or peaks) and state is None:
+            result = self._run_by_short_cut(taken)
+        else:
+            result = self._run_by_every_rule(taken, potentials, peaks, state)
+        return replace(result, overflows=result.overflows + inputs.total - taken.total)
+
+    @cached_property
+    def _suits_short_cut(self) -> bool:
+        """Whether the kernel for dense layers has this layer's rule."""
+        layer, rule = self.layer, self._rule
+        return (
+            not (layer.recurrent or layer.convolution or rule["add_first"])
+            and self.most_spikes == 1
+            and self.on_spike in ("reset", "subtract", "add", "replace", "stop")
+            and rule["rounding"] != "nearest"
+            and rule["decay_bits"] > 0
+            and rule["calm_reach"] > 0
+            and max(self.values["factors"].max(), self.values["drop"].max()) < _EXACT_IN_FLOAT32
+            and np.abs(self.values["reset_potential"]).max() < _EXACT_IN_FLOAT32
+        )
+
+    def _run_by_short_cut(self, inputs: Spikes) -> LayerResult:
+        arguments = self._arguments(inputs, None)
+        arguments["spiking"] = self._can_fire
+        kernel = self.kernels.DenseLeakyRun(
+            weights=self.weights,
+            largest_weight=self._largest_weight,
+            adaptation_decay=self._rule["adaptation_decay"],
+            decay_bits=self._rule["decay_bits"],
+            rounding=self._rule["rounding"],
+            has_current=self._rule["has_current"],
+            calm_reach=self._rule["calm_reach"],
+            **arguments,
+            **self.values,
+        )
+        return self._execute_short_cut(kernel, inputs, self._run_by_every_rule)
+
+    def _run_by_every_rule(
+        self, inputs: Spikes, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
+    ) -> LayerResult:
         currents = np.empty((len(inputs), self.steps, self.size), np.int32) if potentials else None
         kernel = self.kernels.LeakyRun(
             weights=self.weights,
             largest_weight=self._largest_weight,
             currents=currents,
-            **self._stepped_arguments(taken, state),
+            **self._stepped_arguments(inputs, state),
             **self.values,
             **self._rule,
         )
-        result = self._execute(kernel, taken, potentials, peaks, state)
-        return replace(result, currents=currents, overflows=result.overflows + inputs.total - taken.total)
+        return replace(self._execute(kernel, inputs, potentials, peaks, state), currents=currents)

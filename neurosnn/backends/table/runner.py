@@ -16,7 +16,7 @@ from neurosnn.kernels.interface import SpikeArrays, TableArguments
 from neurosnn.support import limits
 
 # Past this many, a pass over the neurons for each knot costs more than the other forms of the engine.
-_FEW_KNOTS = 12
+_FEW_KNOTS = 24
 
 
 class TableRunner(Runner):
@@ -34,7 +34,7 @@ class TableRunner(Runner):
         self._largest_weight = -profile.weight_format.lowest
         self._largest_term = self._largest_weight * int(np.abs(layer.kernel.entries).max())
         self._largest_recovery = int(np.abs(self._recovery).sum(dtype=np.float64))
-        self._knots = _few_knots(self._taps, self._recovery, steps, layer.neuron.input_latency_steps)
+        self._knots = _few_knots(self._taps, self._recovery, steps)
         is_screened = layer.neuron.spiking and not layer.neuron.is_piecewise_linear
         self.screen = screen_for(layer, profile.state_format, steps, self.dt_ms) if is_screened else None
 
@@ -59,6 +59,24 @@ class TableRunner(Runner):
     def run(
         self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
     ) -> LayerResult:
+        if state is None and self._knots is not None and self._sums_fit_int32(inputs):
+            arguments = self._table_arguments(inputs, None)
+            by_knots = self.kernels.TableKnotRun(kernel=self._knots[0], recovery_knots=self._knots[1], **arguments)
+            return self._execute(by_knots, inputs, potentials, peaks, None)
+        if state is None and self.screen is not None and not (potentials or peaks):
+            screened = self.kernels.ScreenedTableRun(**self._table_arguments(inputs, None), **self.screen)
+            return self._execute_short_cut(screened, inputs, self._run_directly)
+        return self._run_directly(inputs, potentials, peaks, state)
+
+    def _run_directly(
+        self, inputs: Spikes, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
+    ) -> LayerResult:
+        arguments = self._table_arguments(inputs, state)
+        past_offsets, past_steps = (None, None) if state is None else state.spikes.trains(len(inputs), self.size)
+        kernel = self.kernels.DirectTableRun(past_offsets=past_offsets, past_steps=past_steps, **arguments)
+        return self._execute(kernel, inputs, potentials, peaks, state)
+
+    def _table_arguments(self, inputs: Spikes, state: LayerState | None) -> TableArguments:
         taps, recovery = self._taps, self._recovery
         if state is None:
             self._require_exact(inputs.arrays, self._largest_recovery)
@@ -69,7 +87,7 @@ class TableRunner(Runner):
             limits.require_at_most(what, min(oldest_age_steps, longest_table_steps), limits.STEPS)
             taps, recovery = self.layer.taps(oldest_age_steps), self.layer.recovery(oldest_age_steps)
             self._require_exact(state.inputs.before(inputs), int(np.abs(recovery).sum(dtype=np.float64)))
-        arguments: TableArguments = {
+        return {
             **self._arguments(inputs, state),
             "weights": self.weights,
             "largest_weight": self._largest_weight,
@@ -79,24 +97,18 @@ class TableRunner(Runner):
             "state_bits": self._profile.state_bits,
             "wraps": self._profile.overflow == "wrap",
         }
-        if state is not None:
-            past_offsets, past_steps = state.spikes.trains(len(inputs), self.size)
-            kernel = self.kernels.DirectTableRun(past_offsets=past_offsets, past_steps=past_steps, **arguments)
-        elif self._knots is not None and self._sums_fit_int32(inputs):
-            kernel = self.kernels.TableKnotRun(kernel=self._knots[0], recovery_knots=self._knots[1], **arguments)
-        elif self.screen is None or potentials or peaks:
-            kernel = self.kernels.DirectTableRun(**arguments)
-        else:
-            kernel = self.kernels.ScreenedTableRun(**arguments, **self.screen)
-        return self._execute(kernel, inputs, potentials, peaks, state)
 
 
-def _few_knots(
-    taps: NDArray[np.int64], recovery: NDArray[np.int64], steps: int, latency_steps: int
-) -> tuple[Knots, Knots] | None:
-    if any(np.count_nonzero(second_differences(table, steps)) > 2 * _FEW_KNOTS for table in (taps, recovery)):
-        return None
-    return Knots.of_table(taps, steps - latency_steps), Knots.of_table(recovery, steps - 1)
+def _few_knots(taps: NDArray[np.int64], recovery: NDArray[np.int64], steps: int) -> tuple[Knots, Knots] | None:
+    """Both tables as changes of slope alone. A jump is then two of them, in consecutive steps."""
+
+    def changes_of_slope(table: NDArray[np.int64]) -> Knots:
+        changes = second_differences(table, steps)
+        ages = np.flatnonzero(changes)
+        return Knots(ages.astype(np.int32), changes[ages], np.zeros(len(ages), np.int64))
+
+    both = changes_of_slope(taps), changes_of_slope(recovery)
+    return both if max(map(len, both)) <= _FEW_KNOTS else None
 
 
 def _most_repeats(spikes: SpikeArrays) -> int:

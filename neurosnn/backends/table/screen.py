@@ -2,76 +2,81 @@
 
 The screened kernel runs the neuron's recursion in float32, with coefficients that are all positive. Each computed
 potential is therefore Σ X·ideal(k)·(1 + δ) over earlier inputs X of age k, where ideal(k) is the recursion's exact
-response and δ gathers the roundings along one path through it: at most three per step (an addition, a decay and a
-rescaling) and a few more on the way in and out, each below 2^−24. So, for every input,
+response and δ gathers the roundings along one path through it: at most three per step and a few more on the way in and
+out, each below 2^−24. So the computed potential differs from the table's sum by at most
 
-    |table(k)·X − computed part| ≤ |X|·error(k),   error(k) = |table(k) − ideal(k)| + δ_max(k)·ideal(k).
+    Σ |X|·error(k),   error(k) = |table(k) − ideal(k)| + δ_max(k)·ideal(k).
 
-The same holds for own spikes, with a state of their own. The kernel adds B·|X| to a state that decays by β each
-step, and B is chosen here so that B·β^(k + 1) ≥ error(k) at every age of the run, with β lowered by the three
-roundings that this state suffers each step. Underflow loses less than 2^−100 in all, and the limits below leave
-half an integer unit for it.
+The kernel bounds this once for each stretch of steps. The latest few stretches, which cover the table, form a window.
+Its terms cause at most max error·Σ |X|, and by the Cauchy–Schwarz inequality at most √(Σ error²)·√(Σ X²), as each age
+has one X. The smaller of the two counts. A stretch that left the window m stretches ago adds
+tail_error·tail_decay^m·Σ |X|, where that factor lies above the error at every age that its terms can have, even after
+the roundings that the fading sum suffers. Own spikes are terms of size 1, with a window of their own.
+
+Underflow loses less than 2^−20 of an integer unit in all, and the least margin leaves half a unit for it.
 """
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neurosnn.core.fixed import TableLayer
 from neurosnn.hw_models.formats import Signed
-from neurosnn.kernels.interface import Screen
+from neurosnn.kernels.interface import ErrorBound, Screen
 
 _ROUNDING = 2.0**-24
+# Covers the few roundings in working out a margin, and in comparing with it.
+_SLACK = 1.001
 # With a bound wider than this share of the kernel's area, or of the threshold, summing everything is faster.
 _LOOSEST = 0.05
-
-
-class _Envelope(NamedTuple):
-    """height·decay^(k + 1), which lies above the error at every age k."""
-
-    area: float
-    decay: float
-    height: float
+_LEAST_ERROR = 1e-12
 
 
 def _single(value: float) -> float:
     return float(np.float32(value))
 
 
-def _beyond(value: float, direction: float) -> float:
-    """A float32 at least half a unit past `value`."""
-    return float(np.nextafter(np.float32(value + direction / 2), np.float32(direction * np.inf)))
-
-
-def _envelope(table: NDArray[np.int64], ideal: NDArray[np.float64]) -> _Envelope:
-    """The one with the least area. `ideal` has every age that a run reaches."""
-    age = np.arange(len(ideal))
+def _bound(table: NDArray[np.int64], ideal: NDArray[np.float64], stretch_steps: int) -> ErrorBound:
+    """`ideal` has every age that a run reaches."""
+    ages = np.arange(len(ideal))
     error = np.abs(np.pad(table, (0, len(ideal)))[: len(ideal)] - ideal)
-    log_error = np.log(error + np.expm1((3 * age + 16) * _ROUNDING) * np.abs(ideal) + 1e-300)
-    candidates = []
-    for span in np.geomspace(len(table) / 16 + 1, 8 * len(table) + 8, 20):
-        beta = _single(np.exp(-1 / span))
-        falloff = (age + 1) * (np.log(beta) + 3 * np.log1p(-_ROUNDING))
-        height = 1.001 * float(np.exp(min((log_error - falloff).max(initial=-40), 40))) + 1e-15
-        candidates.append(_Envelope(height * float(np.exp(falloff).sum()), beta, height))
-    return min(candidates)
+    error += np.expm1((3 * ages + 16) * _ROUNDING) * np.abs(ideal) + _LEAST_ERROR
+    stretches = -(-len(table) // stretch_steps) + 1
+    # A term from n stretches before this one is at least n − 1 whole stretches old.
+    tail = error[(stretches - 1) * stretch_steps :]
+    tail_error = tail.max(initial=_LEAST_ERROR)
+    fadings = np.arange(len(tail)) // stretch_steps
+    tail_decay = ((tail / tail_error)[fadings > 0] ** (1 / fadings[fadings > 0])).max(initial=0)
+    # The window's sums are rounded once for each step of a stretch, and once for each stretch.
+    slack = _SLACK + 2 * (stretch_steps + stretches) * _ROUNDING
+    return ErrorBound(
+        stretches=stretches,
+        error=slack * error.max(initial=_LEAST_ERROR),
+        error_norm=slack * (float(np.sqrt(np.square(error).sum())) + _LEAST_ERROR),
+        tail_error=slack * tail_error,
+        tail_decay=tail_decay * (1 + 8 * _ROUNDING),
+    )
+
+
+def _sum_per_margin(table: NDArray[np.int64], bound: ErrorBound) -> float:
+    """By the same two inequalities, the table's sum is at most this many times the window's part of the margin."""
+    sizes = np.abs(table, dtype=np.float64)
+    return max(sizes.max(initial=0) / bound.error, np.sqrt(np.square(sizes).sum()) / bound.error_norm)
 
 
 @functools.lru_cache(maxsize=64)
-def _input_envelope(
-    taps: bytes, steps: int, latency: int, decay: float, synapse_decay: float, coupling: float
-) -> _Envelope:
-    age = np.arange(steps)
+def _input_bound(
+    taps: bytes, ages: int, decay: float, synapse_decay: float, coupling: float, stretch_steps: int
+) -> ErrorBound:
+    age = np.arange(ages)
     slow, fast = max(decay, synapse_decay, 1e-300), min(decay, synapse_decay)
-    response = coupling * slow**age * np.cumsum((fast / slow) ** age)
-    return _envelope(np.frombuffer(taps, np.int64), response[: steps - latency])
+    return _bound(np.frombuffer(taps, np.int64), coupling * slow**age * np.cumsum((fast / slow) ** age), stretch_steps)
 
 
 @functools.lru_cache(maxsize=64)
-def _spike_envelope(recovery: bytes, steps: int, refractory_decay: float, drop: float) -> _Envelope:
-    return _envelope(np.frombuffer(recovery, np.int64), -drop * refractory_decay ** np.arange(1, steps))
+def _spike_bound(recovery: bytes, steps: int, refractory_decay: float, drop: float, stretch_steps: int) -> ErrorBound:
+    return _bound(np.frombuffer(recovery, np.int64), -drop * refractory_decay ** np.arange(1, steps), stretch_steps)
 
 
 def screen_for(layer: TableLayer, state: Signed, steps: int, dt_ms: float) -> Screen | None:
@@ -82,9 +87,13 @@ def screen_for(layer: TableLayer, state: Signed, steps: int, dt_ms: float) -> Sc
     one_step, taps, drop = layer.neuron.propagator(dt_ms), layer.taps(steps), _single(drop)
     decay, synapse_decay = _single(one_step.decay), _single(one_step.synapse_decay)
     coupling, refractory_decay = _single(one_step.coupling * peak), _single(one_step.refractory_decay)
-    inputs = _input_envelope(taps.tobytes(), steps, layer.neuron.input_latency_steps, decay, synapse_decay, coupling)
-    spikes = _spike_envelope(layer.recovery(steps).tobytes(), steps, refractory_decay, drop)
-    if inputs.area > _LOOSEST * np.abs(taps).sum() or spikes.height > _LOOSEST * layer.threshold:
+    recovery = layer.recovery(steps)
+    ages = max(steps - layer.neuron.input_latency_steps, 1)
+    # A longer stretch has less to set up, but loosens the bound by its length.
+    stretch_steps = 64 if len(taps) > 256 else 32
+    inputs = _input_bound(taps.tobytes(), ages, decay, synapse_decay, coupling, stretch_steps)
+    spikes = _spike_bound(recovery.tobytes(), steps, refractory_decay, drop, stretch_steps)
+    if inputs.error * len(taps) > _LOOSEST * np.abs(taps).sum() or spikes.error > _LOOSEST * layer.threshold:
         return None
     return Screen(
         decay=decay,
@@ -92,12 +101,11 @@ def screen_for(layer: TableLayer, state: Signed, steps: int, dt_ms: float) -> Sc
         coupling=coupling,
         refractory_decay=refractory_decay,
         drop=drop,
-        input_error_decay=inputs.decay,
-        input_error=inputs.height,
-        spike_error_decay=spikes.decay,
-        spike_error=spikes.height,
-        surely_quiet=_beyond(layer.threshold, -1),
-        surely_firing=_beyond(layer.threshold, 1),
-        safe_low=_beyond(state.lowest, 1),
-        safe_high=_beyond(state.highest, -1),
+        input_bound=inputs,
+        spike_bound=spikes,
+        # The kernel holds the threshold less the margin as a float32, which a spike in each step may round again.
+        least_margin=0.5 + 4 * (stretch_steps + 4) * _ROUNDING * layer.threshold,
+        safe_size=state.highest / _SLACK,
+        safe_margin=state.highest / (2 * max(_sum_per_margin(taps, inputs), _sum_per_margin(recovery, spikes), 1)),
+        stretch_steps=stretch_steps,
     )

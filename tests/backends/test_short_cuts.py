@@ -1,0 +1,146 @@
+"""The kernels that take a stretch of steps at a time, against those that take every step by every rule.
+
+Recording the potentials, or keeping the state, rules the short cuts out. Other tests compare the engines that then run
+with Python's integers and with the formula.
+"""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from makers import one_layer, pick, random_knot_neuron, random_network, random_neuron, rngs, spikes_of
+
+import neurosnn
+from neurosnn import Neuron, Spikes, emulate, quantize
+from neurosnn.backends.compiled import engine_of
+from neurosnn.backends.runner import Runner
+from neurosnn.backends.table.screen import screen_for
+from neurosnn.model.initialize import calibrated, poisson_spikes
+
+# On both sides of the ends of vectors, groups and blocks, at every vector width.
+SIZES = [1, 5, 9, 17, 32, 33, 65, 130, 256, 257, 300]
+
+
+def long_wide_case(rng, neurons):
+    """From a few input spikes to several in each step, and from rare firing to constant firing."""
+    sizes = [pick(rng, 3, 40), *(pick(rng, *SIZES) for _ in neurons)]
+    network = random_network(rng, neurons, sizes, steps=pick(rng, 1, 31, 64, 65, 200, 333), plain=rng.random() < 0.5)
+    inputs = poisson_spikes(2, sizes[0], network.steps, network.dt_ms, pick(rng, 30, 200, 1000), rng)
+    if inputs.total:
+        network = calibrated(network, inputs, rng, [False] * len(neurons), pick(rng, 0.3, 3, 30))
+    return network, inputs
+
+
+def assert_same_by_every_rule(fixed, inputs):
+    quick, thorough = emulate(fixed, inputs), emulate(fixed, inputs, keep_state=True)
+    assert quick.layers == thorough.layers
+    assert quick.overflows_by_layer == thorough.overflows_by_layer
+
+
+@pytest.fixture
+def given_up(monkeypatch):
+    """The samples that each short cut gave up on."""
+    found, execute = [], Runner._execute_short_cut
+
+    def watched(self, kernel, inputs, by_every_rule):
+        result = execute(self, kernel, inputs, by_every_rule)
+        found.append(kernel.samples_given_up().tolist())
+        return result
+
+    monkeypatch.setattr(Runner, "_execute_short_cut", watched)
+    return found
+
+
+@settings(max_examples=25)
+@given(rngs)
+def test_float_spikes_and_peaks(instruction_set, rng):
+    resets, kernels = ("add", "replace", "reset", "stop"), ("alpha", "double-exponential", "non-leaky")
+    neurons = [random_neuron(rng, resets, kernels), random_neuron(rng).replace(spiking=rng.random() < 0.7)]
+    network, inputs = long_wide_case(rng, neurons)
+    for runner in engine_of(network).runners():
+        quick, thorough = runner.run(inputs, peaks=True), runner.run(inputs, potentials=True)
+        assert quick.spikes == thorough.spikes == runner.run(inputs).spikes
+        assert np.array_equal(quick.peaks, thorough.potentials.max(axis=1))
+        assert np.array_equal(quick.peak_steps, thorough.potentials.argmax(axis=1))
+        inputs = quick.spikes
+
+
+@settings(max_examples=25)
+@given(rngs)
+def test_screened_tables(instruction_set, rng):
+    """Coarse tables make many of the close calls wrong."""
+    network, inputs = long_wide_case(rng, [random_neuron(rng), random_neuron(rng)])
+    profile = neurosnn.load_profile(pick(rng, "lut8", "lut8", "lut16"), table_bits=pick(rng, 8, 9, 12))
+    assert_same_by_every_rule(quantize(network, profile).fixed, inputs)
+
+
+@settings(max_examples=25)
+@given(rngs)
+def test_knots(instruction_set, rng):
+    network, inputs = long_wide_case(rng, [random_knot_neuron(rng), random_knot_neuron(rng)])
+    assert_same_by_every_rule(quantize(network, weight_bits=pick(rng, 2, 8, 12)).fixed, inputs)
+
+
+@settings(max_examples=25)
+@given(rngs)
+def test_leaky_neurons(instruction_set, rng):
+    resets = "add", "replace", "stop", "reset", "subtract"
+    neurons = [
+        random_neuron(rng, resets, ("alpha", "lif", "if")).replace(
+            bias=pick(rng, 0, 0, 0.002), reset_potential=pick(rng, 0, -0.1), comparison=pick(rng, ">", ">=")
+        )
+        for _ in range(2)
+    ]
+    network, inputs = long_wide_case(rng, neurons)
+    profile = neurosnn.load_profile(pick(rng, "lif8", "lif16"), rounding=pick(rng, "floor", "toward-zero"))
+    assert_same_by_every_rule(quantize(network, profile).fixed, inputs)
+
+
+@pytest.mark.parametrize("rounding", ["floor", "toward-zero"])
+def test_leaky_short_cut_decides_exact_ties(instruction_set, given_up, rounding):
+    """One unit wrong in any of hundreds of decays, of either sign, would move the peak."""
+    rng = np.random.default_rng(1)
+    network = one_layer(rng.normal(0, 0.3, (20, 1)), steps=600, neuron=Neuron(tau_ms=8))
+    fixed = quantize(network, neurosnn.load_profile("lif8", rounding=rounding)).fixed
+    inputs, layer = poisson_spikes(1, 20, 600, 0.1, 100, rng), fixed.layers[0]
+    silent = fixed.replace(layers=[layer.replace(threshold=1 << 27)])
+    potentials = emulate(silent, inputs, potentials=True).potentials[0].ravel()
+    assert potentials[: potentials.argmax()].min() < 0 < potentials.max()
+    for above, fires in ((0, 1), (1, 0)):
+        tied = fixed.replace(layers=[layer.replace(threshold=int(potentials.max()) + above)])
+        assert emulate(tied, inputs).output.total == fires
+    assert given_up == [[], []]
+
+
+@pytest.mark.parametrize(("hw", "keys"), [("lif8", {}), ("lut8", {"state_bits": 24})])
+def test_only_the_samples_that_go_too_far_are_run_again(instruction_set, given_up, hw, keys):
+    network = one_layer([[1.5, 0.2], [0.1, -1.5]], steps=200)
+    fixed = quantize(network, neurosnn.load_profile(hw, **keys)).fixed
+    calm, wild = [(3, 0), (50, 1)], [(step, 0) for step in range(200)] * 2
+    assert_same_by_every_rule(fixed, spikes_of(network, calm, wild, calm, [], wild))
+    assert given_up == [[1, 4]]
+
+
+def test_the_leaky_short_cut_leaves_the_rounding_mode_alone(instruction_set, given_up):
+    network = one_layer([[1.5]])
+    assert emulate(quantize(network, "lif8"), spikes_of(network, [(0, 0)]), threads=1).output.total
+    assert given_up == [[]]
+    assert np.float64(1) / 10 == 0.1
+
+
+@pytest.mark.parametrize("tau_ms", [1, 10])
+def test_the_screen_bounds_the_worst_input(tau_ms):
+    """Every term has the sign of its table's error there, so that all the errors add up."""
+    fixed = quantize(one_layer([[1.0]], steps=1500, neuron=Neuron(tau_ms=tau_ms))).fixed
+    layer = fixed.layers[0]
+    bound = screen_for(layer, fixed.profile.state_format, 1500, 0.1)["input_bound"]
+    taps = layer.taps(1500)
+    age_ms = 0.1 * np.arange(1, len(taps) + 1)
+    ideal = layer.weight_step / layer.potential_unit * age_ms / tau_ms * np.exp(1 - age_ms / tau_ms)
+    assert np.abs(taps - ideal).max() <= bound.error
+    assert np.abs(taps - ideal).sum() <= bound.error_norm * np.sqrt(len(taps))
+
+
+def test_no_samples():
+    network = one_layer([[1.5]])
+    nothing = Spikes([], [], [], samples=0, size=1, steps=100, dt_ms=0.1)
+    assert [len(emulate(quantize(network, hw), nothing)) for hw in ("lut8", "lif8")] == [0, 0]
