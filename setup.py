@@ -6,6 +6,7 @@ from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
 
 SIBLINGS = ["cli", "hw_models", "kernels"]
 # NEUROSNN_CHECKED=1 builds with bounds checks, AddressSanitizer and UBSan.
@@ -14,18 +15,31 @@ SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHEC
 # Contraction into FMA would make float results depend on the instruction set.
 FLAGS = ["-O1" if CHECKED else "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", *SANITIZE]
 
-instruction_sets = {"portable": []}
-if sysconfig.get_platform().endswith("x86_64"):
-    instruction_sets["avx2"] = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
-    instruction_sets["avx512"] = [
-        "-mavx512f",
-        "-mavx512bw",
-        "-mavx512dq",
-        "-mavx512vl",
-        "-mavx512vnni",
-        "-mavx512vbmi2",
-        *instruction_sets["avx2"],
-    ]
+# kernels/processor.h asks the processor for the same features.
+AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
+AVX512 = [*AVX2, *(f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vnni", "vbmi2"))]
+
+
+def builds_for_x86_alone() -> bool:
+    """On macOS, ARCHFLAGS overrides the architectures that Python itself was built for."""
+    architectures = [word for word in os.environ.get("ARCHFLAGS", "").split() if word != "-arch"]
+    return all(name.endswith(("x86_64", "amd64")) for name in architectures or [sysconfig.get_platform()])
+
+
+class BuildKernels(build_ext):
+    """Microsoft's compiler has no vector types, so on Windows clang-cl takes its place. Its linker stays."""
+
+    def build_extensions(self) -> None:
+        if self.compiler.compiler_type == "msvc":
+            self.compiler.initialize()
+            self.compiler.cc = "clang-cl.exe"
+            for extension in self.extensions:
+                extension.extra_compile_args = [f"/clang:{flag}" for flag in extension.extra_compile_args]
+        super().build_extensions()
+
+
+# The portable build uses SSE2 on x86 and NEON on Arm, which every 64-bit processor of those kinds has.
+instruction_sets = {"portable": []} | ({"avx2": AVX2, "avx512": AVX512} if builds_for_x86_alone() else {})
 
 extensions = [
     Extension(
@@ -56,6 +70,7 @@ setup(
             "auto_pickle": False,
         },
     ),
+    cmdclass={"build_ext": BuildKernels},
     options={
         "build": {"build_base": "build/checked" if CHECKED else "build"},
         "build_ext": {"parallel": os.cpu_count()},

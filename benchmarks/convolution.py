@@ -6,7 +6,7 @@ GRAPH is a NIR file with steps of 1 ms, such as the NIR paper's cnn_sinabs.nir. 
 import click
 import numpy as np
 import peers
-from workloads import seconds
+from timing import in_turn, spread_text, timer
 
 import neurosnn
 from neurosnn.model.batches import input_spikes
@@ -19,10 +19,15 @@ def main(graph: str, recordings: str) -> None:
     model, data = neurosnn.import_nir(graph, dt_ms=1, duration_ms=300), neurosnn.read_data(recordings)
     spikes, quantized = input_spikes(model, data.samples, model.network.steps), neurosnn.quantize(model)
     accuracy = np.mean(np.array(neurosnn.predict(quantized, spikes)) == data.labels)
-    ours = len(spikes) / seconds(lambda: neurosnn.emulate(quantized, spikes, threads=1))
-    theirs = peers.snntorch_convolution(model.network, spikes)
-    click.echo(f"lif8: {accuracy:.1%} right, {ours:,.0f} samples per CPU second")
-    click.echo(f"snnTorch: {theirs:,.1f}, so lif8 is {ours / theirs:.1f} times as fast")
+    timers = {
+        "lif8": timer(lambda: neurosnn.emulate(quantized, spikes, threads=1), len(spikes)),
+        "snnTorch": peers.snntorch_convolution(model.network, spikes),
+    }
+    seconds = in_turn(timers, 7)
+    click.echo(f"lif8 gets {accuracy:.1%} right")
+    for name, times in seconds.items():
+        click.echo(f"{name}: {1 / np.median(times):,.1f} samples per CPU second {spread_text(times)}")
+    click.echo(f"lif8 is {np.median(seconds['snnTorch'] / seconds['lif8']):.1f} times as fast")
 
 
 if __name__ == "__main__":

@@ -2,12 +2,14 @@
 
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from workloads import seconds
+from timing import Timer, timer
 
 import neurosnn
 from neurosnn import Layer, Model, Network, Spikes
@@ -18,6 +20,17 @@ from neurosnn.export.host import raster
 def _require_same(name: str, theirs: int, ours: int, tolerance: float) -> None:
     if abs(theirs - ours) > tolerance * ours:
         raise SystemExit(f"{name} fired {theirs} spikes where neurosnn fired {ours}: not the same workload")
+
+
+def _fastest(timers: list[Timer]) -> Timer:
+    return min(timers, key=lambda timed: min(timed(), timed()))
+
+
+def _dense(spikes: Spikes) -> Any:
+    """A tensor by (step, sample, neuron)."""
+    import torch
+
+    return torch.tensor(raster(spikes), dtype=torch.float32).transpose(0, 1).contiguous()
 
 
 def _srm_group(b2: Any, layer: Layer, net: Network) -> Any:
@@ -50,8 +63,9 @@ def _lif_group(b2: Any, layer: Layer, net: Network) -> Any:
     return group
 
 
-def brian2_best(net: Network, spikes: Spikes) -> float:
-    """Samples per second: standalone C++ with Brian2's own flags, samples end to end, exact propagators."""
+@contextmanager
+def brian2_best(net: Network, spikes: Spikes) -> Iterator[Timer]:
+    """Standalone C++ with Brian2's own flags, samples end to end, exact propagators."""
     b2 = import_brian2()
     net = net.replace(layers=[one.replace(neuron=one.neuron.replace(input_latency_steps=1)) for one in net.layers])
     with tempfile.TemporaryDirectory() as folder:
@@ -72,30 +86,29 @@ def brian2_best(net: Network, spikes: Spikes) -> float:
             source = group
         b2.Network(*objects, *monitors).run(len(spikes) * net.steps * dt, namespace={})
         b2.device.build(directory=folder, run=False, with_output=False)
-        times = []
-        for _ in range(5):
+
+        def timed() -> float:
             b2.device.run(with_output=False)
-            times.append(b2.device._last_run_time)
+            return b2.device._last_run_time / len(spikes)
+
+        timed()
         for monitor, ours in zip(monitors, neurosnn.simulate(net, spikes, "float").layers, strict=True):
             steps = np.rint(monitor.t_[:] * 1000 / net.dt_ms)
             if not (
                 np.array_equal(steps, ours.sample * net.steps + ours.step) and np.array_equal(monitor.i[:], ours.neuron)
             ):
                 raise SystemExit("Brian2 standalone and the float engine gave different spikes")
+        yield timed
         b2.device.reinit()
         b2.set_device("runtime")
-    return len(spikes) / min(times)
 
 
-def brian2_usual(net: Network, spikes: Spikes) -> float:
-    """Samples per second with one run for each sample, the equations integrated on the numpy target."""
-    neurosnn.simulate(net, spikes[:1])
-    start = time.process_time()
-    runs = [neurosnn.simulate(net, spikes[[sample]]) for sample in range(3)]
-    elapsed = time.process_time() - start
-    ours = neurosnn.simulate(net, spikes[:3], "float").layers[0].total
-    _require_same("Brian2", sum(run.layers[0].total for run in runs), ours, 0)
-    return 3 / elapsed
+def brian2_usual(net: Network, spikes: Spikes) -> Timer:
+    """One run for each sample, with the equations integrated on the numpy target."""
+    one = spikes[:1]
+    theirs, ours = (neurosnn.simulate(net, one, backend).layers[0].total for backend in ("brian2", "float"))
+    _require_same("Brian2", theirs, ours, 0)
+    return timer(lambda: neurosnn.simulate(net, one), 1)
 
 
 def _as_snntorch_runs_it(layer: Layer, dt_ms: float) -> Layer:
@@ -107,8 +120,8 @@ def _as_snntorch_runs_it(layer: Layer, dt_ms: float) -> Layer:
     return layer.replace(neuron=layer.neuron.replace(**recovery, input_latency_steps=0))
 
 
-def snntorch(net: Network, spikes: Spikes, *, training: bool) -> float:
-    """Samples per second at the better of two batch sizes, a layer at a time with its input in one product.
+def snntorch(net: Network, spikes: Spikes, *, training: bool) -> Timer:
+    """At the better of two batch sizes, a layer at a time with its input in one product.
 
     Training takes the squared peak potential as its loss, and Adam.
     """
@@ -143,18 +156,15 @@ def snntorch(net: Network, spikes: Spikes, *, training: bool) -> float:
                     matrix.grad.nan_to_num_(0, 0, 0).clamp_(-1e6, 1e6)
             optimiser.step()
 
-    rates = []
-    for size in (32, 128):
-        dense = torch.tensor(raster(spikes[:size]), dtype=torch.float32).transpose(0, 1).contiguous()
-        with torch.set_grad_enabled(training):
-            rates.append(size / seconds(lambda dense=dense: step(dense), 2))
+    run = (torch.enable_grad() if training else torch.no_grad())(step)
+    fastest = _fastest([timer(partial(run, _dense(spikes[:size])), size) for size in (32, 128)])
     alike = net.replace(layers=[_as_snntorch_runs_it(net.layers[0], net.dt_ms)])
     _require_same("snnTorch", int(fired[-2]), neurosnn.simulate(alike, spikes[:128], "float").output.total, 0.01)
-    return max(rates)
+    return fastest
 
 
-def snntorch_convolution(net: Network, spikes: Spikes) -> float:
-    """Samples per second for IF neurons, at the best of three batch sizes. Its spikes are checked."""
+def snntorch_convolution(net: Network, spikes: Spikes) -> Timer:
+    """For IF neurons, at the best of three batch sizes. Its spikes are checked."""
     import snntorch as snn
     import torch
     from torch.nn import functional
@@ -185,16 +195,13 @@ def snntorch_convolution(net: Network, spikes: Spikes) -> float:
             total += signal.sum()
         fired.append(int(total))
 
-    rates = []
-    for size in (8, 32, 64):
-        dense = torch.tensor(raster(spikes[:size]), dtype=torch.float32).transpose(0, 1).contiguous()
-        with torch.no_grad():
-            rates.append(len(spikes[:size]) / seconds(lambda dense=dense: run(dense), 2))
+    batches = [spikes[:size] for size in (8, 32, 64)]
+    fastest = _fastest([timer(partial(torch.no_grad()(run), _dense(batch)), len(batch)) for batch in batches])
     _require_same("snnTorch", fired[-1], neurosnn.simulate(net, spikes[:64], "float").output.total, 0.02)
-    return max(rates)
+    return fastest
 
 
-def xylosim(model: Model, spikes: Spikes) -> float:
+def xylosim(model: Model, spikes: Spikes) -> Timer:
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from xylo_peer import XyloPeer
 
@@ -206,4 +213,4 @@ def xylosim(model: Model, spikes: Spikes) -> float:
     if not all(np.array_equal(peer.run(one)["spikes"], wanted) for one, wanted in zip(counts, expected, strict=True)):
         raise SystemExit("xylosim and the integer engine gave different spikes")
     lists = counts.tolist()
-    return len(lists) / seconds(lambda: [peer.evolve(one) for one in lists], 3)
+    return timer(lambda: [peer.evolve(one) for one in lists], len(lists))

@@ -5,7 +5,7 @@ Peers that are not installed (pip install ".[bench]") are left out.
 
 import importlib.util
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -14,8 +14,9 @@ import click
 import numpy as np
 import peers
 import workloads
+from limits import ARITHMETIC, Processor, Work
 from numpy.typing import NDArray
-from workloads import seconds
+from timing import Timer, in_turn, spread_text, timer
 
 import neurosnn
 from neurosnn import Model, Network, Spikes, kernels
@@ -30,9 +31,13 @@ from neurosnn.quantization.suitability import shaped_for
 from neurosnn.report import plots
 
 SAMPLES = {"W1": 4096, "W2": 512, "W3": 4096, "W4": 512}
+ROUNDS = 9
 BEST, TORCH, TORCH_TRAINING = "Brian2 at its best", "snnTorch", "snnTorch training step"
 AGAINST = {"training step": TORCH_TRAINING, "xylo-imu": "xylosim"}
 OURS = ("lut8", "lut8, triangles", "lif8", "loihi", "float engine", "user table", "training step", "xylo-imu")
+
+Seconds = dict[str, NDArray[np.float64]]
+"""By contender and round."""
 
 
 class SquaredPeak(Loss):
@@ -46,100 +51,152 @@ class SquaredPeak(Loss):
         return LossGradient(np.zeros(output.spikes.total, np.float32), terms)
 
 
-def training_seconds(
-    net: Network, spikes: Spikes, threads: int, clock: Callable[[], float] = time.process_time
-) -> float:
-    """An epoch of forward, backward and Adam in batches of 128, at a rate that leaves the workload as it is."""
+def training_epoch(net: Network, spikes: Spikes, threads: int) -> Callable[[], float]:
+    """Forward, backward and Adam in batches of 128, at a rate that leaves the workload as it is."""
     settings = TrainingSpec(batch_size=128, learning_rate=1e-9)
     job = Job(net, spikes, settings, SpikeTrains(spikes.emptied()), epochs=1000, threads=threads)
     learner = LongTermMemory(LongTermMemory.prepared(job, "ltm"))
     learner.loss = SquaredPeak(net)
     learner.run_epoch(0, np.random.default_rng(0))
-    return seconds(lambda: learner.run_epoch(999, np.random.default_rng(0)), clock=clock)
+    return lambda: learner.run_epoch(999, np.random.default_rng(0))
 
 
-def emulation_rate(model: Model, spikes: Spikes, reference: Model | None = None) -> float:
-    """Checked: the spikes are those of the engine that sums every term, and about as many as in float."""
-    few = spikes[:8]
-    run = neurosnn.emulate(model, few)
+def emulation(model: Model, spikes: Spikes, reference: Model | None = None) -> Timer:
+    """Checked: the spikes are those of the kernel that takes no short cut, and about as many as in float."""
+    few = spikes[:32]
+    run, thorough = neurosnn.emulate(model, few), neurosnn.emulate(model, few, keep_state=True)
     real = neurosnn.simulate(reference or model, few, "float").layers[0].total
-    if (
-        run.layers != neurosnn.emulate(model, few, potentials=True).layers
-        or abs(run.layers[0].total - real) > 0.25 * real
-    ):
+    if run.layers != thorough.layers or abs(run.layers[0].total - real) > 0.25 * real:
         raise SystemExit(f"{model.fixed.profile.name} gave the wrong spikes")
-    return len(spikes) / seconds(lambda: neurosnn.emulate(model, spikes, threads=1))
+    return timer(lambda: neurosnn.emulate(model, spikes, threads=1), len(spikes))
 
 
-def measure(name: str, with_peers: bool) -> dict[str, float]:
+def measure_xylo(with_peers: bool) -> Seconds:
+    net, spikes = workloads.network("W3"), workloads.inputs("W3", SAMPLES["W3"])
+    model = neurosnn.quantize(shaped_for(net, neurosnn.load_profile("xylo-imu")), "xylo-imu")
+    timers = {"xylo-imu": emulation(model, spikes)}
+    if with_peers and importlib.util.find_spec("xylosim"):
+        timers["xylosim"] = peers.xylosim(model, spikes)
+    return in_turn(timers, ROUNDS)
+
+
+def measure_stream() -> Seconds:
+    """A sample is a thousand frames here."""
+    model, frames = workloads.stream_model()
+    return in_turn({"lut8": timer(lambda: neurosnn.Listener(model).push(frames), len(frames) / 1000)}, ROUNDS)
+
+
+def measure(name: str, with_peers: bool) -> Seconds:
     net, spikes = workloads.network(name), workloads.inputs(name, SAMPLES[name])
-    if name == "W3":
-        model = neurosnn.quantize(shaped_for(net, neurosnn.load_profile("xylo-imu")), "xylo-imu")
-        rates = {"xylo-imu": emulation_rate(model, spikes)}
-        return rates | (
-            {"xylosim": peers.xylosim(model, spikes)} if with_peers and importlib.util.find_spec("xylosim") else {}
-        )
-    rates = {
-        "lif8": emulation_rate(neurosnn.quantize(net, "lif8"), spikes),
-        "float engine": len(spikes) / seconds(lambda: neurosnn.simulate(net, spikes, "float", threads=1)),
-        "training step": len(spikes) / training_seconds(net, spikes, 1),
+    timers = {
+        "lif8": emulation(neurosnn.quantize(net, "lif8"), spikes),
+        "float engine": timer(lambda: neurosnn.simulate(net, spikes, "float", threads=1), len(spikes)),
+        "training step": timer(training_epoch(net, spikes, 1), len(spikes)),
     }
     if name != "W4":
         lut8 = neurosnn.quantize(net)
-        rates |= {
-            "lut8": emulation_rate(lut8, spikes),
-            "lut8, triangles": emulation_rate(workloads.with_triangles(net, spikes), spikes, lut8),
-            "loihi": emulation_rate(workloads.on_loihi(net, spikes), spikes, lut8),
-            "user table": emulation_rate(workloads.with_user_table(net), spikes[: len(spikes) // 4]),
+        timers |= {
+            "lut8": emulation(lut8, spikes),
+            "lut8, triangles": emulation(workloads.with_triangles(net, spikes), spikes, lut8),
+            "loihi": emulation(workloads.on_loihi(net, spikes), spikes, lut8),
+            "user table": emulation(workloads.with_user_table(net), spikes[: len(spikes) // 4]),
         }
-    if with_peers:
-        rates[BEST] = peers.brian2_best(net, spikes[: len(spikes) // 4])
-        rates["Brian2, a run per sample"] = peers.brian2_usual(net, spikes)
-    if with_peers and importlib.util.find_spec("snntorch"):
-        rates[TORCH] = peers.snntorch(net, spikes, training=False)
-        rates[TORCH_TRAINING] = peers.snntorch(net, spikes, training=True)
-    return rates
+    if not with_peers:
+        return in_turn(timers, ROUNDS)
+    timers["Brian2, a run per sample"] = peers.brian2_usual(net, spikes)
+    if importlib.util.find_spec("snntorch"):
+        timers[TORCH] = peers.snntorch(net, spikes, training=False)
+        timers[TORCH_TRAINING] = peers.snntorch(net, spikes, training=True)
+    with peers.brian2_best(net, spikes[: len(spikes) // 4]) as brian2:
+        return in_turn({BEST: brian2} | timers, ROUNDS)
 
 
-def table(rates: dict[str, dict[str, float]]) -> list[str]:
-    def cell(own: dict[str, float], row: str) -> str:
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join("| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows))
+
+
+def speed_table(seconds: dict[str, Seconds]) -> str:
+    def cell(own: Seconds, row: str) -> str:
+        if row not in own:
+            return ""
+        text = f"{1 / np.median(own[row]):,.0f} {spread_text(own[row])}"
         peer = own.get(AGAINST.get(row, BEST)) if row in OURS else None
-        return "" if row not in own else f"{own[row]:,.0f}" + (f" (**{own[row] / peer:.1f}×**)" if peer else "")
+        return text if peer is None else f"{text} (**{np.median(peer / own[row]):.1f}×**)"
 
-    rows = sorted({row: None for own in rates.values() for row in own}, key=lambda row: [*OURS, row].index(row))
-    header = ["| Samples per CPU second | " + " | ".join(rates) + " |", "|---" * (len(rates) + 1) + "|"]
-    return header + [f"| {row} | " + " | ".join(cell(own, row) for own in rates.values()) + " |" for row in rows]
-
-
-def scaling() -> list[str]:
-    lines = ["| Scaling | W1 | W2 |", "|---|---|---|"]
-    cases = {"samples": {"samples": 10}, "steps": {"steps": 10}, "input spikes": {"rate": 10}}
-    results: dict[str, list[str]] = {}
-    for name in ("W1", "W2"):
-        net, spikes = workloads.network(name), workloads.inputs(name, SAMPLES[name])
-        model = neurosnn.quantize(net)
-        one, two = (seconds(partial(neurosnn.emulate, model, spikes, n), 9, time.perf_counter) for n in (1, 2))
-        results.setdefault("two threads, `lut8`: speed-up", []).append(f"{one / two:.2f}")
-        one, two = (training_seconds(net, spikes, threads, time.perf_counter) for threads in (1, 2))
-        results.setdefault("two threads, training: speed-up", []).append(f"{one / two:.2f}")
-
-        def cost(samples: int = 1, steps: int = 1, rate: int = 1, name: str = name) -> float:
-            """With more input the weights shrink, so that the network's own firing stays about the same."""
-            net = workloads.network(name, 1000 * steps)
-            model = neurosnn.quantize(net.with_weights([net.layers[0].weights / rate, net.layers[1].weights]))
-            spikes = workloads.inputs(name, SAMPLES[name] // 8 * samples, 1000 * steps, rate)
-            return seconds(lambda: neurosnn.emulate(model, spikes, threads=1), 3)
-
-        base = cost()
-        for label, change in cases.items():
-            results.setdefault(f"ten times the {label}: time", []).append(f"{cost(**change) / base:.1f}")
-    return lines + [f"| {label} | " + "× | ".join(values) + "× |" for label, values in results.items()]
+    rows = sorted({row: None for own in seconds.values() for row in own}, key=lambda row: [*OURS, row].index(row))
+    cells = ([row, *(cell(own, row) for own in seconds.values())] for row in rows)
+    return markdown(["Samples per CPU second", *seconds], cells)
 
 
-def plot(rates: dict[str, dict[str, float]], path: Path) -> None:
+def limits_table(seconds: dict[str, Seconds]) -> str:
+    processor, rows = Processor.measured(), []
+    for name in ("W1", "W2", "W4"):
+        net, inputs = workloads.network(name), workloads.inputs(name, 64)
+        spikes = [level.total / 64 for level in (inputs, *neurosnn.simulate(net, inputs, "float").layers)]
+        for engine in (engine for engine in ARITHMETIC if engine in seconds[name]):
+            work = Work.of(net, spikes, ARITHMETIC[engine], processor.vector_bytes)
+            bound, limit_us = max(work.limits_us(processor).items(), key=lambda item: item[1])
+            measured_us = 1e6 * np.median(seconds[name][engine])
+            counts = (f"{count:,.0f}" for count in (work.operations, work.cache_bytes / 1000, work.spikes))
+            times = f"{limit_us:.1f} ({bound})", f"{measured_us:.1f}", f"{limit_us / measured_us:.0%}"
+            rows.append([f"{name}, {engine}", *counts, *times])
+    header = ["For one sample", "Vector operations", "kB of rows", "Spikes", "Limit, µs", "Measured, µs", "Reached"]
+    return (
+        f"In a nanosecond, one core does {processor.operations_per_ns:.1f} operations on vectors of "
+        f"{processor.vector_bytes:.0f} bytes. It reads {processor.cache_bytes_per_ns:.0f} bytes\n"
+        f"from its second-level cache, or {processor.memory_bytes_per_ns:.0f} from memory.\n\n{markdown(header, rows)}"
+    )
+
+
+def thread_ratios(name: str) -> Seconds:
+    """One thread's time over two threads', by round."""
+    net, spikes = workloads.network(name), workloads.inputs(name, 2 * SAMPLES[name])
+    model, ratios = neurosnn.quantize(net), {}
+    jobs = {
+        "two threads, `lut8`: speed-up": lambda threads: partial(neurosnn.emulate, model, spikes, threads),
+        "two threads, training: speed-up": partial(training_epoch, net, spikes),
+    }
+    for label, job in jobs.items():
+        seconds = in_turn({threads: timer(job(threads), 1, time.perf_counter) for threads in (1, 2)}, ROUNDS)
+        ratios[label] = seconds[1] / seconds[2]
+    return ratios
+
+
+def growth_ratios(name: str) -> Seconds:
+    """The time for ten times as much over the time for the workload, by round."""
+
+    def cost(profile: str = "lut8", samples: float = 1, steps: int = 1, rate: int = 1) -> Timer:
+        """With more input the weights shrink, so that the network's own firing stays about the same."""
+        net, count = workloads.network(name, 1000 * steps), round(SAMPLES[name] // 8 * samples)
+        model = neurosnn.quantize(net.with_weights([net.layers[0].weights / rate, net.layers[1].weights]), profile)
+        spikes = workloads.inputs(name, count, 1000 * steps, rate)
+        return timer(lambda: neurosnn.emulate(model, spikes, threads=1), 1)
+
+    cases = {
+        "ten times the samples, `lut8`: time": (cost(), cost(samples=10)),
+        "ten times the input spikes, `lut8`: time": (cost(), cost(rate=10)),
+        "ten times the steps, `lif8`: time": (cost("lif8"), cost("lif8", steps=10)),
+        "ten times the steps, `lut8`: time": (cost(), cost(steps=10)),
+        "ten times as many again, `lut8`: time": (cost(samples=1 / 8, steps=10), cost(samples=1 / 8, steps=100)),
+    }
+    by_case = {label: in_turn(dict(enumerate(pair)), ROUNDS) for label, pair in cases.items()}
+    return {label: seconds[1] / seconds[0] for label, seconds in by_case.items()}
+
+
+def scaling_table() -> str:
+    ratios = {name: thread_ratios(name) | growth_ratios(name) for name in ("W1", "W2")}
+    rows = (
+        [label, *(f"{np.median(own[label]):.2f}× {spread_text(own[label])}" for own in ratios.values())]
+        for label in ratios["W1"]
+    )
+    return markdown(["Scaling", *ratios], rows)
+
+
+def plot(seconds: dict[str, Seconds], path: Path) -> None:
     figure, [grid] = plots.figure(1, 2, height=3.4, width=10)
     for axes, name in zip(grid, ("W1", "W2"), strict=True):
-        own = dict(sorted(rates[name].items(), key=lambda item: item[1]))
+        rates = {row: 1 / float(np.median(times)) for row, times in seconds[name].items()}
+        own = dict(sorted(rates.items(), key=lambda item: item[1]))
         bars = axes.barh(
             list(own), list(own.values()), color=[plots.FIXED if row in OURS else plots.FAINT for row in own]
         )
@@ -153,17 +210,20 @@ def plot(rates: dict[str, dict[str, float]], path: Path) -> None:
 @click.option("--peers/--no-peers", "with_peers", default=True)
 @click.option("--scaling/--no-scaling", "with_scaling", default=True)
 def main(out: Path | None, with_peers: bool, with_scaling: bool) -> None:
-    lines = scaling() if with_scaling else []
-    rates = {name: measure(name, with_peers) for name in SAMPLES}
-    text = "\n".join(
-        [f"Instruction set: {kernels.active().__name__.rpartition('.')[2]}.", "", *table(rates), "", *lines]
-    )
-    click.echo(text)
+    seconds = {name: measure(name, with_peers) for name in ("W1", "W2")}
+    seconds |= {"W3": measure_xylo(with_peers), "W4": measure("W4", with_peers), "W5": measure_stream()}
+    instruction_set = kernels.active().__name__.rpartition(".")[2]
+    tables = {
+        "speed": f"Instruction set: {instruction_set}.\n\n{speed_table(seconds)}",
+        "limits": limits_table(seconds),
+    } | ({"scaling": scaling_table()} if with_scaling else {})
+    click.echo("\n\n".join(tables.values()))
     if out:
-        plot(rates, out / "speed.png")
-        page, start, end = out / "benchmarks.md", "<!-- speed.py -->\n", "\n<!-- end -->"
-        before, _, rest = (page.read_text() if page.exists() else "").partition(start)
-        page.write_text(before + start + text + end + rest.partition(end)[2])
+        plot(seconds, out / "speed.png")
+        for name, text in tables.items():
+            page, start, end = out / "benchmarks.md", f"<!-- speed.py: {name} -->\n", "\n<!-- end -->"
+            before, _, rest = (page.read_text() if page.exists() else "").partition(start)
+            page.write_text(before + start + text + end + rest.partition(end)[2])
 
 
 if __name__ == "__main__":

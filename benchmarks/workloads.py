@@ -1,10 +1,11 @@
-"""The workloads, and timing."""
+"""The workloads of speed.py."""
 
-import time
-from collections.abc import Callable
-from typing import Any
+import tempfile
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 import neurosnn
 from neurosnn import Layer, Model, Network, Neuron, Spikes
@@ -84,11 +85,15 @@ def with_user_table(net: Network) -> Model:
     return neurosnn.quantize(net, neurosnn.load_profile("lut8", **tables))
 
 
-def seconds(work: Callable[[], Any], repeats: int = 5, clock: Callable[[], float] = time.process_time) -> float:
-    """The best of several runs, in CPU time unless threads are the subject."""
-    times = []
-    for _ in range(repeats):
-        start = clock()
-        work()
-        times.append(clock() - start)
-    return min(times)
+def stream_model() -> tuple[Model, NDArray[np.float64]]:
+    """What the defaults make of three motions on three axes at 50 Hz, and 200,000 frames for it to listen to."""
+    rng, frames_each = np.random.default_rng(0), 500
+    motions = np.tile([0, 1, 2], 8)
+    phases = 2 * np.pi * np.array([1.0, 2.5, 6.0])[motions, None, None] * np.arange(frames_each)[:, None] / 50
+    values = np.sin(phases + rng.uniform(0, 6, (len(motions), 1, 3))).reshape(-1, 3)
+    table = pd.DataFrame(values + rng.normal(0, 0.05, values.shape), columns=["x", "y", "z"])
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "log.csv")
+        table.assign(time_ms=20 * table.index, label=motions.repeat(frames_each)).to_csv(path, index=False)
+        model = neurosnn.train(path)
+    return model, np.resize(table.to_numpy(), (200_000, 3))

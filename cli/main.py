@@ -1,5 +1,6 @@
 """The `neurosnn` command. Subcommands import the library only when they run, so --help answers at once."""
 
+import gc
 import logging
 import sys
 from typing import Any
@@ -63,3 +64,16 @@ for command in (
     reproduce.reproduce,
 ):  # fmt: skip
     main.add_command(command)
+
+
+def run() -> None:
+    """The command as a process of its own.
+
+    The libraries make very many objects that live to the end. Searching them for garbage again and again, and
+    once more on the way out, would take a sixth of a small build's time.
+    """
+    gc.set_threshold(20_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

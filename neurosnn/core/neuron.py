@@ -42,9 +42,21 @@ class Propagator(NamedTuple):
     refractory_decay: Any
 
 
+def _exp(x: Any) -> Any:
+    """A single value is a factor of the float engine, and comes from the C library.
+
+    NumPy's own function is faster for arrays, but its last bit depends on the processor.
+    """
+    return np.exp(x) if np.ndim(x) else np.float64(math.exp(x))
+
+
+def _expm1(x: Any) -> Any:
+    return np.expm1(x) if np.ndim(x) else np.float64(math.expm1(x))
+
+
 def _kept_share(dt_ms: float, tau_ms: Any) -> Any:
     """Rounded, so that a share such as 0.5 comes back exactly from its time constant."""
-    return np.round(np.exp(-dt_ms / tau_ms), 15)
+    return np.round(np.vectorize(math.exp, [np.float64])(-dt_ms / tau_ms), 15)
 
 
 def step_response(decay: float, synapse_decay: float, steps: int) -> NDArray[np.float64]:
@@ -239,8 +251,8 @@ class Neuron(NeuronKeys):
         elapsed = np.maximum(np.asarray(elapsed_ms, np.float64), 0)
         slow, fast = sorted((self.leak_rate, self.synapse_rate))
         # expm1 keeps nearly equal time constants accurate.
-        rise = -np.expm1((slow - fast) * elapsed) / (fast - slow) if fast > slow else elapsed
-        return np.exp(-slow * elapsed) * rise
+        rise = -_expm1((slow - fast) * elapsed) / (fast - slow) if fast > slow else elapsed
+        return _exp(-slow * elapsed) * rise
 
     def epsilon(self, elapsed_ms: ArrayLike) -> NDArray[np.float64]:
         """Of an exponential kernel."""
@@ -249,10 +261,10 @@ class Neuron(NeuronKeys):
     def propagator(self, elapsed_ms: ArrayLike) -> Propagator:
         elapsed = np.asarray(elapsed_ms, np.float64)
         return Propagator(
-            decay=np.exp(-self.leak_rate * elapsed),
-            synapse_decay=np.exp(-self.synapse_rate * elapsed),
+            decay=_exp(-self.leak_rate * elapsed),
+            synapse_decay=_exp(-self.synapse_rate * elapsed),
             coupling=self.epsilon(elapsed),
-            refractory_decay=np.exp(-(1 / self.tau_refractory_ms) * elapsed),
+            refractory_decay=_exp(-(1 / self.tau_refractory_ms) * elapsed),
         )
 
     def one_step(
@@ -266,7 +278,7 @@ class Neuron(NeuronKeys):
                 decay=decay if self.leaks else np.ones_like(decay),
                 synapse_decay=synapse_decay * self.has_current,
                 coupling=np.ones_like(decay),
-                refractory_decay=np.exp(-dt_ms / self.tau_refractory_ms),
+                refractory_decay=_exp(-dt_ms / self.tau_refractory_ms),
             )
         if tau_ms is None or tau_synapse_ms is None:
             return self.propagator(dt_ms)

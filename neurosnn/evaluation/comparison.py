@@ -161,8 +161,10 @@ def _labels(model: Model, data: Inputs) -> NDArray[np.intp] | None:
     return labels
 
 
-def check_in_brian2(network: Network, inputs: Spikes, numbers: NDArray[np.intp], agreement: Agreement) -> None:
+def _in_brian2(network: Network, inputs: Spikes, numbers: NDArray[np.intp]) -> Agreement:
+    agreement = Agreement()
     agreement.add(network, run_compiled(network, inputs), simulate(network, inputs, "brian2"), numbers)
+    return agreement
 
 
 def _compare_stream(
@@ -202,10 +204,12 @@ def _compare_stream(
 def compare(
     net: Model | Network, data: Dataset | Inputs, *,
     brian2_samples: int = BRIAN2_SAMPLES, threads: int | None = None, units: NDArray[np.intp] | None = None,
+    also_in_brian2: tuple[Spikes, NDArray[np.intp]] | None = None,
 ) -> Comparison:  # fmt: skip
     """The float and the integer engine run every sample, and Brian2 a random draw of `brian2_samples`.
 
-    `units` says which samples are not independent. By default the data shows that.
+    `units` says which samples are not independent. By default the data shows that. `also_in_brian2` has
+    further inputs for Brian2 alone, and a number for each.
     """
     model = as_model(net)
     network, data = model.network, read_for(model, data) if is_source(data) else data
@@ -234,7 +238,11 @@ def compare(
     if brian2_samples:
         drawn = np.sort(np.random.default_rng(0).permutation(len(inputs))[:brian2_samples])
         numbers = np.concatenate([batch.numbers for batch in batches])[drawn]
-        check_in_brian2(network, inputs[drawn], numbers, agreement.setdefault("brian2", Agreement()))
+        checked = inputs[drawn]
+        if also_in_brian2 is not None:
+            checked = Spikes.concatenate([checked, also_in_brian2[0]])
+            numbers = np.concatenate([numbers, also_in_brian2[1]])
+        agreement["brian2"] = _in_brian2(network, checked, numbers)
     labels = _labels(model, data)
     if units is None:
         units = np.arange(len(prepared)) if labels is None else dependence(data).units

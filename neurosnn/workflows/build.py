@@ -12,7 +12,7 @@ from neurosnn.data import Dataset, Hints, Sources, Stream, as_dataset, is_source
 from neurosnn.data.splits import Split, Splitter, given_split
 from neurosnn.errors import NeurosnnError, each_notice_once, notices
 from neurosnn.evaluation.baselines import baseline_answers
-from neurosnn.evaluation.comparison import BRIAN2_SAMPLES, check_in_brian2, compare
+from neurosnn.evaluation.comparison import BRIAN2_SAMPLES, compare
 from neurosnn.evaluation.verdict import verdict
 from neurosnn.export import Settings, export_files
 from neurosnn.export.device import Budget, device_figures
@@ -77,12 +77,12 @@ def keeping(model: Model, out: Path) -> Iterator[None]:
 
 def _check_and_export(model: Model, split: Split, out: Path, options: Options) -> dict[str, Any]:
     training, test = split.training, split.test
-    comparison = compare(model, test, threads=options.threads, units=split.units)
+    extra = None
     if len(test) < BRIAN2_SAMPLES and not isinstance(test.samples, Stream):
         # Agreement with Brian2 needs no unseen rows, so a small test set is filled up.
         rows = np.random.default_rng(options.seed).permutation(len(training))[: BRIAN2_SAMPLES - len(test)]
-        extra = opening_spikes(model, training.take(rows).samples)
-        check_in_brian2(model.network, extra, len(test) + rows, comparison.agreement["brian2"])
+        extra = opening_spikes(model, training.take(rows).samples), len(test) + rows
+    comparison = compare(model, test, threads=options.threads, units=split.units, also_in_brian2=extra)
     exports = _exports(model)
     summary = verdict(comparison, baseline_answers(model, training, test), split) | {
         "rows": {"training": len(training), "test": len(test)},

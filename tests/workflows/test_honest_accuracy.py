@@ -69,7 +69,7 @@ def test_search_selects_on_balanced_accuracy(saved, tmp_path):
 
 def test_brian2_runs_a_random_draw_of_an_ordered_file(monkeypatch):
     drawn = []
-    monkeypatch.setattr("neurosnn.evaluation.comparison.check_in_brian2", lambda *given: drawn.extend(given[2]))
+    monkeypatch.setattr("neurosnn.evaluation.comparison._in_brian2", lambda *given: drawn.extend(given[2]))
     data = neurosnn.read_data("iris")
     compare(neurosnn.train(data, epochs=2), data)
     assert len(set(data.labels[drawn])) == 3
