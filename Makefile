@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 KERNELS = $(wildcard kernels/*.pyx kernels/*.pxi kernels/*.h)
 
-.PHONY: demo test lint test-checked clean
+.PHONY: demo test lint test-checked test-arm clean
 
 demo: $(VENV)/installed
 	$(BIN)/neurosnn build iris --out demo
@@ -25,6 +25,10 @@ test-checked: $(VENV)/installed
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	$(abspath $(BIN))/pytest -n auto -k "not brian2 and not three_ways" \
 	$(addprefix ../tests/,backends encoding learners model quantization)
+
+# The kernels for 64-bit Arm under qemu-user, against this machine's. The script says what it needs.
+test-arm: $(VENV)/installed
+	tests/arm/run $(BIN)/python
 
 $(VENV)/installed: pyproject.toml setup.py $(KERNELS)
 	$(PYTHON) -m venv $(VENV)

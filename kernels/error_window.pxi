@@ -1,60 +1,57 @@
 # The screened table engine's bound on its own error. neurosnn.backends.table.screen derives it.
 
 
-# Of some terms of one vector of neurons: the sum of their sizes, and of their squares.
-cdef struct Terms:
-    vf sizes, squares
-
-
 @cython.final
 cdef class ErrorWindow(Scratch):
     """For each neuron of a block: a bound on the error that the terms of one table have caused."""
 
     cdef int stretches, newest, filled
     cdef float error, error_norm, tail_error, tail_decay
-    # By (vector, stretch), in a ring. By vector: the fading sizes of the terms that have left the ring, and the
-    # spikes in it.
-    cdef Terms* ring
+    # The sums of the terms' sizes and of their squares, by (stretch, vector), in a ring of stretches.
+    cdef vf* sizes
+    cdef vf* squares
+    # By vector: the sizes in all of the ring, and the fading sizes of the terms that have left it.
+    cdef vf* total
     cdef vf* tail
-    cdef vf* spikes
 
     def __init__(self, bound):
         self.stretches, self.error, self.error_norm, self.tail_error, self.tail_decay = bound
-        self.ring = <Terms*>self.allocate(GROUPS * VECTORS * self.stretches * sizeof(Terms))
-        self.tail = <vf*>self.allocate(GROUPS * VECTORS * sizeof(vf))
-        self.spikes = <vf*>self.allocate(GROUPS * VECTORS * sizeof(vf))
+        self.sizes = <vf*>self.allocate(self.stretches * BLOCK_VECTORS * sizeof(vf))
+        self.squares = <vf*>self.allocate(self.stretches * BLOCK_VECTORS * sizeof(vf))
+        self.total = <vf*>self.allocate(BLOCK_VECTORS * sizeof(vf))
+        self.tail = <vf*>self.allocate(BLOCK_VECTORS * sizeof(vf))
 
     cdef inline void clear(self) noexcept nogil:
-        clear_vectors(self.tail, GROUPS * VECTORS)
-        clear_vectors(self.spikes, GROUPS * VECTORS)
+        clear_vectors(self.total, BLOCK_VECTORS)
+        clear_vectors(self.tail, BLOCK_VECTORS)
         self.newest, self.filled = -1, 0
 
     cdef inline void move_on(self) noexcept nogil:
         self.newest = 0 if self.newest + 1 == self.stretches else self.newest + 1
         self.filled += 1
 
-    cdef inline vf take(self, int vector, vf sizes, vf squares) noexcept nogil:
-        """Take in one more stretch's terms, and give the bound."""
-        cdef Terms* ring = self.ring + vector * self.stretches
-        cdef int stretch
+    cdef inline vf take_few(self, int vector, vf sizes) noexcept nogil:
+        """Take in one more stretch's terms, and give the bound. Their total must stay below 2^24, where it is exact."""
+        cdef vf* place = self.sizes + self.newest * BLOCK_VECTORS + vector
+        cdef vf total = self.total[vector], tail = self.tail[vector]
         if self.filled > self.stretches:
-            self.tail[vector] = self.tail[vector] * vf_all(self.tail_decay) + ring[self.newest].sizes
-        ring[self.newest].sizes, ring[self.newest].squares = sizes, squares
+            total, tail = total - place[0], tail * vf_all(self.tail_decay) + place[0]
+        total = total + sizes
+        place[0], self.total[vector], self.tail[vector] = sizes, total, tail
+        return total * vf_all(self.error) + tail * vf_all(self.tail_error)
+
+    cdef inline vf take_many(self, int vector, vf sizes, vf squares) noexcept nogil:
+        """The same for terms of any size. Where most steps have one, their squares give the closer bound."""
+        cdef int stretch, place = self.newest * BLOCK_VECTORS + vector
+        if self.filled > self.stretches:
+            self.tail[vector] = self.tail[vector] * vf_all(self.tail_decay) + self.sizes[place]
+        self.sizes[place], self.squares[place] = sizes, squares
         # Added up afresh, as taking terms off a rounded total could leave it too small.
         sizes = squares = vf_all(0)
         for stretch in range(min(self.filled, self.stretches)):
-            sizes, squares = sizes + ring[stretch].sizes, squares + ring[stretch].squares
+            place = stretch * BLOCK_VECTORS + vector
+            sizes, squares = sizes + self.sizes[place], squares + self.squares[place]
         return (
             vf_min(sizes * vf_all(self.error), vf_sqrt(squares) * vf_all(self.error_norm))
             + self.tail[vector] * vf_all(self.tail_error)
         )
-
-    cdef inline vf take_spikes(self, int vector, vf spikes) noexcept nogil:
-        """The same for terms of size 1. Their total is exact, and their squares would give no better bound."""
-        cdef Terms* place = self.ring + vector * self.stretches + self.newest
-        cdef vf total = self.spikes[vector] + spikes
-        if self.filled > self.stretches:
-            self.tail[vector] = self.tail[vector] * vf_all(self.tail_decay) + place.sizes
-            total = total - place.sizes
-        place.sizes, self.spikes[vector] = spikes, total
-        return total * vf_all(self.error) + self.tail[vector] * vf_all(self.tail_error)

@@ -148,12 +148,11 @@ cdef void step_potentials(DenseFloatRun run, Group group, Recording* recording, 
             for i in range(sizeof(FloatWidth)):
                 peak_step[i] = vd_where_greater(v[i] + r[i], peak[i], vd_all(group.start + k), peak_step[i])
                 peak[i] = vd_max(v[i] + r[i], peak[i])
-        if not group.fires_often:
-            highest = v[0] + r[0]
-            for i in range(1, sizeof(FloatWidth)):
-                highest = vd_max(v[i] + r[i], highest)
-            if not vd_at_least(highest, threshold):
-                continue
+        highest = v[0] + r[0]
+        for i in range(1, sizeof(FloatWidth)):
+            highest = vd_max(v[i] + r[i], highest)
+        if not (group.fires_often | vd_at_least(highest, threshold)):
+            continue
         bits = 0
         for i in range(sizeof(FloatWidth)):
             fires = both_wide(choose_wide(v[i] + r[i], threshold), choose_wide(vd_all(group.start + k), state[i].ready))

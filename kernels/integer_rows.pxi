@@ -175,10 +175,11 @@ cdef inline vf largest_of(const vf* values, GroupWidth* width) noexcept nogil:
         return vf_largest(vf_largest(values[0], values[1]), vf_largest(values[2], values[3]))
 
 
-cdef inline bint any_of(const Choice* chosen, GroupWidth* width) noexcept nogil:
+cdef inline uint64_t any_of(const Choice* chosen, GroupWidth* width) noexcept nogil:
+    """Not zero if any lane is chosen."""
     if GroupWidth is OneVector:
-        return bits_of(chosen[0]) != 0
+        return bits_of(chosen[0])
     elif GroupWidth is TwoVectors:
-        return bits_of(either(chosen[0], chosen[1])) != 0
+        return bits_of(either(chosen[0], chosen[1]))
     else:
-        return bits_of(either(either(chosen[0], chosen[1]), either(chosen[2], chosen[3]))) != 0
+        return bits_of(either(either(chosen[0], chosen[1]), either(chosen[2], chosen[3])))

@@ -42,9 +42,12 @@ cdef class DenseLeakyRun(IntegerRun):
 
     cdef DenseValues* values
     cdef DenseState* state
-    cdef float calm_reach, excess_decay, one
+    cdef float calm_reach, excess_decay
     cdef bint has_excess, has_bias, has_large_bias
     cdef int rounding_mode
+    # The most that an arrival, and the biases of a stretch, add to a current. Most stretches are far from its limit.
+    cdef double arrival_rise, bias_rise
+    cdef bint may_rise_far
 
     def __init__(
         self, *, weights, int largest_weight, factors, current_decay, potential_decay, fires_above, bias,
@@ -53,16 +56,16 @@ cdef class DenseLeakyRun(IntegerRun):
     ):
         super().__init__(**common)
         self.prepare(weights, largest_weight, 0, 0)
-        self.one = 1
         whole = float(1 << decay_bits)
         self.calm_reach, self.excess_decay = min(calm_reach, EXACT_POTENTIAL), 1 - adaptation_decay / whole
         self.has_excess, self.has_bias = self.on_spike in (ADD, REPLACE, STOP), bias.any() or potential_bias.any()
         self.rounding_mode = FE_TOWARDZERO if rounding == "toward-zero" else FE_DOWNWARD
-        self.state = <DenseState*>self.allocate(GROUPS * VECTORS * sizeof(DenseState))
+        self.state = <DenseState*>self.allocate(BLOCK_VECTORS * sizeof(DenseState))
         after_spike = reset_potential if self.on_spike == RESET else drop if self.has_excess else -drop
         # A potential that is small enough to be exact reaches no threshold beyond that.
         fires_from = np.minimum(fires_above, EXACT_POTENTIAL - 1) + 1
         self.has_large_bias = max(np.abs(bias).max(), np.abs(potential_bias).max()) > EXACT_CURRENT
+        self.arrival_rise, self.bias_rise = largest_weight * float(factors.max()), STRETCH * float(np.abs(bias).max())
         shares = (1 - current_decay / whole) * has_current, 1 - potential_decay / whole
         self.lay_out(np.stack([*shares, factors, bias, potential_bias, fires_from, after_spike]))
 
@@ -76,7 +79,7 @@ cdef class DenseLeakyRun(IntegerRun):
         memcpy(self.values, &values[0, 0, 0], vectors * sizeof(DenseValues))
 
     cdef void run_block(self, int first, int count) noexcept nogil:
-        cdef int i, usual_mode = fegetround()
+        cdef int i, arrivals, usual_mode = fegetround()
         self.rewind(count)
         for i in range(vectors_for(count, GROUP) * VECTORS):
             self.state[i].v = self.state[i].current = self.state[i].excess = vf_all(0)
@@ -85,6 +88,8 @@ cdef class DenseLeakyRun(IntegerRun):
         fesetround(self.rounding_mode)
         while self.next_stretch(count):
             self.sum_stretch(first, count)
+            arrivals = self.schedule.start[self.end_slot] - self.schedule.start[self.slot]
+            self.may_rise_far = arrivals * self.arrival_rise + self.bias_rise >= EXACT_CURRENT // 2
             if self.has_bias:
                 step_dense_groups(self, first, count, <WithBias*>NULL)
             else:
@@ -128,15 +133,17 @@ cdef void step_dense(
     cdef vi ready[VECTORS]
     cdef Choice reached[VECTORS]
     cdef vf potential_size = vf_all(0), current_size = vf_all(0), excess_decay = vf_all(run.excess_decay)
-    cdef vf rise, one = vf_all(run.one)
+    cdef vf rise
     # What stays of the register that a spike changes.
     cdef vf kept = vf_all(run.on_spike != RESET and run.on_spike != REPLACE)
+    cdef bint watches_current
     cdef Choice fires
     cdef uint64_t bits, busy_steps = 0
     cdef Py_ssize_t k, place
     cdef int i
     for i in range(sizeof(GroupWidth)):
         v[i], current[i], excess[i], ready[i] = state[i].v, state[i].current, state[i].excess, state[i].ready
+    watches_current = run.may_rise_far or vf_at_least(vf_abs(largest_of(current, width)), vf_all(EXACT_CURRENT // 2)) != 0
     for k in range(group.length):
         place = arrivals.place[k]
         for i in range(sizeof(GroupWidth)):
@@ -145,15 +152,16 @@ cdef void step_dense(
             drive[i] = vf_estimate(vf_from(sum_at(&arrivals, i, place)), values[i].factor, current[i])
             current[i] = vf_whole(drive[i] * values[i].current_decay)
             rise = drive[i] + values[i].potential_bias if Bias is WithBias else drive[i]
-            v[i] = vf_estimate(rise, one, vf_whole(v[i] * values[i].potential_decay))
+            v[i] = vf_whole(v[i] * values[i].potential_decay) + rise
             if DenseRegisters is WithExcess:
                 excess[i] = vf_whole(excess[i] * excess_decay)
-                reached[i] = choose_at_least(ALL_LANES, vf_estimate(values[i].fires_from, -one, v[i]), excess[i])
+                reached[i] = choose_at_least(ALL_LANES, v[i] - values[i].fires_from, excess[i])
             else:
                 reached[i] = choose_at_least(ALL_LANES, v[i], values[i].fires_from)
-        current_size = vf_largest(current_size, largest_of(drive, width))
+        if watches_current:
+            current_size = vf_largest(current_size, largest_of(drive, width))
         potential_size = vf_largest(potential_size, largest_of(v, width))
-        if not group.fires_often and not any_of(reached, width):
+        if not (group.fires_often | any_of(reached, width)):
             continue
         bits = 0
         for i in range(sizeof(GroupWidth)):

@@ -277,15 +277,29 @@ static inline void vi_transpose_four(const vi *from, int32_t *to, ptrdiff_t stri
 
 /* Sixteen partial sums in one fixed order, so a dot product rounds alike at every width. */
 static inline void add_products16(vf *sums, const float *left, const float *right, long count) {
+    vf totals[16 / LANES32];
+    for (int part = 0; part < 16 / LANES32; part++) totals[part] = sums[part];
+#pragma GCC unroll 4
     for (long at = 0; at < count; at += 16)
         for (int part = 0; part < 16 / LANES32; part++)
-            sums[part] += ((const vf *)(left + at))[part] * ((const vf *)(right + at))[part];
+            totals[part] += ((const vf *)(left + at))[part] * ((const vf *)(right + at))[part];
+    for (int part = 0; part < 16 / LANES32; part++) sums[part] = totals[part];
 }
 
 static inline float total16(const vf *sums) {
     const vf_quad *quads = (const vf_quad *)sums;
     vf_quad total = (quads[0] + quads[2]) + (quads[1] + quads[3]);
     return (total[0] + total[2]) + (total[1] + total[3]);
+}
+
+/* Four at once, because each alone would wait for its own additions. */
+static inline void four_dots16(const float *const *lefts, const float *right, long count, float *results) {
+    vf sums[4][16 / LANES32] = {{{0}}};
+    for (long at = 0; at < count; at += 16)
+        for (int dot = 0; dot < 4; dot++)
+            for (int part = 0; part < 16 / LANES32; part++)
+                sums[dot][part] += ((const vf *)(lefts[dot] + at))[part] * ((const vf *)(right + at))[part];
+    for (int dot = 0; dot < 4; dot++) results[dot] = total16(sums[dot]);
 }
 
 static inline float dot16(const float *left, const float *right, long count) {

@@ -45,6 +45,7 @@ cdef extern from "simd.h" nogil:
     void vi_transpose_four(const vi* source, int32_t* to, Py_ssize_t stride)
     void add_products16(vf* sums, const float* left, const float* right, long count)
     float total16(const vf* sums)
+    void four_dots16(const float** lefts, const float* right, long count, float* results)
     float dot16(const float* left, const float* right, long count)
 
 

@@ -53,10 +53,9 @@ cdef class SteppedFloatRun(SteppedRun):
         for i in range(self.plan.width // LANES64):
             x[i] = x[i] + weights[i]
 
-    cdef void add_rows(self, const int32_t* rows, int count) noexcept nogil:
-        cdef int entry
-        for entry in range(count):
-            self.add_row(rows[entry], 0)
+    cdef void add_rows(self, const int32_t* row, int count) noexcept nogil:
+        cdef Rows rows = rows_of(&self.weights[0, 0], self.weights.strides[0], row, count)
+        add_real_rows(&rows, self.plan.width // LANES64, <vd*>(self.state + self.plan.places))
 
     cdef void add_ports(self, const int32_t* ports, int count) noexcept nogil:
         cdef int entry, link

@@ -11,8 +11,9 @@ cdef enum:
     VECTORS = 4
     GROUP = VECTORS * LANES32
     GROUPS = 4
+    BLOCK_VECTORS = GROUPS * VECTORS
     # With spikes in one step of this many, a group is taken to fire often.
-    OFTEN = 6
+    OFTEN = 4
 
 
 # What a loop needs to know of its group and the stretch. Its arrays are by step of the stretch.

@@ -57,7 +57,8 @@ cdef class SurrogateSweep(Scratch):
     cdef const float[:, ::1] weights
     cdef float[:, ::1] weight_gradient
     cdef const float[::1] term_gradient
-    cdef int steps, on_spike, refractory_steps, vectors, ring_steps
+    cdef int steps, on_spike, refractory_steps, vectors
+    cdef Py_ssize_t ring_steps
     cdef bint bursts
     cdef int32_t* first_arrival
     # By place.
@@ -83,8 +84,8 @@ cdef class SurrogateSweep(Scratch):
         self.reach = self.by_place(width * threshold)
         self.potential = self.new_places()
         self.ready = <int32_t*>self.new_places()
-        self.ring_steps = min(plan.distinct_lags[0], self.steps) + 1 if plan.recurrent else 1
-        self.drives = <float*>self.allocate(<Py_ssize_t>self.ring_steps * plan.places * sizeof(float))
+        self.ring_steps = ring_holding(min(plan.distinct_lags[0], self.steps) + 1) if plan.recurrent else 1
+        self.drives = <float*>self.allocate(self.ring_steps * plan.places * sizeof(float))
 
     cdef float* new_places(self) except NULL:
         return <float*>self.allocate(self.plan.places * sizeof(float))
@@ -116,9 +117,19 @@ cdef class SurrogateSweep(Scratch):
         return 0
 
     @cython.final
+    cdef inline Rows arrivals(self, int step, const float* matrix, Py_ssize_t row_bytes) noexcept nogil:
+        cdef int first = self.first_arrival[step]
+        return rows_of(matrix, row_bytes, self.schedule.row + first, self.first_arrival[step + 1] - first)
+
+    @cython.final
     cdef void add_arrivals(self, float* to, int step, float factor) noexcept nogil:
         """The weights of the input spikes that first act in that step."""
         cdef int entry, port, link
+        cdef Rows rows = self.arrivals(step, &self.weights[0, 0], self.weights.strides[0])
+        if factor == 1 and not self.plan.convolves:
+            if rows.count:
+                add_real_rows(&rows, self.vectors, <vf*>to)
+            return
         for entry in range(self.first_arrival[step], self.first_arrival[step + 1]):
             port = self.schedule.row[entry]
             if not self.plan.convolves:
@@ -222,21 +233,37 @@ cdef class SurrogateSweep(Scratch):
 
     @cython.final
     cdef inline float* drive_at(self, int step) noexcept nogil:
-        return self.drives + <Py_ssize_t>(step % self.ring_steps) * self.plan.places
+        return self.drives + (step & (self.ring_steps - 1)) * self.plan.places
 
     @cython.final
     cdef void find_adjoints(self, int step, const float* slope, const float* gradient, float own_share) noexcept nogil:
-        cdef int entry, neuron, later
-        cdef float total
-        for entry in range(self.misses.first[step], self.misses.first[step + 1]):
+        cdef int entry, first = self.misses.first[step], end = self.misses.first[step + 1]
+        for entry in range(first, end):
+            self.adjoint[entry] = gradient[entry] + self.through_recovery(self.plan.place_of(self.misses.neuron[entry]))
+        if self.plan.recurrent:
+            self.add_through_own_rows(step, first, end, own_share)
+        for entry in range(first, end):
+            self.adjoint[entry] *= slope[entry]
+
+    @cython.final
+    cdef inline void add_through_own_rows(self, int step, int first, int end, float own_share) noexcept nogil:
+        cdef const float* rows[4]
+        cdef float worths[4]
+        cdef int k, entry, neuron, later = step + self.plan.distinct_lags[0]
+        while self.plan.distinct_lags.shape[0] == 1 and later < self.steps and first + 4 <= end:
+            for k in range(4):
+                rows[k] = &self.weights[self.plan.first_own_row + self.misses.neuron[first + k], 0]
+            four_dots16(rows, self.drive_at(later), self.plan.width, worths)
+            for k in range(4):
+                self.adjoint[first + k] += own_share * worths[k]
+            first += 4
+        for entry in range(first, end):
             neuron = self.misses.neuron[entry]
-            total = gradient[entry] + self.through_recovery(self.plan.place_of(neuron))
-            later = step + self.plan.own_lags[neuron] if self.plan.recurrent else self.steps
+            later = step + self.plan.own_lags[neuron]
             if later < self.steps:
-                total += own_share * dot16(
+                self.adjoint[entry] += own_share * dot16(
                     &self.weights[self.plan.first_own_row + neuron, 0], self.drive_at(later), self.plan.width
                 )
-            self.adjoint[entry] = slope[entry] * total
 
     @cython.final
     cdef void add_adjoints(self, float* to, int step, float factor) noexcept nogil:
@@ -250,11 +277,11 @@ cdef class SurrogateSweep(Scratch):
     @cython.final
     cdef void add_weight_gradients(self, int step) noexcept nogil:
         cdef int entry, port, link, neuron, later, width = self.plan.width
-        for entry in range(self.first_arrival[step], self.first_arrival[step + 1]):
-            port = self.schedule.row[entry]
-            if not self.plan.convolves:
-                add_scaled(&self.weight_gradient[port, 0], self.drive, 1, width)
-                continue
+        cdef Rows rows = self.arrivals(step, &self.weight_gradient[0, 0], self.weight_gradient.strides[0])
+        if rows.count and not self.plan.convolves:
+            add_to_rows(&rows, self.vectors, <const vf*>self.drive)
+        for entry in range(rows.count if self.plan.convolves else 0):
+            port = rows.row[entry]
             for link in range(self.plan.link_first[port], self.plan.link_first[port + 1]):
                 add_scaled(
                     &self.weight_gradient[self.plan.link_rows[link], 0],

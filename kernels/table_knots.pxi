@@ -64,7 +64,7 @@ cdef class TableKnotRun(TableRun):
         self.own = OwnSpikes(recovery_knots, self.refractory.shape[0] + 1, self.on_spike == REPLACE)
         self.potential = <uint32_t*>self.allocate(BLOCK * sizeof(uint32_t))
         self.slope = <uint32_t*>self.allocate(BLOCK * sizeof(uint32_t))
-        self.lean_state = <LeanState*>self.allocate(GROUPS * VECTORS * sizeof(LeanState))
+        self.lean_state = <LeanState*>self.allocate(BLOCK_VECTORS * sizeof(LeanState))
         ages, changes = recovery_knots.age_steps, recovery_knots.slope_change
         self.spike_slope = <int32_t><int64_t>changes[ages < 2].sum()
         self.spike_jump = <int32_t><int64_t>-changes[ages == 1].sum()
@@ -194,12 +194,11 @@ cdef inline void step_lean_knots(TableKnotRun run, Group group, KnotCount* knots
         for i in range(sizeof(GroupWidth)):
             slope[i] = vi_wrapping_add(slope[i], bend[i])
             u[i] = vi_wrapping_add(u[i], slope[i])
-        if not group.fires_often:
-            highest = u[0]
-            for i in range(1, sizeof(GroupWidth)):
-                highest = vi_max(highest, u[i])
-            if not vi_greater(highest, quiet_up_to):
-                continue
+        highest = u[0]
+        for i in range(1, sizeof(GroupWidth)):
+            highest = vi_max(highest, u[i])
+        if not (group.fires_often | vi_greater(highest, quiet_up_to)):
+            continue
         bits = 0
         for i in range(sizeof(GroupWidth)):
             fires = both(choose_greater(ALL_LANES, u[i], quiet_up_to), choose_ready(&group, k, ready[i]))

@@ -28,6 +28,8 @@ cdef class ScreenedTableRun(TableRun):
 
     cdef float decay, synapse_decay, coupling, refractory_decay, drop, least_margin, safe_size, safe_margin
     cdef ErrorWindow input_errors, spike_errors
+    cdef int largest_weight
+    cdef bint has_few_terms
     # By vector of the block, and for one group as they were before the stretch.
     cdef Estimate* estimates
     cdef Estimate* before
@@ -51,8 +53,9 @@ cdef class ScreenedTableRun(TableRun):
         self.decay, self.synapse_decay, self.coupling = decay, synapse_decay, coupling
         self.refractory_decay, self.drop = refractory_decay, drop
         self.input_errors, self.spike_errors = ErrorWindow(input_bound), ErrorWindow(spike_bound)
+        self.largest_weight = largest_weight
         self.least_margin, self.safe_size, self.safe_margin = least_margin, safe_size, safe_margin
-        self.estimates = <Estimate*>self.allocate(GROUPS * VECTORS * sizeof(Estimate))
+        self.estimates = <Estimate*>self.allocate(BLOCK_VECTORS * sizeof(Estimate))
         self.before = <Estimate*>self.allocate(VECTORS * sizeof(Estimate))
         self.close_calls = <CloseCall*>self.allocate(STRETCH * sizeof(CloseCall))
         self.spikes_in_last_stretch = <float*>self.allocate(BLOCK * sizeof(float))
@@ -65,16 +68,17 @@ cdef class ScreenedTableRun(TableRun):
 
     cdef void run_block(self, int first, int count) noexcept nogil:
         cdef Py_ssize_t first_spike
-        cdef int number
+        cdef int number, slots = self.schedule.slots
         cdef Group group
-        memset(self.estimates, 0, GROUPS * VECTORS * sizeof(Estimate))
+        memset(self.estimates, 0, BLOCK_VECTORS * sizeof(Estimate))
         memset(self.latest, 0xFF, BLOCK * sizeof(int32_t))
         memset(self.spikes_in_last_stretch, 0, BLOCK * sizeof(float))
         self.input_errors.clear()
         self.spike_errors.clear()
         self.oldest_slot = 0
+        self.has_few_terms = 3 * slots < self.steps and self.schedule.start[slots] < (1 << 24) // self.largest_weight
         self.rewind(count)
-        for number in range(GROUPS * VECTORS):
+        for number in range(BLOCK_VECTORS):
             self.estimates[number].ready = (<vi*>self.ready)[number]
         while self.next_stretch(count):
             self.sum_stretch(first, count)
@@ -207,7 +211,7 @@ cdef inline bint find_margins(ScreenedTableRun run, const Group* group, GroupWid
     cdef vf* spikes = <vf*>run.spikes_in_last_stretch + group.number * VECTORS
     cdef vf sizes[VECTORS]
     cdef vf squares[VECTORS]
-    cdef vf term, widest = vf_all(0)
+    cdef vf term, margin, widest = vf_all(0)
     cdef Estimate* before
     cdef Py_ssize_t slot, last_of_ring = run.ring - 1
     cdef int i, vector
@@ -220,8 +224,12 @@ cdef inline bint find_margins(ScreenedTableRun run, const Group* group, GroupWid
     for i in range(sizeof(GroupWidth)):
         vector, before = group.number * VECTORS + i, run.before + i
         before[0] = run.estimates[vector]
-        before.input_margin = run.input_errors.take(vector, sizes[i], squares[i]) + vf_all(run.least_margin)
-        before.margin = before.input_margin + run.spike_errors.take_spikes(vector, spikes[i])
+        if run.has_few_terms:
+            margin = run.input_errors.take_few(vector, sizes[i])
+        else:
+            margin = run.input_errors.take_many(vector, sizes[i], squares[i])
+        before.input_margin = margin + vf_all(run.least_margin)
+        before.margin = before.input_margin + run.spike_errors.take_few(vector, spikes[i])
         spikes[i], widest = vf_all(0), vf_largest(widest, before.margin)
     return vf_at_least(widest + vf_all(STRETCH * run.spike_errors.error), vf_all(run.safe_margin)) != 0
 
@@ -259,7 +267,7 @@ cdef int estimate_stretch(ScreenedTableRun run, Group group, bint may_overflow, 
             near[i] = choose_at_least(ALL_LANES, u[i], floor[i])
         if may_overflow:
             size = vf_largest(size, largest_of(u, width))
-        if not group.fires_often and not any_of(near, width):
+        if not (group.fires_often | any_of(near, width)):
             continue
         bits = close = 0
         for i in range(sizeof(GroupWidth)):

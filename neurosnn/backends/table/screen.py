@@ -30,6 +30,7 @@ _ROUNDING = 2.0**-24
 _SLACK = 1.001
 # With a bound wider than this share of the kernel's area, or of the threshold, summing everything is faster.
 _LOOSEST = 0.05
+# Keeps the quotients finite for a table without any error.
 _LEAST_ERROR = 1e-12
 
 
@@ -41,7 +42,7 @@ def _bound(table: NDArray[np.int64], ideal: NDArray[np.float64], stretch_steps: 
     """`ideal` has every age that a run reaches."""
     ages = np.arange(len(ideal))
     error = np.abs(np.pad(table, (0, len(ideal)))[: len(ideal)] - ideal)
-    error += np.expm1((3 * ages + 16) * _ROUNDING) * np.abs(ideal) + _LEAST_ERROR
+    error += np.expm1((3 * ages + 16) * _ROUNDING) * np.abs(ideal)
     stretches = -(-len(table) // stretch_steps) + 1
     # A term from n stretches before this one is at least n − 1 whole stretches old.
     tail = error[(stretches - 1) * stretch_steps :]
