@@ -120,6 +120,26 @@ cdef class SpikeBuffer(Scratch):
         self.sample += 1
         self.offsets[self.sample] = self.total
 
+    cdef void end_samples(self, int samples, int size) noexcept nogil:
+        """For samples that ran together, each with `size` neurons of its own. The spikes are in order of step."""
+        cdef Py_ssize_t spike, place, total = self.total + self.count
+        cdef int64_t* ends = &self.offsets[self.sample + 1]
+        cdef int copy
+        if not (reserve(&self.all_steps, total) and reserve(&self.all_neurons, total)):
+            self.full = True
+            return
+        for spike in range(self.count):
+            ends[self.neuron.values[spike] // size] += 1
+        place = self.total
+        for copy in range(samples):
+            ends[copy], place = place, place + ends[copy]
+        for spike in range(self.count):
+            copy = self.neuron.values[spike] // size
+            self.all_steps.values[ends[copy]] = self.step.values[spike]
+            self.all_neurons.values[ends[copy]] = self.neuron.values[spike] % size
+            ends[copy] += 1
+        self.sample, self.total, self.count = self.sample + samples, total, 0
+
     cdef tuple arrays(self):
         cdef int32_t[::1] step, neuron
         if self.full:

@@ -238,8 +238,9 @@ class Build(Protocol):
     def Wiring(self, *, first: Ints, rows: Ints, lag: Ints) -> WiringHandle: ...
 
     def Schedule(
-        self, *, wiring: WiringHandle, spikes: SpikeArrays, steps: int, earliest: int = 0, bias_step: int = 0
-    ) -> ScheduleHandle: ...
+        self, *, wiring: WiringHandle, spikes: SpikeArrays, steps: int,
+        earliest: int = 0, bias_step: int = 0, together: int = 1,
+    ) -> ScheduleHandle: ...  # fmt: skip
 
     def FloatRun(self, *, most_spikes: int, **arguments: Unpack[FloatArguments]) -> LayerRun: ...
 

@@ -33,6 +33,7 @@ cdef class LayerRun(Scratch):
 
     cdef Schedule schedule
     cdef SpikeBuffer out
+    # `size` counts the neurons of all samples that run together. Those fit one block, and record at most their peaks.
     cdef int size, block_size, steps, on_spike, refractory_steps
     cdef bint spiking
     # A kernel that takes a short cut sets this where it does not hold. The sample then has no spikes, and is listed.
@@ -53,7 +54,7 @@ cdef class LayerRun(Scratch):
     def __init__(self, *, Schedule schedule, int size, bint spiking, str on_spike, int refractory_steps):
         self.schedule = schedule
         self.out = SpikeBuffer(schedule.offsets.shape[0] - 1, schedule.steps)
-        self.size, self.steps, self.spiking = size, schedule.steps, spiking
+        self.size, self.steps, self.spiking = size * schedule.together, schedule.steps, spiking
         self.block_size, self.gave_up_by_sample = BLOCK, np.zeros(schedule.offsets.shape[0], np.uint8)
         self.on_spike, self.refractory_steps = ON_SPIKE[on_spike], refractory_steps
 
@@ -106,21 +107,21 @@ cdef class LayerRun(Scratch):
         `registers`, by (sample, register, neuron), and `blocked_steps`, the steps for which each neuron may not yet
         fire, are read at the start and written at the end.
         """
-        cdef Py_ssize_t sample
-        cdef int block, first, count
+        cdef Py_ssize_t sample = 0
+        cdef int block, first, count, copy, samples, together = self.schedule.together, size = self.size // together
         cdef bint with_potentials = potentials is not None, with_peaks = peaks is not None
         cdef bint with_state = blocked_steps is not None
         cdef bint with_registers = registers is not None and registers.shape[1] > 0
         cdef unsigned mode
         with nogil:
             mode = flush_subnormals()
-            for sample in range(self.schedule.offsets.shape[0] - 1):
-                self.sample = sample
+            while sample < self.schedule.offsets.shape[0] - 1 and not self.out.full:
+                self.sample, samples = sample, self.schedule.samples_from(sample)
                 self.schedule.fill(sample)
                 self.start_sample()
-                for block in range(vectors_for(self.size, self.block_size)):
+                for block in range(vectors_for(samples * size, self.block_size)):
                     first = block * self.block_size
-                    count = min(self.block_size, self.size - first)
+                    count = min(self.block_size, samples * size - first)
                     self.potentials = &potentials[sample, 0, first] if with_potentials else NULL
                     self.peaks = &peaks[sample, first] if with_peaks else NULL
                     self.peak_steps = &peak_steps[sample, first] if with_peaks else NULL
@@ -130,9 +131,13 @@ cdef class LayerRun(Scratch):
                     if with_state:
                         self.store_ready(&blocked_steps[sample, first], count)
                 if self.gave_up:
-                    self.gave_up_by_sample[sample], self.gave_up, self.out.count = True, False, 0
-                self.out.end_sample()
-                if self.out.full:
-                    break
+                    self.gave_up, self.out.count = False, 0
+                    for copy in range(samples):
+                        self.gave_up_by_sample[sample + copy] = True
+                if together == 1:
+                    self.out.end_sample()
+                else:
+                    self.out.end_samples(samples, size)
+                sample += samples
             restore_subnormals(mode)
         return self.out.arrays(), self.overflows

@@ -72,6 +72,7 @@ cdef class DenseLeakyRun(IntegerRun):
     cdef lay_out(self, by_neuron):
         """`by_neuron` has a row for each of the `DenseValues`."""
         cdef int vectors = vectors_for(self.size, GROUP) * VECTORS
+        by_neuron = np.tile(by_neuron, self.schedule.together)
         by_vector = np.pad(by_neuron, ((0, 0), (0, vectors * LANES32 - self.size))).reshape(-1, vectors, LANES32)
         by_vector[5].flat[self.size :] = np.inf
         cdef const float[:, :, ::1] values = np.ascontiguousarray(by_vector.swapaxes(0, 1), np.float32)

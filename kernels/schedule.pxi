@@ -38,6 +38,9 @@ cdef class Schedule(Scratch):
 
     A run that goes on from an earlier one counts that one's steps as negative. Its bias fired at `bias_step`, and
     arrivals before the step `earliest` are left out, as the engine no longer needs them.
+
+    A layer too narrow to fill a vector may take several samples `together`, as one layer with that many copies of its
+    rows and its neurons. The k-th sample then feeds the k-th copy of the rows.
     """
 
     cdef Wiring wiring
@@ -53,13 +56,14 @@ cdef class Schedule(Scratch):
     cdef int32_t* counting
     cdef int32_t* places
     cdef Py_ssize_t next_spike
-    cdef int slots, most_slots, steps, earliest, bias_step
+    cdef int slots, most_slots, steps, earliest, bias_step, together
 
-    def __init__(self, *, Wiring wiring, tuple spikes, int steps, int earliest=0, int bias_step=0):
+    def __init__(self, *, Wiring wiring, tuple spikes, int steps, int earliest=0, int bias_step=0, int together=1):
         self.wiring, self.steps, self.earliest, self.bias_step = wiring, steps, earliest, bias_step
         self.offsets, self.spike_step, self.spike_neuron = spikes
+        self.together = together
         cdef Py_ssize_t biases = wiring.first[wiring.sources + 1] - wiring.first[wiring.sources]
-        cdef Py_ssize_t entry, most = longest_sample(self.offsets) * wiring.fan_out + biases
+        cdef Py_ssize_t entry, most = together * (longest_sample(self.offsets) * wiring.fan_out + biases)
         self.most_slots = min(most, steps - earliest)
         self.step = <int32_t*>self.allocate((self.most_slots + END_MARKS) * sizeof(int32_t))
         self.start = <int32_t*>self.allocate((self.most_slots + LIST_SPARE + 1) * sizeof(int32_t))
@@ -70,18 +74,20 @@ cdef class Schedule(Scratch):
             self.counting[entry] = entry
         self.places = <int32_t*>self.allocate((steps - earliest) * sizeof(int32_t))
 
+    cdef inline int samples_from(self, Py_ssize_t sample) noexcept nogil:
+        return min(self.together, self.offsets.shape[0] - 1 - sample)
+
     cdef void fill(self, Py_ssize_t sample) noexcept nogil:
         cdef Py_ssize_t first = self.offsets[sample]
         cdef int count = self.offsets[sample + 1] - first
         cdef const int32_t* times = &self.spike_step[first] if count else NULL
-        cdef const int32_t* sources = &self.spike_neuron[first] if count else NULL
         cdef int mark, bias = self.wiring.sources
         cdef bint has_bias = self.wiring.first[bias + 1] > self.wiring.first[bias]
-        self.next_spike = first + count
-        if self.wiring.plain and not has_bias and not (count and times[0] < 0):
-            self.group(times, sources, count)
+        self.next_spike = self.offsets[sample + self.samples_from(sample)]
+        if self.wiring.plain and self.together == 1 and not has_bias and not (count and times[0] < 0):
+            self.group(times, &self.spike_neuron[first] if count else NULL, count)
         else:
-            self.sort(times, sources, count)
+            self.sort(sample)
         for mark in range(END_MARKS):
             self.step[self.slots + mark] = self.steps
 
@@ -118,11 +124,12 @@ cdef class Schedule(Scratch):
             step[entry] = times[start[entry]] + lag
         self.row, self.cause, self.slots = sources, self.counting, slots
 
-    cdef void sort(self, const int32_t* times, const int32_t* sources, int count) noexcept nogil:
-        cdef int step, here, before = 0, slots = 0
+    cdef void sort(self, Py_ssize_t sample) noexcept nogil:
+        cdef int copy, step, here, before = 0, slots = 0
         cdef int32_t* places = self.places
         memset(places, 0, (self.steps - self.earliest) * sizeof(int32_t))
-        self.visit(times, sources, count, False)
+        for copy in range(self.samples_from(sample)):
+            self.visit(sample + copy, copy, False)
         for step in range(self.steps - self.earliest):
             here = places[step]
             places[step] = before
@@ -132,24 +139,48 @@ cdef class Schedule(Scratch):
             before += here
         self.start[slots] = before
         self.row, self.cause, self.slots = self.sorted_rows, self.sorted_causes, slots
-        self.visit(times, sources, count, True)
+        for copy in range(self.samples_from(sample)):
+            self.visit(sample + copy, copy, True)
 
-    cdef inline void visit(self, const int32_t* times, const int32_t* sources, int count, bint place) noexcept nogil:
+    cdef inline void visit(self, Py_ssize_t sample, int copy, bint place) noexcept nogil:
         """Count every arrival in its step or, the second time, put it in its place."""
         cdef const int32_t* first = &self.wiring.first[0]
         cdef const int32_t* rows = &self.wiring.rows[0]
         cdef const int32_t* lag = &self.wiring.lag[0]
-        cdef int32_t* places = self.places
-        cdef int entry, source, sent, link
-        cdef unsigned step, steps = self.steps - self.earliest
-        for entry in range(count + 1):
-            source = sources[entry] if entry < count else self.wiring.sources
-            sent = (times[entry] if entry < count else self.bias_step) - self.earliest
-            for link in range(first[source], first[source + 1]):
-                # Unsigned, so that one comparison also leaves out what arrived before the earliest step.
-                step = <unsigned>(sent + lag[rows[link]])
-                if step < steps:
-                    if place:
-                        self.sorted_rows[places[step]] = rows[link]
-                        self.sorted_causes[places[step]] = entry if entry < count else -1
-                    places[step] += 1
+        cdef int entry, source, link, count = self.offsets[sample + 1] - self.offsets[sample]
+        cdef const int32_t* times = &self.spike_step[self.offsets[sample]] if count else NULL
+        cdef const int32_t* sources = &self.spike_neuron[self.offsets[sample]] if count else NULL
+        cdef int first_row = copy * self.wiring.lag.shape[0], bias = self.wiring.sources
+        cdef Sorting sorting = Sorting(
+            self.places, self.sorted_rows, self.sorted_causes, self.earliest, self.steps - self.earliest, place
+        )
+        if self.wiring.plain:
+            for entry in range(count):
+                arrive(sorting, times[entry] + lag[0], first_row + sources[entry], entry)
+        else:
+            for entry in range(count):
+                source = sources[entry]
+                for link in range(first[source], first[source + 1]):
+                    arrive(sorting, times[entry] + lag[rows[link]], first_row + rows[link], entry)
+        for link in range(first[bias], first[bias + 1]):
+            arrive(sorting, self.bias_step + lag[rows[link]], first_row + rows[link], -1)
+
+
+cdef struct Sorting:
+    int32_t* places
+    int32_t* rows
+    int32_t* causes
+    int earliest
+    unsigned steps
+    bint place
+
+
+cdef inline void arrive(Sorting sorting, int step, int row, int cause) noexcept nogil:
+    # Unsigned, so that one comparison also leaves out what arrived before the earliest step.
+    cdef unsigned key = step - sorting.earliest
+    cdef int32_t entry
+    if key < sorting.steps:
+        entry = sorting.places[key]
+        sorting.places[key] = entry + 1
+        if sorting.place:
+            sorting.rows[entry], sorting.causes[entry] = row, cause

@@ -27,18 +27,20 @@ class FloatRunner(Runner):
         self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
     ) -> LayerResult:
         neuron, one_step = self.layer.neuron, self._one_step
+        suits_short_cut = neuron.max_spikes_per_step == 1 and neuron.on_spike != "clear"
+        takes_short_cut = suits_short_cut and not potentials and state is None
+        together = self._samples_together(inputs) if takes_short_cut else 1
         arguments: FloatArguments = {
-            "weights": self.weights,
+            "weights": self._weights_for(together),
             "decay": one_step.decay,
             "synapse_decay": one_step.synapse_decay,
             "coupling": one_step.coupling,
             "refractory_decay": one_step.refractory_decay,
             "threshold": neuron.threshold,
             "drop": neuron.drop,
-            **self._arguments(inputs, state),
+            **self._arguments(inputs, state, together),
         }
-        suits_short_cut = neuron.max_spikes_per_step == 1 and neuron.on_spike != "clear"
-        if suits_short_cut and not potentials and state is None:
+        if takes_short_cut:
             kernel = self.kernels.DenseFloatRun(**arguments)
         else:
             kernel = self.kernels.FloatRun(most_spikes=neuron.max_spikes_per_step, **arguments)

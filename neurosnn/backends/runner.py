@@ -28,6 +28,9 @@ from neurosnn.support import limits
 _LONG_AGO_STEPS = 1 << 30
 # Below this many spikes their total serves as the bound on one sample's, which spares small batches a pass.
 _FEW_SPIKES = 20_000
+_NEURONS_TOGETHER = 16
+_MOST_ROWS_TOGETHER = 4096
+_MOST_ARRIVALS_TOGETHER = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -97,11 +100,11 @@ class PreparedLayer:
             limits.require_at_most(what, arrivals, limits.ARRIVALS_PER_SAMPLE)
         return arrivals
 
-    def schedule(self, inputs: Spikes) -> ScheduleHandle:
+    def schedule(self, inputs: Spikes, together: int = 1) -> ScheduleHandle:
         """The arrivals of a run from rest."""
         self.require_grid(inputs)
         self.check_arrivals(inputs.arrays)
-        return self.kernels.Schedule(wiring=self.wiring, spikes=inputs.arrays, steps=self.steps)
+        return self.kernels.Schedule(wiring=self.wiring, spikes=inputs.arrays, steps=self.steps, together=together)
 
 
 class Runner(PreparedLayer, ABC):
@@ -136,9 +139,23 @@ class Runner(PreparedLayer, ABC):
             blocked_steps=np.zeros((samples, self.size), np.int32),
         )
 
-    def _arguments(self, inputs: Spikes, state: LayerState | None) -> LayerArguments:
+    def _samples_together(self, inputs: Spikes) -> int:
+        """How many samples a short cut takes at once, so that a narrow layer fills a vector with their neurons."""
+        together = _NEURONS_TOGETHER // self.size
+        # The copies of the weights must be small, and serve often enough to pay for making them.
+        pays = 1 < together <= min(_MOST_ROWS_TOGETHER // self.layer.rows, len(inputs) // 8)
+        return together if pays and together * self.check_arrivals(inputs.arrays) < _MOST_ARRIVALS_TOGETHER else 1
+
+    def _weights_for(self, together: int) -> NDArray[Any]:
+        """With a copy along the diagonal for each sample."""
+        if together == 1:
+            return self.weights
+        copies = np.kron(np.eye(together, dtype=self.weights.dtype), self.weights[:, : self.size])
+        return kernels.padded(copies, self.weights.dtype)
+
+    def _arguments(self, inputs: Spikes, state: LayerState | None, together: int = 1) -> LayerArguments:
         if state is None:
-            schedule = self.schedule(inputs)
+            schedule = self.schedule(inputs, together)
         else:
             self.require_grid(inputs)
             spikes = state.inputs.before(inputs)

@@ -11,7 +11,7 @@ from makers import one_layer, pick, random_knot_neuron, random_network, random_n
 
 import neurosnn
 from neurosnn import Neuron, Spikes, emulate, quantize
-from neurosnn.backends.compiled import engine_of
+from neurosnn.backends.compiled import engine_of, run_compiled
 from neurosnn.backends.runner import Runner
 from neurosnn.backends.table.screen import screen_for
 from neurosnn.model.initialize import calibrated, poisson_spikes
@@ -95,6 +95,29 @@ def test_leaky_neurons(instruction_set, rng):
     assert_same_by_every_rule(quantize(network, profile).fixed, inputs)
 
 
+@settings(max_examples=25)
+@given(rngs)
+def test_samples_that_share_a_vector(instruction_set, rng):
+    """A narrow layer takes several at once, but not in batches as small as the pieces here."""
+    kind = pick(rng, "float", "knots", "lut8", "lif8")
+    neurons = [random_knot_neuron(rng) if kind == "knots" else random_neuron(rng) for _ in range(2)]
+    neurons[1] = neurons[1].replace(spiking=rng.random() < 0.6)
+    network = random_network(rng, neurons, [4, pick(rng, 2, 5, 8), pick(rng, 1, 3)], steps=70)
+    inputs = poisson_spikes(131, 4, network.steps, network.dt_ms, 150, rng)
+    profile = neurosnn.load_profile("lif8" if kind == "lif8" else "lut8", **pick(rng, {}, {"weight_bits": 12}))
+    if kind != "float":
+        network = quantize(network, profile).fixed
+    assert all(runner._samples_together(inputs) > 1 for runner in engine_of(network).runners())
+    whole = run_compiled(network, inputs, peaks=True)
+    pieces = [run_compiled(network, piece, peaks=True) for piece in inputs.split(10)]
+    assert whole.output == run_compiled(network, inputs).output
+    assert whole.layers == tuple(
+        Spikes.concatenate(layer) for layer in zip(*(run.layers for run in pieces), strict=True)
+    )
+    assert np.array_equal(whole.peaks, np.concatenate([run.peaks for run in pieces]))
+    assert whole.overflows == sum(run.overflows for run in pieces)
+
+
 @pytest.mark.parametrize("rounding", ["floor", "toward-zero"])
 def test_leaky_short_cut_decides_exact_ties(instruction_set, given_up, rounding):
     """One unit wrong in any of hundreds of decays, of either sign, would move the peak."""
@@ -120,11 +143,22 @@ def test_only_the_samples_that_go_too_far_are_run_again(instruction_set, given_u
     assert given_up == [[1, 4]]
 
 
+def test_samples_that_share_a_vector_are_given_up_together(instruction_set, given_up):
+    network = one_layer(np.full((1, 8), 1.5), steps=200)
+    calm, wild = [(3, 0)], [(step, 0) for step in range(200)] * 2
+    assert_same_by_every_rule(
+        quantize(network, "lif8").fixed, spikes_of(network, *[calm] * 3, wild, *[calm] * 12, wild)
+    )
+    assert given_up == [[2, 3, 16]]
+
+
 def test_the_leaky_short_cut_leaves_the_rounding_mode_alone(instruction_set, given_up):
     network = one_layer([[1.5]])
     assert emulate(quantize(network, "lif8"), spikes_of(network, [(0, 0)]), threads=1).output.total
     assert given_up == [[]]
-    assert np.float64(1) / 10 == 0.1
+    # On x86, long doubles have a rounding mode of their own.
+    for real in (np.float64, np.longdouble):
+        assert real(1) / real(10) == -(real(-1) / real(10))
 
 
 @pytest.mark.parametrize("tau_ms", [1, 10])

@@ -96,10 +96,11 @@ class LeakyRunner(SteppedRunner):
         )
 
     def _run_by_short_cut(self, inputs: Spikes) -> LayerResult:
-        arguments = self._arguments(inputs, None)
+        together = self._samples_together(inputs)
+        arguments = self._arguments(inputs, None, together)
         arguments["spiking"] = self._can_fire
         kernel = self.kernels.DenseLeakyRun(
-            weights=self.weights,
+            weights=self._weights_for(together),
             largest_weight=self._largest_weight,
             adaptation_decay=self._rule["adaptation_decay"],
             decay_bits=self._rule["decay_bits"],

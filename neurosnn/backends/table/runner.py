@@ -60,11 +60,12 @@ class TableRunner(Runner):
         self, inputs: Spikes, *, potentials: bool = False, peaks: bool = False, state: LayerState | None = None
     ) -> LayerResult:
         if state is None and self._knots is not None and self._sums_fit_int32(inputs):
-            arguments = self._table_arguments(inputs, None)
+            arguments = self._table_arguments(inputs, None, 1 if potentials else self._samples_together(inputs))
             by_knots = self.kernels.TableKnotRun(kernel=self._knots[0], recovery_knots=self._knots[1], **arguments)
             return self._execute(by_knots, inputs, potentials, peaks, None)
         if state is None and self.screen is not None and not (potentials or peaks):
-            screened = self.kernels.ScreenedTableRun(**self._table_arguments(inputs, None), **self.screen)
+            arguments = self._table_arguments(inputs, None, self._samples_together(inputs))
+            screened = self.kernels.ScreenedTableRun(**arguments, **self.screen)
             return self._execute_short_cut(screened, inputs, self._run_directly)
         return self._run_directly(inputs, potentials, peaks, state)
 
@@ -76,7 +77,7 @@ class TableRunner(Runner):
         kernel = self.kernels.DirectTableRun(past_offsets=past_offsets, past_steps=past_steps, **arguments)
         return self._execute(kernel, inputs, potentials, peaks, state)
 
-    def _table_arguments(self, inputs: Spikes, state: LayerState | None) -> TableArguments:
+    def _table_arguments(self, inputs: Spikes, state: LayerState | None, together: int = 1) -> TableArguments:
         taps, recovery = self._taps, self._recovery
         if state is None:
             self._require_exact(inputs.arrays, self._largest_recovery)
@@ -88,8 +89,8 @@ class TableRunner(Runner):
             taps, recovery = self.layer.taps(oldest_age_steps), self.layer.recovery(oldest_age_steps)
             self._require_exact(state.inputs.before(inputs), int(np.abs(recovery).sum(dtype=np.float64)))
         return {
-            **self._arguments(inputs, state),
-            "weights": self.weights,
+            **self._arguments(inputs, state, together),
+            "weights": self._weights_for(together),
             "largest_weight": self._largest_weight,
             "taps": taps,
             "recovery": recovery,
