@@ -188,9 +188,8 @@ cdef inline void step_lean_knots(TableKnotRun run, Group group, KnotCount* knots
                 else:
                     bend[i] = vi_wrapping_add(bend[i], vi_wrapping_multiply(sum_at(&arrivals, i, place), input_change[knot]))
         for knot in range(late_knots):
-            if group.fires_often or fired[knot][k]:
-                for i in range(sizeof(GroupWidth)):
-                    bend[i] = vi_add_where(choice_in(fired[knot] + k, i), bend[i], late_change[knot])
+            for i in range(sizeof(GroupWidth)):
+                bend[i] = vi_add_where(choice_in(fired[knot] + k, i), bend[i], late_change[knot])
         for i in range(sizeof(GroupWidth)):
             slope[i] = vi_wrapping_add(slope[i], bend[i])
             u[i] = vi_wrapping_add(u[i], slope[i])

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -17,7 +17,7 @@ from neurosnn.core.network import Layered, Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
-from neurosnn.support import limits, progress
+from neurosnn.support import progress
 
 # About ten milliseconds: long enough to hide a chunk's set-up, short enough for its spikes to stay in cache.
 _NEURON_STEPS_PER_CHUNK = 60_000_000
@@ -60,21 +60,18 @@ class Engine(ABC):
         def run_chunk(chunk: Spikes) -> list[LayerResult]:
             return forward(runners, chunk, potentials=potentials, peaks=peaks)
 
-        results, spikes = [], 0
+        def results() -> Iterator[list[LayerResult]]:
+            run_all = pool.map if min(threads, len(chunks)) > 1 else map
+            for result in run_all(run_chunk, chunks):
+                bar.update(len(result[0].spikes))
+                yield result
+
         pool = ThreadPoolExecutor(threads)
-        run_all = pool.map if min(threads, len(chunks)) > 1 else map
         try:
             with progress.bar("running", len(inputs), "sample") as bar:
-                for result in run_all(run_chunk, chunks):
-                    results.append(result)
-                    spikes += sum(layer.spikes.total for layer in result)
-                    limits.require_at_most(
-                        "spikes held in memory (run fewer samples at a time)", spikes, limits.SPIKES_IN_MEMORY
-                    )
-                    bar.update(len(result[0].spikes))
+                return Run.join(inputs, results(), integer=self.is_integer)
         finally:
             pool.shutdown(cancel_futures=True)
-        return Run.join(inputs, results, integer=self.is_integer)
 
     def go_on(self, inputs: Spikes, state: State | None, *, potentials: bool = False, peaks: bool = False) -> Run:
         """Each sample from `state`, or from rest without one. The run holds the state that it ends in."""

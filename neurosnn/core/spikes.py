@@ -144,7 +144,8 @@ class Spikes:
 
     def emptied(self) -> "Spikes":
         """As many samples on the same grid, with no spikes."""
-        return self._unchecked((np.zeros_like(self.offsets), self.step[:0], self.neuron[:0]), *self._grid)
+        nothing = np.empty(0, np.int32)
+        return self._unchecked((np.zeros_like(self.offsets), nothing, nothing), *self._grid)
 
     def window(self, start: int, stop: int) -> "Spikes":
         """The steps from `start` up to `stop`, counted from 0 again."""
