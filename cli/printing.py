@@ -32,7 +32,9 @@ def data_lines(data: Mapping[str, Any]) -> list[str]:
     lines += [f"{roles.get(name, 'left out')}: {name} ({reason})" for name, reason in data["left_out"].items()]
     if data["classes"]:
         classes = [f"{name} ({rows})" for name, rows in zip(data["classes"], data["rows_per_class"], strict=True)]
-        lines.append(f"label: {data['label']}; {len(classes)} classes: {_names(classes)}")
+        # Classes that come from the names of files have no column.
+        source = "" if data["label"] in (None, "(class)") else f"label: {data['label']}; "
+        lines.append(f"{source}{len(classes)} classes: {_names(classes)}")
     if data["test_rows"]:
         lines.append(f"its own test split: {data['test_rows']} rows")
     return lines
@@ -107,7 +109,7 @@ def model_lines(model: Mapping[str, Any]) -> list[str]:
         lines.append(f"{model['readout']} readout of {len(model['classes'])} classes: {_names(model['classes'])}")
     if training := model["training"]:
         score = (
-            f"C = {training['score']:.4f} (σ = 2 ms)"
+            f"correlation with the desired spikes C = {training['score']:.4f} (σ = 2 ms)"
             if training["score_name"] == "C"
             else f"accuracy {training['score']:.1%} while training"
         )

@@ -14,12 +14,18 @@ class NeurosnnError(ValueError):
     """Bad input. The message starts with the file or field, and gives the value and the limit."""
 
 
+def closest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that this one is probably a misspelling of."""
+    choices = {choice.casefold(): choice for choice in known}
+    close = difflib.get_close_matches(name.casefold(), choices, n=1)
+    return choices[close[0]] if close else None
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the closest known one, or else the choices."""
-    choices = {choice.casefold(): choice for choice in known}
-    if close := difflib.get_close_matches(name.casefold(), choices, n=1):
-        return f"did you mean {choices[close[0]]!r}?"
-    names = list(choices.values())
+    names = list(dict.fromkeys(known))
+    if close := closest(name, names):
+        return f"did you mean {close!r}?"
     return "choose from " + ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
 
 

@@ -42,7 +42,7 @@ def _agreement_text(name: str, agreement: Mapping[str, Any]) -> str:
     return (
         f"{text}; first difference: sample {first['sample']}, layer {first['layer']}, neuron {first['neuron']} at "
         f"{first['time_ms']:g} ms ({first['other_spikes']} spike(s) against {first['float_spikes']}, with the float "
-        f"potential {first['margin']:+.2g} thresholds from firing)"
+        f"potential {100 * abs(first['margin']):.2g}% {'under' if first['margin'] < 0 else 'over'} the threshold)"
     )
 
 
@@ -50,6 +50,10 @@ def agreement_lines(summary: Mapping[str, Any], *, fixed_spikes: bool = True) ->
     """Fixed-point spikes often lie a step from the float ones, so that line is for those who asked to compare."""
     names = [name for name in ("brian2", "fixed") if name in summary and (fixed_spikes or name != "fixed")]
     lines = [_agreement_text(name, summary[name]) for name in names]
+    if "fixed" in names and summary["fixed"]["first_difference"]:
+        lines.append(
+            "rounding may move a fixed-point spike; the exports equal the fixed-point engine, not the float one"
+        )
     if (same := summary["same_class_in_float_and_fixed"]) is not None:
         lines.append(f"fixed point gave the float engine's class on {same} of {summary['samples']} samples")
     return lines
@@ -79,10 +83,13 @@ def device_lines(summary: Mapping[str, Any]) -> list[str]:
     return lines
 
 
+def mean_text(mean: float) -> str:
+    return f"{mean:,.{int(mean < 10)}f}"
+
+
 def _cost_text(cost: Mapping[str, Any]) -> str:
-    decimals = int(cost["spikes"] < 10)
     text = (
-        f"per {cost['per']}: {cost['spikes']:,.{decimals}f} spikes, {cost['synaptic_events']:,.0f} synaptic events, "
+        f"per {cost['per']}: {mean_text(cost['spikes'])} spikes, {cost['synaptic_events']:,.0f} synaptic events, "
         f"{cost['neuron_updates']:,} neuron updates, {cost['latency_steps']} steps; "
         f"{cost['weight_bytes']:,} bytes of weights"
     )

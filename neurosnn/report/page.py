@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from neurosnn.errors import NeurosnnError
 from neurosnn.evaluation.comparison import Comparison
-from neurosnn.evaluation.verdict import NAMES, agreement_lines, latency_text, split_lines, stream_lines
+from neurosnn.evaluation.verdict import NAMES, agreement_lines, latency_text, mean_text, split_lines, stream_lines
 from neurosnn.hw_models.catalog import load_profile
 from neurosnn.model.describe import describe_model
 from neurosnn.model.inference import emulate, simulate
@@ -107,7 +107,7 @@ def report_html(comparison: Comparison, summary: Mapping[str, Any]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": "{:.1%}".format, "count": "{:,.0f}".format}
+    environment.filters |= {"percent": "{:.1%}".format, "count": "{:,.0f}".format, "mean": mean_text}
     figures = [
         (title, caption, base64.b64encode(plots.image_bytes(plot)).decode())
         for title, caption, plot in _figures(comparison, summary)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from neurosnn.data.text import listed, name_key, name_position
-from neurosnn.errors import NeurosnnError, nearest
+from neurosnn.errors import NeurosnnError, closest
 
 
 def by_name(names: Sequence[str], columns: Sequence[str], what: str = "column") -> list[int]:
@@ -15,7 +15,9 @@ def by_name(names: Sequence[str], columns: Sequence[str], what: str = "column") 
     if missing := [name for name in columns if name_key(name) not in found]:
         wanted = set(map(name_key, columns))
         spare = [name for name in names if name_key(name) not in wanted]
-        hint = f"; of the {what}s not used, {nearest(missing[0], spare)}" if spare else ""
+        hint = f"; it has the unused {what}(s) {listed(spare)}" if spare else ""
+        if close := closest(missing[0], spare):
+            hint = f"; did you mean {close!r}?"
         raise NeurosnnError(f"no {what} {listed(missing)}, which the model needs{hint}")
     return [found[name_key(name)] for name in columns]
 

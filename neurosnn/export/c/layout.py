@@ -55,7 +55,7 @@ class CLayer:
         rows = self.fixed.weights[self.wiring.order]
         if self.packing:
             return Array.of(self.packing.packed(rows), UINT32)
-        return Array.of(rows, Integer(max(8, Integer.holding(np.append(rows, -1)).bits), True))
+        return Array.of(rows, Integer.holding(rows, signed=True))
 
     @cached_property
     def arrays(self) -> dict[str, Array]:

@@ -13,7 +13,7 @@ from neurosnn.export.c.memory import Array, Field, Integer
 
 def _signed(values: NDArray[Any]) -> Array:
     """So that no sum or comparison with them turns unsigned."""
-    return Array.of(values, Integer.holding(np.append(values, -1)))
+    return Array.of(values, Integer.holding(values, signed=True))
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,8 +19,8 @@ class Integer:
     is_signed: bool
 
     @classmethod
-    def holding(cls, values: ArrayLike) -> "Integer":
-        lowest, highest = int(np.min(values, initial=0)), int(np.max(values, initial=0))
+    def holding(cls, values: ArrayLike, *, signed: bool = False) -> "Integer":
+        lowest, highest = min(int(np.min(values, initial=0)), -signed), int(np.max(values, initial=0))
         needed = Signed.holding(lowest, highest).bits if lowest < 0 else highest.bit_length()
         return cls(next(bits for bits in (8, 16, 32, 64) if needed <= bits), lowest < 0)
 
