@@ -205,8 +205,18 @@ def plot(seconds: dict[str, Seconds], path: Path) -> None:
     plots.save(figure, path)
 
 
+def write_tables(tables: dict[str, str], page: Path) -> None:
+    """Each between its two marks. The rest of the page stays as it is."""
+    text = page.read_text()
+    for name, table in tables.items():
+        start = f"<!-- speed.py: {name} -->\n"
+        first = text.index(start) + len(start)
+        text = text[:first] + table + "\n" + text[text.index("<!-- end -->", first) :]
+    page.write_text(text)
+
+
 @click.command(help=__doc__)
-@click.option("--out", type=click.Path(path_type=Path), help="Write speed.png here, and the tables into benchmarks.md.")
+@click.option("--out", type=click.Path(path_type=Path), help="The manual's folder, whose figures are replaced.")
 @click.option("--peers/--no-peers", "with_peers", default=True)
 @click.option("--scaling/--no-scaling", "with_scaling", default=True)
 def main(out: Path | None, with_peers: bool, with_scaling: bool) -> None:
@@ -220,10 +230,7 @@ def main(out: Path | None, with_peers: bool, with_scaling: bool) -> None:
     click.echo("\n\n".join(tables.values()))
     if out:
         plot(seconds, out / "speed.png")
-        for name, text in tables.items():
-            page, start, end = out / "benchmarks.md", f"<!-- speed.py: {name} -->\n", "\n<!-- end -->"
-            before, _, rest = (page.read_text() if page.exists() else "").partition(start)
-            page.write_text(before + start + text + end + rest.partition(end)[2])
+        write_tables(tables, out / "benchmarks.md")
 
 
 if __name__ == "__main__":

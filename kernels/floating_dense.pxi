@@ -137,7 +137,8 @@ cdef void step_potentials(DenseFloatRun run, Group group, Recording* recording, 
     cdef vd peak_step[WIDE_VECTORS]
     cdef WideChoice fires
     cdef uint64_t bits, busy_steps = 0
-    cdef int k, i
+    cdef Py_ssize_t k
+    cdef int i
     for i in range(sizeof(FloatWidth)):
         v[i], r[i], peak[i], peak_step[i] = state[i].v, state[i].r, state[i].peak, state[i].peak_step
     for k in range(group.length):
@@ -151,7 +152,7 @@ cdef void step_potentials(DenseFloatRun run, Group group, Recording* recording, 
         highest = v[0] + r[0]
         for i in range(1, sizeof(FloatWidth)):
             highest = vd_max(v[i] + r[i], highest)
-        if not (group.fires_often | vd_at_least(highest, threshold)):
+        if k >= group.quiet_from and not vd_at_least(highest, threshold):
             continue
         bits = 0
         for i in range(sizeof(FloatWidth)):

@@ -109,6 +109,8 @@ class ErrorBound(NamedTuple):
 
     stretches: int
     error: float
+    young_error: float
+    young_decay: float
     error_norm: float
     tail_error: float
     tail_decay: float

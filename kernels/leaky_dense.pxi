@@ -162,7 +162,7 @@ cdef void step_dense(
         if watches_current:
             current_size = vf_largest(current_size, largest_of(drive, width))
         potential_size = vf_largest(potential_size, largest_of(v, width))
-        if not (group.fires_often | any_of(reached, width)):
+        if k >= group.quiet_from and not any_of(reached, width):
             continue
         bits = 0
         for i in range(sizeof(GroupWidth)):

@@ -12,8 +12,6 @@ cdef enum:
     GROUP = VECTORS * LANES32
     GROUPS = 4
     BLOCK_VECTORS = GROUPS * VECTORS
-    # With spikes in one step of this many, a group is taken to fire often.
-    OFTEN = 4
 
 
 # What a loop needs to know of its group and the stretch. Its arrays are by step of the stretch.
@@ -23,8 +21,10 @@ cdef struct Group:
     int start, length
     # A bit for each neuron that fires. The steps before the stretch have negative places.
     uint64_t* fired
-    # Where spikes are rare, a branch skips the firing. Where they are not, it would be mispredicted too often.
-    bint fires_often
+    # From this step on, a branch skips the firing where no neuron is due. Among many spikes that branch would often
+    # be mispredicted, and spikes come in bursts. So each one that it finds starts a spell without it, which is
+    # the longer the more neurons there are to fire.
+    Py_ssize_t quiet_from
     # The first step in which a neuron may fire again is `ready_from + k·ready_rise`, if it fires in step k.
     int ready_from, ready_rise
 
@@ -36,9 +36,8 @@ cdef class StretchRun(LayerRun):
     # By (group, step), with `early_steps` of zeros before the run.
     cdef uint64_t* fired
     cdef Py_ssize_t early_steps, kept_steps
-    # By group: a bit for each step of the stretch in which a neuron fired, and how many there were in the last one.
+    # By group: a bit for each step of the stretch in which a neuron fired.
     cdef uint64_t busy_steps[GROUPS]
-    cdef int lately_busy[GROUPS]
 
     cdef prepare_stretches(self, int full_length, Py_ssize_t early_steps):
         self.block_size, self.full_length = GROUPS * GROUP, full_length
@@ -54,7 +53,6 @@ cdef class StretchRun(LayerRun):
         """To the start of a run, for a block of that many neurons."""
         cdef int lane
         self.start = self.length = self.end_slot = 0
-        memset(self.lately_busy, 0, sizeof(self.lately_busy))
         for lane in range(count, BLOCK):
             self.ready[lane] = NEVER
 
@@ -78,7 +76,7 @@ cdef class StretchRun(LayerRun):
         cdef bint stops = self.on_spike == STOP
         return Group(
             number=number, count=min(count - number * GROUP, <int>GROUP), start=self.start, length=self.length,
-            fired=self.fired + number * self.kept_steps + self.start, fires_often=self.lately_busy[number] * OFTEN > self.full_length,
+            fired=self.fired + number * self.kept_steps + self.start, quiet_from=0,
             ready_from=NEVER if stops else self.start + self.refractory_steps, ready_rise=not stops,
         )
 
@@ -92,7 +90,7 @@ cdef class StretchRun(LayerRun):
         cdef int32_t* neurons
         for number in range(GROUPS):
             busy_steps |= self.busy_steps[number]
-            self.lately_busy[number], self.busy_steps[number] = count_bits(self.busy_steps[number]), 0
+            self.busy_steps[number] = 0
         if busy_steps and self.out.make_room((STRETCH + 1) * BLOCK):
             steps, neurons = self.out.step.values, self.out.neuron.values
             while busy_steps:
@@ -124,6 +122,8 @@ cdef inline vi ready_after(const Group* group, int k) noexcept nogil:
     return vi_all(group.ready_from + k * group.ready_rise)
 
 
-cdef inline void leave_fired(const Group* group, int k, uint64_t bits, uint64_t* busy_steps) noexcept nogil:
+cdef inline void leave_fired(Group* group, Py_ssize_t k, uint64_t bits, uint64_t* busy_steps) noexcept nogil:
     group.fired[k] = bits
     busy_steps[0] |= <uint64_t>(bits != 0) << k
+    if k >= group.quiet_from:
+        group.quiet_from = k + group.count // 2

@@ -196,11 +196,11 @@ cdef inline void step_lean_knots(TableKnotRun run, Group group, KnotCount* knots
         highest = u[0]
         for i in range(1, sizeof(GroupWidth)):
             highest = vi_max(highest, u[i])
-        if not (group.fires_often | vi_greater(highest, quiet_up_to)):
+        if k >= group.quiet_from and not vi_greater(highest, quiet_up_to):
             continue
         bits = 0
         for i in range(sizeof(GroupWidth)):
-            fires = both(choose_greater(ALL_LANES, u[i], quiet_up_to), choose_ready(&group, k, ready[i]))
+            fires = choose_greater(choose_ready(&group, k, ready[i]), u[i], quiet_up_to)
             u[i] = vi_add_where(fires, u[i], spike_jump)
             slope[i] = vi_add_where(fires, slope[i], spike_slope)
             ready[i] = vi_where(fires, ready_after(&group, k), ready[i])

@@ -26,7 +26,8 @@ cdef struct CloseCall:
 cdef class ScreenedTableRun(TableRun):
     """It gives up when a sum may have gone beyond `safe_size`, where it would overflow."""
 
-    cdef float decay, synapse_decay, coupling, refractory_decay, drop, least_margin, safe_size, safe_margin
+    cdef float decay, synapse_decay, coupling, per_coupling, refractory_decay, drop
+    cdef float least_margin, safe_size, safe_margin
     cdef ErrorWindow input_errors, spike_errors
     cdef int largest_weight
     cdef bint has_few_terms
@@ -50,7 +51,7 @@ cdef class ScreenedTableRun(TableRun):
         super().__init__(**arithmetic)
         ages = self.taps.shape[0]
         self.prepare(weights, largest_weight, ages, 0, stretch_steps)
-        self.decay, self.synapse_decay, self.coupling = decay, synapse_decay, coupling
+        self.decay, self.synapse_decay, self.coupling, self.per_coupling = decay, synapse_decay, coupling, 1 / coupling
         self.refractory_decay, self.drop = refractory_decay, drop
         self.input_errors, self.spike_errors = ErrorWindow(input_bound), ErrorWindow(spike_bound)
         self.largest_weight = largest_weight
@@ -127,20 +128,26 @@ cdef class ScreenedTableRun(TableRun):
         cdef const Estimate* before = self.before + lane // LANES32
         cdef Estimate* after = self.estimates + group.number * VECTORS + lane // LANES32
         cdef const int32_t* sums = <const int32_t*>self.sums_of(group.number * VECTORS + lane // LANES32) + lane % LANES32
+        cdef const int32_t* place = self.places + group.start
         cdef float x = lane_of(&before.x, lane)[0], v = lane_of(&before.v, lane)[0], r = lane_of(&before.r, lane)[0]
-        cdef float gap, margin = lane_of(&before.margin, lane)[0]
+        cdef float u, size = 0, threshold = self.threshold, margin = lane_of(&before.margin, lane)[0]
         cdef int k, ready = (<const int32_t*>&before.ready)[lane % LANES32]
+        cdef uint64_t bit = <uint64_t>1 << lane
+        for k in range(STRETCH):
+            group.fired[k] &= ~bit
         for k in range(group.length):
-            x = x * self.synapse_decay + sums[self.places[group.start + k] // sizeof(int32_t)]
+            x = x * self.synapse_decay + sums[place[k] // sizeof(int32_t)]
             v, r = v * self.decay + x, r * self.refractory_decay
-            gap = v * self.coupling + r - <float>self.threshold
-            group.fired[k] &= ~(<uint64_t>1 << lane)
-            if group.start + k >= ready and (gap > margin or (gap >= -margin and self.reaches(group, k, lane, v))):
-                group.fired[k] |= <uint64_t>1 << lane
+            u = v * self.coupling + r
+            size = max(size, fabsf(u))
+            if u - threshold < -margin or group.start + k < ready:
+                continue
+            if u - threshold > margin or self.reaches(group, k, lane, v):
+                group.fired[k] |= bit
                 self.busy_steps[group.number] |= <uint64_t>1 << k
                 r = -self.drop if self.on_spike == REPLACE else r - self.drop
-                margin, ready = margin + self.spike_errors.error, group.ready_from + k * group.ready_rise
-            self.gave_up |= fabsf(gap + <float>self.threshold) + margin >= self.safe_size
+                margin, ready = margin + self.spike_errors.largest_error(), group.ready_from + k * group.ready_rise
+        self.gave_up |= size + margin >= self.safe_size
         lane_of(&after.r, lane)[0], (<int32_t*>&after.ready)[lane % LANES32] = r, ready
 
     cdef inline bint reaches(self, const Group* group, int k, int lane, float v) noexcept nogil:
@@ -235,7 +242,10 @@ cdef inline bint find_margins(ScreenedTableRun run, const Group* group, GroupWid
 
 
 cdef int estimate_stretch(ScreenedTableRun run, Group group, bint may_overflow, GroupWidth* width) noexcept nogil:
-    """From `before` to `estimates`. Returns the number of close calls."""
+    """From `before` to `estimates`. Returns the number of close calls.
+
+    In between, potentials are in units of the coupling, which spares each step a product.
+    """
     cdef const Estimate* before = run.before
     cdef Estimate* after = run.estimates + group.number * VECTORS
     cdef Arrivals arrivals = run.arrivals_of(&group)
@@ -247,27 +257,28 @@ cdef int estimate_stretch(ScreenedTableRun run, Group group, bint may_overflow, 
     cdef vf floor[VECTORS]
     cdef vi ready[VECTORS]
     cdef Choice near[VECTORS]
-    cdef vf decay = vf_all(run.decay), synapse_decay = vf_all(run.synapse_decay), coupling = vf_all(run.coupling)
-    cdef vf refractory_decay = vf_all(run.refractory_decay), threshold = vf_all(run.threshold), size = vf_all(0)
-    cdef vf kept = vf_all(run.on_spike != REPLACE), recovery = vf_all(-run.drop), lowering = vf_all(-run.spike_errors.error)
+    cdef vf decay = vf_all(run.decay), synapse_decay = vf_all(run.synapse_decay), size = vf_all(0)
+    cdef vf refractory_decay = vf_all(run.refractory_decay), kept = vf_all(run.on_spike != REPLACE)
+    cdef vf unit = vf_all(run.coupling), per_unit = vf_all(run.per_coupling), threshold = per_unit * vf_all(run.threshold)
+    cdef vf recovery = per_unit * vf_all(-run.drop), lowering = per_unit * vf_all(-run.spike_errors.largest_error())
     cdef Choice fires
     cdef Py_ssize_t k, place
     cdef uint64_t bits, close, busy_steps = 0
     cdef int i
     for i in range(sizeof(GroupWidth)):
-        x[i], v[i], r[i], ready[i] = before[i].x, before[i].v, before[i].r, before[i].ready
-        floor[i] = threshold - before[i].margin
+        x[i], v[i], r[i], ready[i] = before[i].x, before[i].v, per_unit * before[i].r, before[i].ready
+        floor[i] = threshold - per_unit * before[i].margin
     for k in range(group.length):
         place = arrivals.place[k]
         for i in range(sizeof(GroupWidth)):
             x[i] = vf_estimate(x[i], synapse_decay, vf_from(sum_at(&arrivals, i, place)))
             v[i] = vf_estimate(v[i], decay, x[i])
             r[i] = r[i] * refractory_decay
-            u[i] = vf_estimate(v[i], coupling, r[i])
+            u[i] = v[i] + r[i]
             near[i] = choose_at_least(ALL_LANES, u[i], floor[i])
         if may_overflow:
             size = vf_largest(size, largest_of(u, width))
-        if not (group.fires_often | any_of(near, width)):
+        if k >= group.quiet_from and not any_of(near, width):
             continue
         bits = close = 0
         for i in range(sizeof(GroupWidth)):
@@ -283,7 +294,7 @@ cdef int estimate_stretch(ScreenedTableRun run, Group group, bint may_overflow, 
         call += close != 0
         leave_fired(&group, k, bits, &busy_steps)
     for i in range(sizeof(GroupWidth)):
-        after[i].x, after[i].v, after[i].r, after[i].ready = x[i], v[i], r[i], ready[i]
-        run.gave_up |= vf_at_least(size + (threshold - floor[i]), vf_all(run.safe_size)) != 0
+        after[i].x, after[i].v, after[i].r, after[i].ready = x[i], v[i], unit * r[i], ready[i]
+        run.gave_up |= vf_at_least(unit * (size + (threshold - floor[i])), vf_all(run.safe_size)) != 0
     run.busy_steps[group.number] = busy_steps
     return call - run.close_calls

@@ -30,6 +30,7 @@ _LONG_AGO_STEPS = 1 << 30
 _FEW_SPIKES = 20_000
 _NEURONS_TOGETHER = 16
 _MOST_ROWS_TOGETHER = 4096
+_STEPS_PER_USE = 1000
 _MOST_ARRIVALS_TOGETHER = 1 << 22
 
 
@@ -143,7 +144,8 @@ class Runner(PreparedLayer, ABC):
         """How many samples a short cut takes at once, so that a narrow layer fills a vector with their neurons."""
         together = _NEURONS_TOGETHER // self.size
         # The copies of the weights must be small, and serve often enough to pay for making them.
-        pays = 1 < together <= min(_MOST_ROWS_TOGETHER // self.layer.rows, len(inputs) // 8)
+        uses = len(inputs) * max(self.steps // _STEPS_PER_USE, 1)
+        pays = 1 < together <= min(_MOST_ROWS_TOGETHER // self.layer.rows, len(inputs), uses // 8)
         return together if pays and together * self.check_arrivals(inputs.arrays) < _MOST_ARRIVALS_TOGETHER else 1
 
     def _weights_for(self, together: int) -> NDArray[Any]:

@@ -67,9 +67,10 @@ def test_float_spikes_and_peaks(instruction_set, rng):
 @settings(max_examples=25)
 @given(rngs)
 def test_screened_tables(instruction_set, rng):
-    """Coarse tables make many of the close calls wrong."""
+    """Coarse tables make many of the close calls wrong. Short ones hold each entry for several steps."""
     network, inputs = long_wide_case(rng, [random_neuron(rng), random_neuron(rng)])
-    profile = neurosnn.load_profile(pick(rng, "lut8", "lut8", "lut16"), table_bits=pick(rng, 8, 9, 12))
+    tables = {"table_bits": pick(rng, 8, 9, 12), "table_entries": pick(rng, 64, 128, 1024)}
+    profile = neurosnn.load_profile(pick(rng, "lut8", "lut8", "lut16"), **tables)
     assert_same_by_every_rule(quantize(network, profile).fixed, inputs)
 
 
@@ -161,17 +162,37 @@ def test_the_leaky_short_cut_leaves_the_rounding_mode_alone(instruction_set, giv
         assert real(1) / real(10) == -(real(-1) / real(10))
 
 
-@pytest.mark.parametrize("tau_ms", [1, 10])
+@pytest.mark.parametrize("tau_ms", [1, 10, 20])
 def test_the_screen_bounds_the_worst_input(tau_ms):
-    """Every term has the sign of its table's error there, so that all the errors add up."""
-    fixed = quantize(one_layer([[1.0]], steps=1500, neuron=Neuron(tau_ms=tau_ms))).fixed
+    """Every term has the sign of its table's error there, so that all the errors add up. The slowest table is held."""
+    fixed = quantize(one_layer([[1.0]], steps=3000, neuron=Neuron(tau_ms=tau_ms))).fixed
     layer = fixed.layers[0]
-    bound = screen_for(layer, fixed.profile.state_format, 1500, 0.1)["input_bound"]
-    taps = layer.taps(1500)
-    age_ms = 0.1 * np.arange(1, len(taps) + 1)
+    screen = screen_for(layer, fixed.profile.state_format, 3000, 0.1)
+    bound, taps = screen["input_bound"], layer.taps(3000)
+    age = np.arange(len(taps))
+    age_ms = 0.1 * (age + 1)
     ideal = layer.weight_step / layer.potential_unit * age_ms / tau_ms * np.exp(1 - age_ms / tau_ms)
-    assert np.abs(taps - ideal).max() <= bound.error
+    most_stretches_ago = -(-age // screen["stretch_steps"])
+    assert (np.abs(taps - ideal) <= bound.error + bound.young_error * bound.young_decay**most_stretches_ago).all()
     assert np.abs(taps - ideal).sum() <= bound.error_norm * np.sqrt(len(taps))
+
+
+@pytest.mark.parametrize(
+    ("held", "neuron", "rate_hz", "weights"),
+    [
+        ("spike_bound", Neuron(tau_ms=3, tau_refractory_ms=35), 30, (0, 0.2)),
+        ("spike_bound", Neuron(tau_ms=3, tau_refractory_ms=35), 300, (0, 0.02)),
+        ("input_bound", Neuron(tau_ms=20, tau_refractory_ms=2), 0.1, (1, 8)),
+    ],
+)
+def test_a_held_table_errs_most_while_it_is_young(instruction_set, given_up, held, neuron, rate_hz, weights):
+    rng = np.random.default_rng(0)
+    fixed = quantize(one_layer(rng.uniform(*weights, (50, 100)), steps=4000, neuron=neuron)).fixed
+    bound = screen_for(fixed.layers[0], fixed.profile.state_format, 4000, 0.1)[held]
+    assert bound.young_error > 5 * bound.error
+    assert_same_by_every_rule(fixed, poisson_spikes(8, 50, 4000, 0.1, rate_hz, rng))
+    assert given_up
+    assert not any(given_up)
 
 
 def test_no_samples():

@@ -8,10 +8,11 @@ out, each below 2^−24. So the computed potential differs from the table's sum 
     Σ |X|·error(k),   error(k) = |table(k) − ideal(k)| + δ_max(k)·ideal(k).
 
 The kernel bounds this once for each stretch of steps. The latest few stretches, which cover the table, form a window.
-Its terms cause at most max error·Σ |X|, and by the Cauchy–Schwarz inequality at most √(Σ error²)·√(Σ X²), as each age
-has one X. The smaller of the two counts. A stretch that left the window m stretches ago adds
-tail_error·tail_decay^m·Σ |X|, where that factor lies above the error at every age that its terms can have, even after
-the roundings that the fading sum suffers. Own spikes are terms of size 1, with a window of their own.
+A stretch that came m stretches ago causes at most (error + young_error·young_decay^m)·Σ |X|, where that factor lies
+above the error at every age that its terms can have, even after the roundings that a fading sum suffers. By the
+Cauchy–Schwarz inequality the whole window also causes at most √(Σ error²)·√(Σ X²), as each age has one X. The smaller
+of the two counts. A stretch that left the window m stretches ago adds tail_error·tail_decay^m·Σ |X| in the same way.
+Own spikes are terms of size 1, with a window of their own.
 
 Underflow loses less than 2^−20 of an integer unit in all, and the least margin leaves half a unit for it.
 """
@@ -32,10 +33,24 @@ _SLACK = 1.001
 _LOOSEST = 0.05
 # Keeps the quotients finite for a table without any error.
 _LEAST_ERROR = 1e-12
+# The kernel divides potentials by the coupling, and they must stay far inside float32.
+_LEAST_COUPLING = 2.0**-20
+# About what a table falls to over its length. Any share gives a true bound, and this one gives a close one.
+_FADED = 1e-3
 
 
 def _single(value: float) -> float:
     return float(np.float32(value))
+
+
+def _flat_and_young(error: NDArray[np.float64], stretches: int, stretch_steps: int) -> tuple[float, float]:
+    """Rounding errs alike at every age. Holding an entry for several steps errs most where the table is steep."""
+    age = np.arange(stretches)
+    from_then_on = np.maximum.accumulate(np.append(error, _LEAST_ERROR)[::-1])[::-1]
+    by_age = from_then_on.take(np.maximum(age - 1, 0) * stretch_steps, mode="clip")
+    flat, fading = by_age[stretches // 2], _FADED ** (age / stretches)
+    young = ((by_age - flat) / fading).max()
+    return (flat, young) if flat + young * fading.mean() < by_age[0] else (by_age[0], 0.0)
 
 
 def _bound(table: NDArray[np.int64], ideal: NDArray[np.float64], stretch_steps: int) -> ErrorBound:
@@ -45,6 +60,7 @@ def _bound(table: NDArray[np.int64], ideal: NDArray[np.float64], stretch_steps: 
     error += np.expm1((3 * ages + 16) * _ROUNDING) * np.abs(ideal)
     stretches = -(-len(table) // stretch_steps) + 1
     # A term from n stretches before this one is at least n − 1 whole stretches old.
+    flat_error, young_error = _flat_and_young(error, stretches, stretch_steps)
     tail = error[(stretches - 1) * stretch_steps :]
     tail_error = tail.max(initial=_LEAST_ERROR)
     fadings = np.arange(len(tail)) // stretch_steps
@@ -53,7 +69,9 @@ def _bound(table: NDArray[np.int64], ideal: NDArray[np.float64], stretch_steps: 
     slack = _SLACK + 2 * (stretch_steps + stretches) * _ROUNDING
     return ErrorBound(
         stretches=stretches,
-        error=slack * error.max(initial=_LEAST_ERROR),
+        error=slack * flat_error,
+        young_error=slack * young_error,
+        young_decay=_FADED ** (1 / stretches) * (1 + 8 * _ROUNDING),
         error_norm=slack * (float(np.sqrt(np.square(error).sum())) + _LEAST_ERROR),
         tail_error=slack * tail_error,
         tail_decay=tail_decay * (1 + 8 * _ROUNDING),
@@ -88,13 +106,16 @@ def screen_for(layer: TableLayer, state: Signed, steps: int, dt_ms: float) -> Sc
     one_step, taps, drop = layer.neuron.propagator(dt_ms), layer.taps(steps), _single(drop)
     decay, synapse_decay = _single(one_step.decay), _single(one_step.synapse_decay)
     coupling, refractory_decay = _single(one_step.coupling * peak), _single(one_step.refractory_decay)
+    if coupling < _LEAST_COUPLING:
+        return None
     recovery = layer.recovery(steps)
     ages = max(steps - layer.neuron.input_latency_steps, 1)
     # A longer stretch has less to set up, but loosens the bound by its length.
     stretch_steps = 64 if len(taps) > 256 else 32
     inputs = _input_bound(taps.tobytes(), ages, decay, synapse_decay, coupling, stretch_steps)
     spikes = _spike_bound(recovery.tobytes(), steps, refractory_decay, drop, stretch_steps)
-    if inputs.error * len(taps) > _LOOSEST * np.abs(taps).sum() or spikes.error > _LOOSEST * layer.threshold:
+    input_error, spike_error = inputs.error + inputs.young_error, spikes.error + spikes.young_error
+    if input_error * len(taps) > _LOOSEST * np.abs(taps).sum() or spike_error > _LOOSEST * layer.threshold:
         return None
     return Screen(
         decay=decay,
