@@ -93,12 +93,14 @@ cdef class Sweep(Scratch):
         self.adjoint[spike] = 0 if self.released[spike] else -time_gradient / self.adjoint[spike]
 
     @cython.final
-    cdef inline void add_gradients(self, int slot, float* inputs, float* delays) noexcept nogil:
-        """For the rows that arrive in a slot, from the traces at its step."""
-        cdef Rows rows = self.schedule.arrivals(slot, &self.weight_gradient[0, 0], self.weight_gradient.strides[0])
+    cdef inline Rows gradient_rows(self, int slot) noexcept nogil:
+        return self.schedule.arrivals(slot, &self.weight_gradient[0, 0], self.weight_gradient.strides[0])
+
+    @cython.final
+    cdef inline void add_time_gradients(self, int slot, float* inputs, float* delays) noexcept nogil:
+        """For the rows that arrive in a slot, from the slope trace at its step."""
         cdef int entry, row
         cdef float time_gradient
-        add_to_rows(&rows, self.width // LANES32, <const vf*>self.first_trace)
         if inputs == NULL and delays == NULL:
             return
         for entry in range(self.schedule.start[slot], self.schedule.start[slot + 1]):
@@ -133,23 +135,11 @@ cdef class ExponentialSweep(Sweep):
         self.recovery = <float*>self.allocate(2 * self.width * sizeof(float))
         self.pending = self.recovery + self.width
 
-    cdef inline void advance(
-        self, float* fed, float* feeding, const float* fed_decays, const float* feeding_decays, int steps
-    ) noexcept nogil:
-        """Move a pair of traces on by `steps`: one decays, and feeds the other through the kernel."""
-        cdef vf fed_decay = vf_all(fed_decays[steps]), kernel = vf_all(self.coupling[steps])
-        cdef vf feeding_decay = vf_all(feeding_decays[steps])
-        cdef vf source
-        cdef Py_ssize_t i
-        for i in range(self.width // LANES32):
-            source = (<vf*>feeding)[i]
-            (<vf*>fed)[i] = (<vf*>fed)[i] * fed_decay + source * kernel
-            (<vf*>feeding)[i] = source * feeding_decay
-
     cdef void find_slopes(self, Py_ssize_t sample) noexcept nogil:
         """u′ just before each spike, by replaying the arrivals."""
         cdef float* v = self.first_trace
         cdef float* x = self.second_trace
+        cdef Move move
         cdef Rows rows
         cdef Py_ssize_t spike, start = self.offsets[sample]
         cdef int j, step, gap, slot = 0, now = 0, vectors = self.width // LANES32
@@ -162,10 +152,10 @@ cdef class ExponentialSweep(Sweep):
             step, j = self.step[spike], self.neuron[spike]
             while self.schedule.step[slot] <= step:
                 # The kernel starts, at zero, one step before its row first acts: `now` counts from there.
-                self.advance(v, x, &self.decay[0], &self.synapse_decay[0], self.schedule.step[slot] - now)
-                now = self.schedule.step[slot]
+                gap, now = self.schedule.step[slot] - now, self.schedule.step[slot]
+                move = Move(<vf*>v, <vf*>x, self.decay[gap], self.coupling[gap], self.synapse_decay[gap])
                 rows = self.schedule.arrivals(slot, &self.weights[0, 0], self.weights.strides[0])
-                add_real_rows(&rows, vectors, <vf*>x)
+                move_traces(move, rows, vectors, <Forward*>NULL)
                 slot += 1
             potential = v[j] * self.decay[step + 1 - now] + x[j] * self.coupling[step + 1 - now]
             current = x[j] * self.synapse_decay[step + 1 - now]
@@ -224,17 +214,13 @@ cdef class ExponentialSweep(Sweep):
         cdef vf gain = vf_all(self.gain), synapse_rate = vf_all(self.synapse_rate)
         cdef Py_ssize_t start = self.offsets[sample], spike = self.offsets[sample + 1] - 1
         cdef Py_ssize_t term = self.term_offsets[sample + 1] - 1
-        cdef int i, slot, step, vectors = self.width // LANES32
+        cdef Move move
+        cdef int i, slot, step, gap, vectors = self.width // LANES32
         cdef bint started = False, with_times = inputs != NULL or delays != NULL
         memset(self.first_trace, 0, self.width * sizeof(float))
         memset(self.second_trace, 0, self.width * sizeof(float))
         for slot in range(self.schedule.slots - 1, -1, -1):
             step = self.schedule.step[slot]
-            if started:
-                self.advance(
-                    self.first_trace, self.second_trace, &self.synapse_decay[0], &self.decay[0],
-                    self.schedule.step[slot + 1] - step
-                )
             while spike >= start and self.step[spike] >= step:
                 self.inject(self.neuron[spike], self.step[spike] + 1 - step, self.adjoint[spike - start])
                 spike -= 1
@@ -248,4 +234,7 @@ cdef class ExponentialSweep(Sweep):
             if with_times:
                 for i in range(vectors):
                     (<vf*>self.slope_trace)[i] = kernel_sum[i] * synapse_rate - decay_sum[i] * gain
-            self.add_gradients(slot, inputs, delays)
+            self.add_time_gradients(slot, inputs, delays)
+            gap = step - self.schedule.step[slot - 1] if slot else 0
+            move = Move(kernel_sum, decay_sum, self.synapse_decay[gap], self.coupling[gap], self.decay[gap])
+            move_traces(move, self.gradient_rows(slot), vectors, <Backward*>NULL)

@@ -113,6 +113,7 @@ cdef class KnotSweep(Sweep):
         cdef vf* kernel_sum = <vf*>self.first_trace
         cdef vf* slope = <vf*>self.second_trace
         cdef vf gap_steps
+        cdef Rows rows
         cdef Py_ssize_t start = self.offsets[sample], first_term = self.term_offsets[sample]
         cdef int spikes = self.offsets[sample + 1] - start, terms = self.term_offsets[sample + 1] - first_term
         cdef int i, knot, slot, now
@@ -131,4 +132,6 @@ cdef class KnotSweep(Sweep):
                     self.term_knots, now, &self.term_step[first_term], &self.term_neuron[first_term],
                     &self.term_gradient[first_term],
                 )
-            self.add_gradients(slot, inputs, delays)
+            rows = self.gradient_rows(slot)
+            add_to_rows(&rows, self.width // LANES32, kernel_sum)
+            self.add_time_gradients(slot, inputs, delays)
