@@ -12,8 +12,9 @@ SIBLINGS = ["cli", "hw_models", "kernels"]
 # NEUROSNN_CHECKED=1 builds with bounds checks, AddressSanitizer and UBSan.
 CHECKED = os.environ.get("NEUROSNN_CHECKED") == "1"
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
+OPTIMIZE = ["-O1"] if CHECKED else ["-O3", "-funroll-loops"]
 # Contraction into FMA would make float results depend on the instruction set.
-FLAGS = ["-O1" if CHECKED else "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", *SANITIZE]
+FLAGS = [*OPTIMIZE, "-g0", "-ffp-contract=off", "-fno-math-errno", *SANITIZE]
 
 # kernels/processor.h asks the processor for the same features.
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
