@@ -207,16 +207,18 @@ def plot(seconds: dict[str, Seconds], path: Path) -> None:
 
 def write_tables(tables: dict[str, str], page: Path) -> None:
     """Each between its two marks. The rest of the page stays as it is."""
-    text = page.read_text()
+    text = page.read_text() if page.exists() else ""
     for name, table in tables.items():
-        start = f"<!-- speed.py: {name} -->\n"
+        start, end = f"<!-- speed.py: {name} -->\n", "<!-- end -->\n"
+        if start not in text:
+            text += f"\n{start}{end}"
         first = text.index(start) + len(start)
-        text = text[:first] + table + "\n" + text[text.index("<!-- end -->", first) :]
+        text = text[:first] + table + "\n" + text[text.index(end, first) :]
     page.write_text(text)
 
 
 @click.command(help=__doc__)
-@click.option("--out", type=click.Path(path_type=Path), help="The manual's folder, whose figures are replaced.")
+@click.option("--out", type=click.Path(path_type=Path), help="Write speed.png here, and the tables into benchmarks.md.")
 @click.option("--peers/--no-peers", "with_peers", default=True)
 @click.option("--scaling/--no-scaling", "with_scaling", default=True)
 def main(out: Path | None, with_peers: bool, with_scaling: bool) -> None:
