@@ -25,9 +25,8 @@ cdef inline void move_part(Move move, Rows rows, int first, Direction* direction
     cdef vf* fed = move.fed + first
     cdef vf* feeding = move.feeding + first
     cdef vf held[16]
-    cdef vf* values
     cdef vf fed_before, feeding_before
-    cdef int entry, i
+    cdef int i
     for i in range(sizeof(Width)):
         fed_before, feeding_before = fed[i], feeding[i]
         fed[i] = fed_before * vf_all(move.fed_decay) + feeding_before * vf_all(move.coupling)
@@ -35,16 +34,12 @@ cdef inline void move_part(Move move, Rows rows, int first, Direction* direction
             held[i] = feeding_before * vf_all(move.feeding_decay)
         else:
             held[i], feeding[i] = fed_before, feeding_before * vf_all(move.feeding_decay)
-    for entry in range(rows.count):
-        values = <vf*>(rows.matrix + rows.row[entry] * rows.row_bytes) + first
-        for i in range(sizeof(Width)):
-            if Direction is Forward:
-                held[i] = held[i] + values[i]
-            else:
-                values[i] = values[i] + held[i]
     if Direction is Forward:
+        take_rows(rows, first, &held[0], width)
         for i in range(sizeof(Width)):
             feeding[i] = held[i]
+    else:
+        change_rows(rows, first, held, width)
 
 
 cdef inline void move_traces(Move move, Rows rows, int vectors, Direction* direction) noexcept nogil:

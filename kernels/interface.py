@@ -115,6 +115,10 @@ class ErrorBound(NamedTuple):
     tail_error: float
     tail_decay: float
 
+    @property
+    def largest_error(self) -> float:
+        return self.error + self.young_error
+
 
 class Screen(TypedDict):
     """The float32 recursion of the screened table engine, and the bound on its error."""

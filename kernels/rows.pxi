@@ -61,17 +61,32 @@ cdef inline void sum_narrow_rows(const Rows* rows, int first, vs* total, Width* 
             total[i] = vs_wrapping_add(total[i], values[i])
 
 
-cdef inline void add_real_part(const Rows* given, int first, real_vector* totals, Width* width) noexcept nogil:
-    cdef Rows rows = given[0]
-    cdef real_vector total[16]
+cdef inline void take_rows(Rows rows, int first, real_vector* total, Width* width) noexcept nogil:
+    """Add each row, from vector `first`, to totals that are in registers."""
     cdef const real_vector* values
     cdef int entry, i
-    for i in range(sizeof(Width)):
-        total[i] = totals[first + i]
     for entry in range(rows.count):
         values = <const real_vector*>(rows.matrix + rows.row[entry] * rows.row_bytes) + first
         for i in range(sizeof(Width)):
             total[i] = total[i] + values[i]
+
+
+cdef inline void change_rows(Rows rows, int first, const vf* change, Width* width) noexcept nogil:
+    """Add a change that is in registers to each row, from vector `first`."""
+    cdef vf* values
+    cdef int entry, i
+    for entry in range(rows.count):
+        values = <vf*>(rows.matrix + rows.row[entry] * rows.row_bytes) + first
+        for i in range(sizeof(Width)):
+            values[i] = values[i] + change[i]
+
+
+cdef inline void add_real_part(const Rows* rows, int first, real_vector* totals, Width* width) noexcept nogil:
+    cdef real_vector total[16]
+    cdef int i
+    for i in range(sizeof(Width)):
+        total[i] = totals[first + i]
+    take_rows(rows[0], first, &total[0], width)
     for i in range(sizeof(Width)):
         totals[first + i] = total[i]
 
@@ -91,17 +106,12 @@ cdef inline void add_real_rows(const Rows* rows, int vectors, real_vector* total
         add_real_part(rows, first + (vectors & 6), totals, <OneVector*>NULL)
 
 
-cdef inline void add_to_part(const Rows* given, int first, const vf* changes, Width* width) noexcept nogil:
-    cdef Rows rows = given[0]
+cdef inline void add_to_part(const Rows* rows, int first, const vf* changes, Width* width) noexcept nogil:
     cdef vf change[16]
-    cdef vf* values
-    cdef int entry, i
+    cdef int i
     for i in range(sizeof(Width)):
         change[i] = changes[first + i]
-    for entry in range(rows.count):
-        values = <vf*>(rows.matrix + rows.row[entry] * rows.row_bytes) + first
-        for i in range(sizeof(Width)):
-            values[i] = values[i] + change[i]
+    change_rows(rows[0], first, change, width)
 
 
 cdef inline void add_to_rows(const Rows* rows, int vectors, const vf* changes) noexcept nogil:

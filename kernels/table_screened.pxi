@@ -26,8 +26,7 @@ cdef struct CloseCall:
 cdef class ScreenedTableRun(TableRun):
     """It gives up when a sum may have gone beyond `safe_size`, where it would overflow."""
 
-    cdef float decay, synapse_decay, coupling, per_coupling, refractory_decay, drop
-    cdef float least_margin, safe_size, safe_margin
+    cdef float decay, synapse_decay, coupling, refractory_decay, drop, least_margin, safe_size, safe_margin
     cdef ErrorWindow input_errors, spike_errors
     cdef int largest_weight
     cdef bint has_few_terms
@@ -51,7 +50,7 @@ cdef class ScreenedTableRun(TableRun):
         super().__init__(**arithmetic)
         ages = self.taps.shape[0]
         self.prepare(weights, largest_weight, ages, 0, stretch_steps)
-        self.decay, self.synapse_decay, self.coupling, self.per_coupling = decay, synapse_decay, coupling, 1 / coupling
+        self.decay, self.synapse_decay, self.coupling = decay, synapse_decay, coupling
         self.refractory_decay, self.drop = refractory_decay, drop
         self.input_errors, self.spike_errors = ErrorWindow(input_bound), ErrorWindow(spike_bound)
         self.largest_weight = largest_weight
@@ -146,7 +145,7 @@ cdef class ScreenedTableRun(TableRun):
                 group.fired[k] |= bit
                 self.busy_steps[group.number] |= <uint64_t>1 << k
                 r = -self.drop if self.on_spike == REPLACE else r - self.drop
-                margin, ready = margin + self.spike_errors.largest_error(), group.ready_from + k * group.ready_rise
+                margin, ready = margin + self.spike_errors.largest_error, group.ready_from + k * group.ready_rise
         self.gave_up |= size + margin >= self.safe_size
         lane_of(&after.r, lane)[0], (<int32_t*>&after.ready)[lane % LANES32] = r, ready
 
@@ -259,8 +258,8 @@ cdef int estimate_stretch(ScreenedTableRun run, Group group, bint may_overflow, 
     cdef Choice near[VECTORS]
     cdef vf decay = vf_all(run.decay), synapse_decay = vf_all(run.synapse_decay), size = vf_all(0)
     cdef vf refractory_decay = vf_all(run.refractory_decay), kept = vf_all(run.on_spike != REPLACE)
-    cdef vf unit = vf_all(run.coupling), per_unit = vf_all(run.per_coupling), threshold = per_unit * vf_all(run.threshold)
-    cdef vf recovery = per_unit * vf_all(-run.drop), lowering = per_unit * vf_all(-run.spike_errors.largest_error())
+    cdef vf unit = vf_all(run.coupling), per_unit = vf_all(1 / run.coupling), threshold = per_unit * vf_all(run.threshold)
+    cdef vf recovery = per_unit * vf_all(-run.drop), lowering = per_unit * vf_all(-run.spike_errors.largest_error)
     cdef Choice fires
     cdef Py_ssize_t k, place
     cdef uint64_t bits, close, busy_steps = 0

@@ -30,8 +30,9 @@ _LONG_AGO_STEPS = 1 << 30
 _FEW_SPIKES = 20_000
 _NEURONS_TOGETHER = 16
 _MOST_ROWS_TOGETHER = 4096
-_STEPS_PER_USE = 1000
 _MOST_ARRIVALS_TOGETHER = 1 << 22
+# A long sample gains as much from running with others as one short sample for each of these.
+_STEPS_PER_USE = 1000
 
 
 @dataclass(frozen=True)

@@ -43,14 +43,18 @@ def _single(value: float) -> float:
     return float(np.float32(value))
 
 
-def _flat_and_young(error: NDArray[np.float64], stretches: int, stretch_steps: int) -> tuple[float, float]:
+def _flat_and_young(
+    error: NDArray[np.float64], stretches: int, stretch_steps: int, young_decay: float
+) -> tuple[float, float]:
     """Rounding errs alike at every age. Holding an entry for several steps errs most where the table is steep."""
-    age = np.arange(stretches)
-    from_then_on = np.maximum.accumulate(np.append(error, _LEAST_ERROR)[::-1])[::-1]
-    by_age = from_then_on.take(np.maximum(age - 1, 0) * stretch_steps, mode="clip")
-    flat, fading = by_age[stretches // 2], _FADED ** (age / stretches)
-    young = ((by_age - flat) / fading).max()
-    return (flat, young) if flat + young * fading.mean() < by_age[0] else (by_age[0], 0.0)
+    stretches_ago = np.arange(stretches)
+    least_age = np.maximum(stretches_ago - 1, 0) * stretch_steps
+    largest_from_age = np.maximum.accumulate(np.append(error, _LEAST_ERROR)[::-1])[::-1]
+    largest = largest_from_age.take(least_age, mode="clip")
+    flat, fading = largest[stretches // 2], young_decay**stretches_ago
+    young = ((largest - flat) / fading).max()
+    is_closer_on_average = flat + young * fading.mean() < largest[0]
+    return (flat, young) if is_closer_on_average else (largest[0], 0.0)
 
 
 def _bound(table: NDArray[np.int64], ideal: NDArray[np.float64], stretch_steps: int) -> ErrorBound:
@@ -59,8 +63,9 @@ def _bound(table: NDArray[np.int64], ideal: NDArray[np.float64], stretch_steps: 
     error = np.abs(np.pad(table, (0, len(ideal)))[: len(ideal)] - ideal)
     error += np.expm1((3 * ages + 16) * _ROUNDING) * np.abs(ideal)
     stretches = -(-len(table) // stretch_steps) + 1
+    young_decay = _FADED ** (1 / stretches)
+    flat_error, young_error = _flat_and_young(error, stretches, stretch_steps, young_decay)
     # A term from n stretches before this one is at least n − 1 whole stretches old.
-    flat_error, young_error = _flat_and_young(error, stretches, stretch_steps)
     tail = error[(stretches - 1) * stretch_steps :]
     tail_error = tail.max(initial=_LEAST_ERROR)
     fadings = np.arange(len(tail)) // stretch_steps
@@ -71,7 +76,7 @@ def _bound(table: NDArray[np.int64], ideal: NDArray[np.float64], stretch_steps: 
         stretches=stretches,
         error=slack * flat_error,
         young_error=slack * young_error,
-        young_decay=_FADED ** (1 / stretches) * (1 + 8 * _ROUNDING),
+        young_decay=young_decay * (1 + 8 * _ROUNDING),
         error_norm=slack * (float(np.sqrt(np.square(error).sum())) + _LEAST_ERROR),
         tail_error=slack * tail_error,
         tail_decay=tail_decay * (1 + 8 * _ROUNDING),
@@ -114,8 +119,8 @@ def screen_for(layer: TableLayer, state: Signed, steps: int, dt_ms: float) -> Sc
     stretch_steps = 64 if len(taps) > 256 else 32
     inputs = _input_bound(taps.tobytes(), ages, decay, synapse_decay, coupling, stretch_steps)
     spikes = _spike_bound(recovery.tobytes(), steps, refractory_decay, drop, stretch_steps)
-    input_error, spike_error = inputs.error + inputs.young_error, spikes.error + spikes.young_error
-    if input_error * len(taps) > _LOOSEST * np.abs(taps).sum() or spike_error > _LOOSEST * layer.threshold:
+    is_loose = inputs.largest_error * len(taps) > _LOOSEST * np.abs(taps).sum()
+    if is_loose or spikes.largest_error > _LOOSEST * layer.threshold:
         return None
     return Screen(
         decay=decay,
