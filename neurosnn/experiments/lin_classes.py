@@ -9,7 +9,6 @@ from neurosnn.core.spec import Spec
 from neurosnn.data import Dataset
 from neurosnn.experiments.datasets import TITLES, class_names, commonest_percent, halves
 from neurosnn.experiments.protocol import Output, Protocol, bars, mean, spread, watched_options
-from neurosnn.experiments.template_loss import template_loss
 from neurosnn.learners import Learner
 from neurosnn.learners.ltm import rate_trains_ms
 from neurosnn.learners.tasks import Classification
@@ -54,6 +53,8 @@ class Tuning:
     """Attributes of the learner's class."""
     ranks: bool = False
     """Whether values become their ranks. Most of a skewed column would otherwise fire after the output must."""
+    clocks_ms: tuple[tuple[float, ...], tuple[float, ...]] = ((), ())
+    """Further bias spikes, into the hidden layer and into the output. A short kernel forgets those at 0 ms."""
 
 
 _TUNINGS = {
@@ -64,7 +65,10 @@ _TUNINGS = {
     ("wbc", "multi-stip"): Tuning({"learning_rate": 0.1}, 1, {"starting_spikes": 8}, ranks=True),
     ("wbc", "multi-resume"): Tuning({"learning_rate": 2}, 3, {"starting_spikes": 7, "hidden_rate_factor": 10}),
     ("bupa", "ltm"): Tuning(
-        {"noise": 0.3, "learning_rate": 0.015}, 3, {"starting_spikes": 20, "make_loss": template_loss}, ranks=True
+        {"noise": 0.6, "learning_rate": 0.025},
+        rule={"starting_spikes": 10},
+        ranks=True,
+        clocks_ms=((18, 20, 22, 24, 26, 28), (26, 28, 30)),
     ),
     ("bupa", "multi-stip"): Tuning({"learning_rate": 0.5, "noise": 0.3}, 1, {"starting_spikes": 10}, ranks=True),
     ("bupa", "multi-resume"): Tuning({"learning_rate": 0.1, "noise": 0.3}, 1, {"starting_spikes": 10}, ranks=True),
@@ -81,13 +85,17 @@ def tuning(name: str, method: str) -> Tuning:
 def paper_spec(name: str, features: int, method: str, rng: np.random.Generator) -> Spec:
     """Only the published rule has the paper's initial weights, and scales a feature from its least to its most."""
     setting, own, published = SETTINGS[name], tuning(name, method), method.endswith("-published")
+    hidden_clocks_ms, output_clocks_ms = own.clocks_ms
     layers: list[dict[str, Any]] = [
         {
             "size": size,
-            "bias_ms": [0] * bias_spikes,
+            "bias_ms": bias_ms,
             "weights": rng.uniform(0, setting.highest_weight, (sources, size)) if published else None,
         }
-        for sources, size, bias_spikes in ((features, setting.hidden, own.bias_spikes), (setting.hidden, 1, 0))
+        for sources, size, bias_ms in (
+            (features, setting.hidden, (0,) * own.bias_spikes + hidden_clocks_ms),
+            (setting.hidden, 1, output_clocks_ms),
+        )
     ]
     return Spec(
         dt_ms=0.1,
