@@ -46,14 +46,9 @@ def leak(leaks: bool, shuffled: bool, epochs: int, seed: int, data: Dataset) -> 
     rng = np.random.default_rng([seed, 5])
     training, test = halves(replace(data, labels=rng.permutation(data.labels)) if shuffled else data, rng)
     untrained = untrained_classifier(training, LeastSquares, Spec(), None, seed)
-    encoding, spec = untrained.model, untrained.spec
-    hidden, output = spec.layers
-    # A hidden layer that is quick and does not forget, as the paper's is, can pass the bias spikes' timing on.
-    spec = spec.replace(
-        inputs=encoding.network.inputs + _BIAS_NEURONS,
-        layers=[hidden.replace(tau_ms=3), output],
-        training={"weight_decay": 0},
-    )
+    encoding = untrained.model
+    # Noise moves features, and this network is given spikes.
+    spec = untrained.spec.replace(inputs=encoding.network.inputs + _BIAS_NEURONS, training={"noise": 0})
     training, test = (_with_bias_neurons(encoding, part, leaks) for part in (training, test))
     model = train(training, spec=spec, epochs=epochs, seed=seed, **method_options("least-squares"))
     strict, forced, _, _ = baagyere.scores(model, test)

@@ -24,14 +24,14 @@ _HIDDEN, _EXCITATORY_SHARE = 120, 0.8
 _CLOCK_LEAD_MS = 2.0
 
 
-def _paper_spec(data: DataSummary, given: Spec, rng: np.random.Generator, dt_ms: float) -> Spec:
+def _paper_spec(data: DataSummary, given: Spec, rng: np.random.Generator, *, dt_ms: float, scaling: str) -> Spec:
     """Ten receptive fields per feature in 100 ms, excitatory and inhibitory hidden neurons, an output per class."""
     spec = Spec(
         dt_ms=dt_ms,
         duration_ms=105,
         encoder={
             "kind": "fields",
-            "scaling": "range",
+            "scaling": scaling,
             "fields": 10,
             "window_ms": (given.duration_ms or 105) * 100 / 105,
         },
@@ -133,7 +133,8 @@ class LeastSquares(_LeastSquaresRule):
                 f"learner: least-squares sends clock spikes straight into the outputs, which "
                 f"{data.profile.name} cannot take; use ltm for this chip, or a table profile such as lut8"
             )
-        spec = _paper_spec(data, given, rng, dt_ms=1.0)
+        # On the paper's scale, from least to most, the bulk of a skewed column falls into one or two fields.
+        spec = _paper_spec(data, given, rng, dt_ms=1.0, scaling="standard")
         hidden, output = spec.layers
         # Every class's clock spikes come in every sample, so they say nothing about its label.
         clocks_ms = sorted(
@@ -141,7 +142,7 @@ class LeastSquares(_LeastSquaresRule):
         )
         return spec.replace(
             neuron={"tau_refractory_ms": 10},
-            training={"noise": 0.3},
+            training={"noise": 0.45},
             layers=[hidden.replace(tau_ms=40), output.replace(tau_ms=3, bias_ms=clocks_ms)],
         )
 
@@ -223,7 +224,7 @@ class PublishedLeastSquares(_LeastSquaresRule):
 
     @classmethod
     def classifier_spec(cls, data: DataSummary, given: Spec, rng: np.random.Generator) -> Spec:
-        return _paper_spec(data, given, rng, dt_ms=0.5).replace(neuron=cls.train_spec(given).neuron)
+        return _paper_spec(data, given, rng, dt_ms=0.5, scaling="range").replace(neuron=cls.train_spec(given).neuron)
 
     @classmethod
     def default_epochs(cls, job: Job) -> int:

@@ -22,7 +22,7 @@ from neurosnn import (
     train_spikes,
 )
 from neurosnn.core.spec import TrainingSpec
-from neurosnn.data import Dataset, Sequences
+from neurosnn.data import Dataset, Sequences, as_samples
 from neurosnn.data.splits import hold_out
 from neurosnn.experiments import lin_trains, xor
 from neurosnn.learners import Job, Learner, learner_names
@@ -103,9 +103,19 @@ def test_the_repaired_update_is_the_minimum_norm_step():
 def test_least_squares_keeps_excitatory_and_inhibitory_neurons_and_the_5_ms_limit():
     model = train(TRAINING, learner="least-squares", epochs=3)
     outgoing = model.network.layers[1].weights
-    assert outgoing[:96].min() == 0 == outgoing[96:120].max()
+    assert outgoing[:96].min() >= 0 >= outgoing[96:120].max()
+    # Some were stopped at zero.
+    assert not outgoing[:120].all()
     hidden = simulate(model, TEST.samples, "float").layers[0]
     assert min(np.diff(hidden.train_ms(0, j)).min(initial=99) for j in range(120)) >= 5
+
+
+def test_least_squares_tells_apart_the_bulk_of_a_skewed_feature():
+    """On the scale from least to most, a few huge values would leave all the others in one receptive field."""
+    values = np.random.default_rng(0).lognormal(0, 3, (400, 1))
+    labels = np.where(values[:, 0] > 1, "high", "low")
+    model = train(Dataset(as_samples(values[:200]), labels[:200]), learner="least-squares")
+    assert np.mean(neurosnn.predict(model, values[200:]) == labels[200:]) > 0.85
 
 
 def test_the_published_pairing_is_equation_4():
