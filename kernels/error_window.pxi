@@ -6,7 +6,7 @@ cdef class ErrorWindow(Scratch):
     """For each neuron of a block: a bound on the error that the terms of one table have caused."""
 
     cdef int stretches, newest, filled
-    cdef float error, young_error, young_decay, largest_error, error_norm, tail_error, tail_decay
+    cdef float error, young_error, young_decay, error_norm, tail_error, tail_decay
     # The sums of the terms' sizes and of their squares, by (stretch, vector), in a ring of stretches.
     cdef vf* sizes
     cdef vf* squares
@@ -17,7 +17,7 @@ cdef class ErrorWindow(Scratch):
 
     def __init__(self, bound):
         self.stretches, self.error, self.error_norm = bound.stretches, bound.error, bound.error_norm
-        self.young_error, self.young_decay, self.largest_error = bound.young_error, bound.young_decay, bound.largest_error
+        self.young_error, self.young_decay = bound.young_error, bound.young_decay
         self.tail_error, self.tail_decay = bound.tail_error, bound.tail_decay
         self.sizes = <vf*>self.allocate(self.stretches * BLOCK_VECTORS * sizeof(vf))
         self.squares = <vf*>self.allocate(self.stretches * BLOCK_VECTORS * sizeof(vf))

@@ -130,6 +130,10 @@ class Screen(TypedDict):
     drop: float
     input_bound: ErrorBound
     spike_bound: ErrorBound
+    fresh_error: float
+    """The largest error of a spike within its own stretch."""
+    ripples: Singles
+    """What a spike adds to the ripple, by (its step in the stretch, step of a hold). A hold divides a stretch."""
     least_margin: float
     safe_size: float
     safe_margin: float

@@ -7,7 +7,7 @@
 # neurosnn.backends.table.screen derives the margin.
 
 
-# Of one vector of neurons. The potential is coupling·v + r. Its margin includes that of the inputs' part.
+# Of one vector of neurons. The potential is coupling·v + r, plus any ripple. Its margin includes that of the inputs' part.
 cdef struct Estimate:
     vf x, v, r, margin, input_margin
     vi ready
@@ -22,21 +22,35 @@ cdef struct CloseCall:
     char padding[CACHE_LINE - 12]
 
 
+# The loop is compiled apart for a held refractory table, as it has no register to spare.
+ctypedef struct Smooth:
+    char unused
+ctypedef struct Rippled:
+    char unused
+ctypedef fused Recovery:
+    Smooth
+    Rippled
+
+
 @cython.final
 cdef class ScreenedTableRun(TableRun):
     """It gives up when a sum may have gone beyond `safe_size`, where it would overflow."""
 
     cdef float decay, synapse_decay, coupling, refractory_decay, drop, least_margin, safe_size, safe_margin
     cdef ErrorWindow input_errors, spike_errors
+    cdef float fresh_error
     cdef int largest_weight
     cdef bint has_few_terms
+    # The ripple of a held refractory table, by (step of a hold, vector of the block), as it was before the stretch.
+    cdef vf* ripple
+    cdef const float[:, ::1] spike_ripples
+    cdef float stretch_decay
+    cdef int hold_steps
     # By vector of the block, and for one group as they were before the stretch.
     cdef Estimate* estimates
     cdef Estimate* before
     cdef CloseCall* close_calls
-    # Each neuron's spikes before this stretch, as a chain through the buffer from its latest to its first.
-    cdef int32_t latest[BLOCK]
-    cdef Column earlier
+    cdef SpikeHistory history
     cdef float* spikes_in_last_stretch
     # The taps by falling age, with zeros on both sides, and the first slot that they reach in this stretch.
     cdef int64_t* reversed_taps
@@ -44,7 +58,7 @@ cdef class ScreenedTableRun(TableRun):
 
     def __init__(
         self, *, weights, int largest_weight, decay, synapse_decay, coupling, refractory_decay, drop, input_bound,
-        spike_bound, least_margin, safe_size, safe_margin, int stretch_steps, **arithmetic,
+        spike_bound, fresh_error, ripples, least_margin, safe_size, safe_margin, int stretch_steps, **arithmetic,
     ):
         cdef Py_ssize_t age, ages
         super().__init__(**arithmetic)
@@ -52,8 +66,12 @@ cdef class ScreenedTableRun(TableRun):
         self.prepare(weights, largest_weight, ages, 0, stretch_steps)
         self.decay, self.synapse_decay, self.coupling = decay, synapse_decay, coupling
         self.refractory_decay, self.drop = refractory_decay, drop
+        self.stretch_decay = refractory_decay**stretch_steps
         self.input_errors, self.spike_errors = ErrorWindow(input_bound), ErrorWindow(spike_bound)
-        self.largest_weight = largest_weight
+        self.largest_weight, self.fresh_error = largest_weight, fresh_error
+        self.history = SpikeHistory(self.out, self.refractory, self.on_spike == REPLACE)
+        self.spike_ripples, self.hold_steps = ripples, ripples.shape[1]
+        self.ripple = <vf*>self.allocate(self.hold_steps * BLOCK_VECTORS * sizeof(vf))
         self.least_margin, self.safe_size, self.safe_margin = least_margin, safe_size, safe_margin
         self.estimates = <Estimate*>self.allocate(BLOCK_VECTORS * sizeof(Estimate))
         self.before = <Estimate*>self.allocate(VECTORS * sizeof(Estimate))
@@ -63,16 +81,14 @@ cdef class ScreenedTableRun(TableRun):
         for age in range(ages):
             self.reversed_taps[-age] = self.taps[age]
 
-    def __dealloc__(self):
-        free(self.earlier.values)
-
     cdef void run_block(self, int first, int count) noexcept nogil:
         cdef Py_ssize_t first_spike
         cdef int number, slots = self.schedule.slots
         cdef Group group
         memset(self.estimates, 0, BLOCK_VECTORS * sizeof(Estimate))
-        memset(self.latest, 0xFF, BLOCK * sizeof(int32_t))
         memset(self.spikes_in_last_stretch, 0, BLOCK * sizeof(float))
+        clear_vectors(self.ripple, self.hold_steps * BLOCK_VECTORS)
+        self.history.clear(count)
         self.input_errors.clear()
         self.spike_errors.clear()
         self.oldest_slot = 0
@@ -95,18 +111,39 @@ cdef class ScreenedTableRun(TableRun):
                     screen_stretch(self, &group, <OneVector*>NULL)
             first_spike = self.out.count
             self.list_fired(first, count)
-            self.chain_spikes(first_spike, first)
+            self.remember_spikes(first_spike, first)
+            if self.hold_steps > 1:
+                self.move_ripple_on(first_spike, first, count)
 
-    cdef inline void chain_spikes(self, Py_ssize_t first_spike, int first) noexcept nogil:
+    cdef inline void remember_spikes(self, Py_ssize_t first_spike, int first) noexcept nogil:
         cdef Py_ssize_t spike
         cdef int lane
-        if not reserve(&self.earlier, self.out.count):
-            self.out.full = True
+        if not self.history.make_room():
             return
         for spike in range(first_spike, self.out.count):
             lane = self.out.neuron.values[spike] - first
-            self.earlier.values[spike], self.latest[lane] = self.latest[lane], spike
+            self.history.add(spike, lane)
             self.spikes_in_last_stretch[lane] += 1
+
+    cdef void move_ripple_on(self, Py_ssize_t first_spike, int first, int count) noexcept nogil:
+        """To the end of the stretch, with its spikes."""
+        cdef const float* added
+        cdef float* of_neuron
+        cdef Py_ssize_t spike
+        cdef vf* of_phase
+        cdef int phase, vector
+        for phase in range(self.hold_steps):
+            of_phase = self.ripple + phase * BLOCK_VECTORS
+            for vector in range(vectors_for(count, LANES32)):
+                of_phase[vector] = of_phase[vector] * vf_all(self.stretch_decay)
+        for spike in range(first_spike, self.out.count):
+            added = &self.spike_ripples[self.out.step.values[spike] - self.start, 0]
+            of_neuron = <float*>self.ripple + (self.out.neuron.values[spike] - first)
+            for phase in range(self.hold_steps):
+                of_neuron[phase * BLOCK_VECTORS * LANES32] += added[phase]
+
+    cdef inline const vf* ripple_of(self, const Group* group) noexcept nogil:
+        return self.ripple + group.number * VECTORS
 
     cdef void check_close_calls(self, const Group* group, int count) noexcept nogil:
         cdef const CloseCall* call
@@ -129,15 +166,16 @@ cdef class ScreenedTableRun(TableRun):
         cdef const int32_t* sums = <const int32_t*>self.sums_of(group.number * VECTORS + lane // LANES32) + lane % LANES32
         cdef const int32_t* place = self.places + group.start
         cdef float x = lane_of(&before.x, lane)[0], v = lane_of(&before.v, lane)[0], r = lane_of(&before.r, lane)[0]
-        cdef float u, size = 0, threshold = self.threshold, margin = lane_of(&before.margin, lane)[0]
+        cdef const float* ripple = <const float*>self.ripple_of(group) + lane
+        cdef float u, fading = 1, size = 0, threshold = self.threshold, margin = lane_of(&before.margin, lane)[0]
         cdef int k, ready = (<const int32_t*>&before.ready)[lane % LANES32]
         cdef uint64_t bit = <uint64_t>1 << lane
         for k in range(STRETCH):
             group.fired[k] &= ~bit
         for k in range(group.length):
             x = x * self.synapse_decay + sums[place[k] // sizeof(int32_t)]
-            v, r = v * self.decay + x, r * self.refractory_decay
-            u = v * self.coupling + r
+            v, r, fading = v * self.decay + x, r * self.refractory_decay, fading * self.refractory_decay
+            u = v * self.coupling + r + ripple[(k & (self.hold_steps - 1)) * BLOCK_VECTORS * LANES32] * fading
             size = max(size, fabsf(u))
             if u - threshold < -margin or group.start + k < ready:
                 continue
@@ -145,7 +183,7 @@ cdef class ScreenedTableRun(TableRun):
                 group.fired[k] |= bit
                 self.busy_steps[group.number] |= <uint64_t>1 << k
                 r = -self.drop if self.on_spike == REPLACE else r - self.drop
-                margin, ready = margin + self.spike_errors.largest_error, group.ready_from + k * group.ready_rise
+                margin, ready = margin + self.fresh_error, group.ready_from + k * group.ready_rise
         self.gave_up |= size + margin >= self.safe_size
         lane_of(&after.r, lane)[0], (<int32_t*>&after.ready)[lane % LANES32] = r, ready
 
@@ -170,25 +208,18 @@ cdef class ScreenedTableRun(TableRun):
         )
 
     cdef inline int64_t recovery_sum(self, const Group* group, int k, int lane) noexcept nogil:
-        cdef int age, spike = self.latest[group.number * GROUP + lane]
-        cdef const int32_t* steps = self.out.step.values
         cdef uint64_t in_stretch = 0
         cdef int64_t total = 0
-        for age in range(STRETCH // LANES64):
-            in_stretch |= words_with_bit(group.fired + age * LANES64, lane) << (age * LANES64)
+        cdef int i
+        for i in range(STRETCH // LANES64):
+            in_stretch |= words_with_bit(group.fired + i * LANES64, lane) << (i * LANES64)
         in_stretch &= (<uint64_t>1 << k) - 1
-        while in_stretch or spike >= 0:
-            if in_stretch:
-                age = k - 1 - highest_bit(in_stretch)
-                in_stretch ^= <uint64_t>1 << highest_bit(in_stretch)
-            else:
-                age, spike = group.start + k - 1 - steps[spike], self.earlier.values[spike]
-            if age >= self.refractory.shape[0]:
-                break
-            total += self.refractory[age]
+        while in_stretch:
+            total += self.history.recovery_at(k - 1 - highest_bit(in_stretch))
             if self.on_spike == REPLACE:
-                break
-        return total
+                return total
+            in_stretch ^= <uint64_t>1 << highest_bit(in_stretch)
+        return total + self.history.recovery_sum(group.number * GROUP + lane, group.start + k)
 
 
 cdef inline float* lane_of(const vf* vector, int lane_of_group) noexcept nogil:
@@ -208,7 +239,10 @@ cdef inline int64_t weighted_sum(
 
 cdef inline void screen_stretch(ScreenedTableRun run, const Group* group, GroupWidth* width) noexcept nogil:
     cdef bint may_overflow = find_margins(run, group, width)
-    run.check_close_calls(group, estimate_stretch(run, group[0], may_overflow, width))
+    if run.hold_steps > 1:
+        run.check_close_calls(group, estimate_stretch(run, group[0], may_overflow, <Rippled*>NULL, width))
+    else:
+        run.check_close_calls(group, estimate_stretch(run, group[0], may_overflow, <Smooth*>NULL, width))
 
 
 cdef inline bint find_margins(ScreenedTableRun run, const Group* group, GroupWidth* width) noexcept nogil:
@@ -240,7 +274,9 @@ cdef inline bint find_margins(ScreenedTableRun run, const Group* group, GroupWid
     return vf_at_least(widest + vf_all(STRETCH * run.spike_errors.error), vf_all(run.safe_margin)) != 0
 
 
-cdef int estimate_stretch(ScreenedTableRun run, Group group, bint may_overflow, GroupWidth* width) noexcept nogil:
+cdef int estimate_stretch(
+    ScreenedTableRun run, Group group, bint may_overflow, Recovery* shape, GroupWidth* width
+) noexcept nogil:
     """From `before` to `estimates`. Returns the number of close calls.
 
     In between, potentials are in units of the coupling, which spares each step a product.
@@ -259,7 +295,10 @@ cdef int estimate_stretch(ScreenedTableRun run, Group group, bint may_overflow, 
     cdef vf decay = vf_all(run.decay), synapse_decay = vf_all(run.synapse_decay), size = vf_all(0)
     cdef vf refractory_decay = vf_all(run.refractory_decay), kept = vf_all(run.on_spike != REPLACE)
     cdef vf unit = vf_all(run.coupling), per_unit = vf_all(1 / run.coupling), threshold = per_unit * vf_all(run.threshold)
-    cdef vf recovery = per_unit * vf_all(-run.drop), lowering = per_unit * vf_all(-run.spike_errors.largest_error)
+    cdef vf recovery = per_unit * vf_all(-run.drop), lowering = per_unit * vf_all(-run.fresh_error)
+    cdef const vf* ripple = run.ripple_of(&group)
+    cdef Py_ssize_t last_of_hold = run.hold_steps - 1
+    cdef vf fading = per_unit
     cdef Choice fires
     cdef Py_ssize_t k, place
     cdef uint64_t bits, close, busy_steps = 0
@@ -274,6 +313,11 @@ cdef int estimate_stretch(ScreenedTableRun run, Group group, bint may_overflow, 
             v[i] = vf_estimate(v[i], decay, x[i])
             r[i] = r[i] * refractory_decay
             u[i] = v[i] + r[i]
+        if Recovery is Rippled:
+            fading = fading * refractory_decay
+            for i in range(sizeof(GroupWidth)):
+                u[i] = vf_estimate(ripple[(k & last_of_hold) * BLOCK_VECTORS + i], fading, u[i])
+        for i in range(sizeof(GroupWidth)):
             near[i] = choose_at_least(ALL_LANES, u[i], floor[i])
         if may_overflow:
             size = vf_largest(size, largest_of(u, width))

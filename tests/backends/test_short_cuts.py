@@ -180,8 +180,7 @@ def test_the_screen_bounds_the_worst_input(tau_ms):
 @pytest.mark.parametrize(
     ("held", "neuron", "rate_hz", "weights"),
     [
-        ("spike_bound", Neuron(tau_ms=3, tau_refractory_ms=35), 30, (0, 0.2)),
-        ("spike_bound", Neuron(tau_ms=3, tau_refractory_ms=35), 300, (0, 0.02)),
+        ("spike_bound", Neuron(tau_ms=3, tau_refractory_ms=35, on_spike="replace"), 30, (0, 0.2)),
         ("input_bound", Neuron(tau_ms=20, tau_refractory_ms=2), 0.1, (1, 8)),
     ],
 )
@@ -191,6 +190,36 @@ def test_a_held_table_errs_most_while_it_is_young(instruction_set, given_up, hel
     bound = screen_for(fixed.layers[0], fixed.profile.state_format, 4000, 0.1)[held]
     assert bound.young_error > 5 * bound.error
     assert_same_by_every_rule(fixed, poisson_spikes(8, 50, 4000, 0.1, rate_hz, rng))
+    assert given_up
+    assert not any(given_up)
+
+
+@pytest.mark.parametrize(("table_entries", "hold_steps"), [(2048, 2), (1024, 4)])
+def test_the_ripple_follows_a_held_refractory_table(table_entries, hold_steps):
+    network = one_layer([[1.0]], steps=4000, neuron=Neuron(tau_ms=3, tau_refractory_ms=35))
+    fixed = quantize(network, neurosnn.load_profile("lut8", table_entries=table_entries)).fixed
+    layer = fixed.layers[0]
+    screen = screen_for(layer, fixed.profile.state_format, 4000, 0.1)
+    bound, stretch_steps, decay = screen["spike_bound"], screen["stretch_steps"], np.exp(-0.1 / 35)
+    assert screen["ripples"].shape == (stretch_steps, hold_steps)
+    # The steps from the end of the spike's own stretch.
+    later = np.arange(2500)
+    allowed = bound.error + bound.young_error * bound.young_decay ** (later // stretch_steps)
+    for spike_step, ripple in enumerate(screen["ripples"]):
+        elapsed_steps = stretch_steps - spike_step + later
+        estimate = -screen["drop"] * decay**elapsed_steps + ripple[later % hold_steps] * decay ** (later + 1)
+        assert (np.abs(layer.refractory_gain * layer.refractory.at(elapsed_steps) - estimate) <= allowed).all()
+    # What is left is the rounding of the entries, to half of the gain.
+    assert bound.error < layer.refractory_gain
+
+
+@pytest.mark.parametrize("table_entries", [256, 1024])
+@pytest.mark.parametrize(("rate_hz", "weights"), [(30, (0, 0.2)), (300, (0, 0.02))])
+def test_spikes_under_a_ripple(instruction_set, given_up, table_entries, rate_hz, weights):
+    rng = np.random.default_rng(0)
+    network = one_layer(rng.uniform(*weights, (50, 300)), steps=4000, neuron=Neuron(tau_ms=3, tau_refractory_ms=35))
+    fixed = quantize(network, neurosnn.load_profile("lut8", table_entries=table_entries)).fixed
+    assert_same_by_every_rule(fixed, poisson_spikes(4, 50, 4000, 0.1, rate_hz, rng))
     assert given_up
     assert not any(given_up)
 

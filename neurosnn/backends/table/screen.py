@@ -14,6 +14,10 @@ Cauchy–Schwarz inequality the whole window also causes at most √(Σ error²)
 of the two counts. A stretch that left the window m stretches ago adds tail_error·tail_decay^m·Σ |X| in the same way.
 Own spikes are terms of size 1, with a window of their own.
 
+A refractory table that holds each entry for several steps is a staircase around the smooth decay. The difference, the
+ripple, repeats with the hold and fades with the decay. So the kernel keeps one more sum for each step of a hold, and
+adds it to the estimate from the stretch after a spike. For those terms, ideal(k) is the staircase.
+
 Underflow loses less than 2^−20 of an integer unit in all, and the least margin leaves half a unit for it.
 """
 
@@ -37,34 +41,42 @@ _LEAST_ERROR = 1e-12
 _LEAST_COUPLING = 2.0**-20
 # About what a table falls to over its length. Any share gives a true bound, and this one gives a close one.
 _FADED = 1e-3
+# The ripple's period must divide a stretch.
+_LONGEST_RIPPLE_STEPS = 32
 
 
 def _single(value: float) -> float:
     return float(np.float32(value))
 
 
-def _flat_and_young(
-    error: NDArray[np.float64], stretches: int, stretch_steps: int, young_decay: float
-) -> tuple[float, float]:
-    """Rounding errs alike at every age. Holding an entry for several steps errs most where the table is steep."""
-    stretches_ago = np.arange(stretches)
-    least_age = np.maximum(stretches_ago - 1, 0) * stretch_steps
+def _flat_and_young(error: NDArray[np.float64], stretches: int, stretch_steps: int) -> tuple[float, float, float]:
+    """(flat error, young error, its decay), in the shape that lies closest above the errors on average.
+
+    Rounding errs alike at every age. A held table errs most where it is steep or, given a ripple, in its first entry.
+    """
+    least_age = np.maximum(np.arange(stretches) - 1, 0) * stretch_steps
     largest_from_age = np.maximum.accumulate(np.append(error, _LEAST_ERROR)[::-1])[::-1]
     largest = largest_from_age.take(least_age, mode="clip")
-    flat, fading = largest[stretches // 2], young_decay**stretches_ago
-    young = ((largest - flat) / fading).max()
-    is_closer_on_average = flat + young * fading.mean() < largest[0]
-    return (flat, young) if is_closer_on_average else (largest[0], 0.0)
+    shapes = []
+    for young_stretches, decay in ((0, 0.0), (stretches // 2, _FADED ** (1 / stretches)), (min(2, stretches - 1), 0.5)):
+        flat, fading = largest[young_stretches], decay ** np.arange(stretches)
+        young = ((largest[:young_stretches] - flat) / fading[:young_stretches]).max(initial=0)
+        shapes.append((flat + young * fading.mean(), (flat, young, decay)))
+    return min(shapes)[1]
 
 
-def _bound(table: NDArray[np.int64], ideal: NDArray[np.float64], stretch_steps: int) -> ErrorBound:
-    """`ideal` has every age that a run reaches."""
-    ages = np.arange(len(ideal))
-    error = np.abs(np.pad(table, (0, len(ideal)))[: len(ideal)] - ideal)
-    error += np.expm1((3 * ages + 16) * _ROUNDING) * np.abs(ideal)
-    stretches = -(-len(table) // stretch_steps) + 1
-    young_decay = _FADED ** (1 / stretches)
-    flat_error, young_error = _flat_and_young(error, stretches, stretch_steps, young_decay)
+def _errors(
+    table: NDArray[np.int64], smooth: NDArray[np.float64], ripple: NDArray[np.float64] | float = 0.0
+) -> NDArray[np.float64]:
+    """By age. `smooth` has every age that a run reaches."""
+    ages = np.arange(len(smooth))
+    of_table = np.abs(np.pad(table, (0, len(smooth)))[: len(smooth)] - smooth - ripple)
+    return of_table + np.expm1((3 * ages + 16) * _ROUNDING) * (np.abs(smooth) + np.abs(ripple))
+
+
+def _bound(error: NDArray[np.float64], table_steps: int, stretch_steps: int) -> ErrorBound:
+    stretches = -(-table_steps // stretch_steps) + 1
+    flat_error, young_error, young_decay = _flat_and_young(error, stretches, stretch_steps)
     # A term from n stretches before this one is at least n − 1 whole stretches old.
     tail = error[(stretches - 1) * stretch_steps :]
     tail_error = tail.max(initial=_LEAST_ERROR)
@@ -95,12 +107,43 @@ def _input_bound(
 ) -> ErrorBound:
     age = np.arange(ages)
     slow, fast = max(decay, synapse_decay, 1e-300), min(decay, synapse_decay)
-    return _bound(np.frombuffer(taps, np.int64), coupling * slow**age * np.cumsum((fast / slow) ** age), stretch_steps)
+    table = np.frombuffer(taps, np.int64)
+    smooth = coupling * slow**age * np.cumsum((fast / slow) ** age)
+    return _bound(_errors(table, smooth), len(table), stretch_steps)
+
+
+def _ripple_shares(elapsed_steps: NDArray[np.integer], decay: float, hold_steps: int) -> NDArray[np.float64]:
+    """The ripple over the smooth decay. A held entry is the mean of the steps that it stands for."""
+    within_hold = decay ** np.arange(hold_steps)
+    return within_hold.mean() / within_hold[elapsed_steps % hold_steps] - 1
 
 
 @functools.lru_cache(maxsize=64)
-def _spike_bound(recovery: bytes, steps: int, refractory_decay: float, drop: float, stretch_steps: int) -> ErrorBound:
-    return _bound(np.frombuffer(recovery, np.int64), -drop * refractory_decay ** np.arange(1, steps), stretch_steps)
+def _spike_bound(
+    recovery: bytes, steps: int, decay: float, drop: float, hold_steps: int, stretch_steps: int
+) -> tuple[ErrorBound, float]:
+    """(the bound for the spikes of earlier stretches, the largest error of a spike within its own stretch)."""
+    table, elapsed_steps = np.frombuffer(recovery, np.int64), np.arange(1, steps)
+    smooth = -drop * decay**elapsed_steps
+    errors = _errors(table, smooth, smooth * _ripple_shares(elapsed_steps, decay, hold_steps))
+    bound = _bound(errors, len(table), stretch_steps)
+    return bound, max(bound.error, _SLACK * _errors(table, smooth[:stretch_steps]).max(initial=0))
+
+
+@functools.lru_cache(maxsize=64)
+def _ripples(decay: float, drop: float, hold_steps: int, stretch_steps: int) -> NDArray[np.float32]:
+    """By (a spike's step in its stretch, step of the next stretch's first hold), as they stand between the two."""
+    steps_to_end = stretch_steps - 1 - np.arange(stretch_steps)[:, None]
+    shares = _ripple_shares(steps_to_end + 1 + np.arange(hold_steps), decay, hold_steps)
+    return (-drop * decay**steps_to_end * shares).astype(np.float32)
+
+
+def _ripple_steps(layer: TableLayer, decay: float) -> int:
+    """The period of the ripple that the kernel follows, or 1 for none."""
+    hold_steps = 1 << layer.refractory.hold_shift
+    # A spike that replaces the one before would have to clear its ripple. A steep stair is no small ripple.
+    is_followed = layer.neuron.on_spike != "replace" and hold_steps <= _LONGEST_RIPPLE_STEPS and decay**hold_steps > 0.5
+    return hold_steps if is_followed else 1
 
 
 def screen_for(layer: TableLayer, state: Signed, steps: int, dt_ms: float) -> Screen | None:
@@ -118,9 +161,10 @@ def screen_for(layer: TableLayer, state: Signed, steps: int, dt_ms: float) -> Sc
     # A longer stretch has less to set up, but loosens the bound by its length.
     stretch_steps = 64 if len(taps) > 256 else 32
     inputs = _input_bound(taps.tobytes(), ages, decay, synapse_decay, coupling, stretch_steps)
-    spikes = _spike_bound(recovery.tobytes(), steps, refractory_decay, drop, stretch_steps)
+    hold_steps = _ripple_steps(layer, refractory_decay)
+    spikes, fresh_error = _spike_bound(recovery.tobytes(), steps, refractory_decay, drop, hold_steps, stretch_steps)
     is_loose = inputs.largest_error * len(taps) > _LOOSEST * np.abs(taps).sum()
-    if is_loose or spikes.largest_error > _LOOSEST * layer.threshold:
+    if is_loose or max(fresh_error, spikes.largest_error) > _LOOSEST * layer.threshold:
         return None
     return Screen(
         decay=decay,
@@ -130,6 +174,8 @@ def screen_for(layer: TableLayer, state: Signed, steps: int, dt_ms: float) -> Sc
         drop=drop,
         input_bound=inputs,
         spike_bound=spikes,
+        fresh_error=fresh_error,
+        ripples=_ripples(refractory_decay, drop, hold_steps, stretch_steps),
         # The kernel holds the threshold less the margin as a float32, which a spike in each step may round again.
         least_margin=0.5 + 4 * (stretch_steps + 4) * _ROUNDING * layer.threshold,
         safe_size=state.highest / _SLACK,
