@@ -33,6 +33,9 @@ _MODE_REFRESHES = 10
 _REVIVAL = 0.2
 _QUANTIZED_RATE = 0.6
 
+_Outcome = tuple[float, list[NDArray[np.intp]]]
+"""Of a shard: how many samples were right, and each layer's spikes by neuron. All are counts, which add up exactly."""
+
 
 class GradientLearner(Learner):
     """Subclasses choose the loss and the schedule."""
@@ -102,8 +105,7 @@ class GradientLearner(Learner):
         else:
             shards = batch.split(count)
             parts = np.split(rows, np.cumsum([len(shard) for shard in shards])[:-1])
-            run_all = self._pool.map if self.job.threads > 1 else map
-            outcomes = list(run_all(self._shard, shards, parts, self._gradients))
+            outcomes = self._run_shards(shards, parts)
             for other in self._gradients[1:count]:
                 for total, share in zip(self._gradients[0], other, strict=True):
                     total.absorb(share)
@@ -113,10 +115,18 @@ class GradientLearner(Learner):
         self.price.observe(sum(int(counts.sum()) for _, by_layer in outcomes for counts in by_layer) / len(batch))
         return sum(right for right, _ in outcomes)
 
-    def _shard(
-        self, batch: Spikes, rows: NDArray[np.intp], gradients: list[Gradient]
-    ) -> tuple[float, list[NDArray[np.intp]]]:
-        """Returns how many samples were right, and each layer's spikes by neuron."""
+    def _run_shards(self, shards: list[Spikes], parts: list[NDArray[np.intp]]) -> list[_Outcome]:
+        """Each thread takes its shards as one task, and this thread is one of them: waking a thread is slow."""
+        threads = min(self.job.threads, len(shards))
+
+        def run_share(first: int) -> list[_Outcome]:
+            numbers = range(first, len(shards), threads)
+            return [self._shard(shards[number], parts[number], self._gradients[number]) for number in numbers]
+
+        others = [self._pool.submit(run_share, first) for first in range(1, threads)]
+        return run_share(0) + [outcome for other in others for outcome in other.result()]
+
+    def _shard(self, batch: Spikes, rows: NDArray[np.intp], gradients: list[Gradient]) -> _Outcome:
         results = self.forward(batch, peaks=self.loss.needs_peaks, potentials=self.loss.needs_potentials)
         of_loss = self.loss(results[-1], rows)
         levels = [batch, *(result.spikes for result in results)]
