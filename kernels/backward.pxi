@@ -14,6 +14,8 @@ cdef class Sweep(Scratch):
     cdef const float[::1] spike_gradient, term_gradient
     cdef float slope_floor
     cdef int width, on_spike, refractory_steps
+    # The sample's spikes from this one on come too late to matter.
+    cdef Py_ssize_t end_spike
     # By spike of the sample: u′ and then λ; and whether the end of the refractory time released it.
     cdef float* adjoint
     cdef char* released
@@ -58,17 +60,29 @@ cdef class Sweep(Scratch):
             mode = flush_subnormals()
             for sample in range(self.offsets.shape[0] - 1):
                 if self.offsets[sample + 1] > self.offsets[sample]:
-                    self.schedule.fill(sample)
-                    self.adjoint = adjoints + self.offsets[sample]
+                    self.start_sample(sample, adjoints)
                     self.find_slopes(sample)
                     self.find_adjoints(sample)
             # A pass of its own, because the weights and their gradient may not fit the cache together.
             for sample in range(self.offsets.shape[0] - 1):
-                self.schedule.fill(sample)
-                self.adjoint = adjoints + self.offsets[sample]
+                self.start_sample(sample, adjoints)
                 start = self.schedule.offsets[sample]
                 self.spread(sample, NULL if inputs == NULL else inputs + start, delays)
             restore_subnormals(mode)
+
+    @cython.final
+    cdef void start_sample(self, Py_ssize_t sample, float* adjoints) noexcept nogil:
+        """What comes after the last step that the loss depends on has no gradient, and is left out."""
+        cdef Py_ssize_t first = self.offsets[sample], end = self.offsets[sample + 1], end_term = self.term_offsets[sample + 1]
+        cdef int last_step = self.term_step[end_term - 1] if end_term > self.term_offsets[sample] else -1
+        while end > first and self.step[end - 1] > last_step and self.spike_gradient[end - 1] == 0:
+            end -= 1
+        if end > first:
+            last_step = max(last_step, self.step[end - 1])
+        self.adjoint, self.end_spike = adjoints + first, end
+        self.schedule.fill(sample)
+        while self.schedule.slots and self.schedule.step[self.schedule.slots - 1] > last_step:
+            self.schedule.slots -= 1
 
     cdef make_room(self):
         pass
@@ -148,7 +162,7 @@ cdef class ExponentialSweep(Sweep):
         memset(x, 0, self.width * sizeof(float))
         memset(self.recovery, 0, self.width * sizeof(float))
         memset(self.visited, 0xFF, self.width * sizeof(int32_t))
-        for spike in range(start, self.offsets[sample + 1]):
+        for spike in range(start, self.end_spike):
             step, j = self.step[spike], self.neuron[spike]
             while self.schedule.step[slot] <= step:
                 # The kernel starts, at zero, one step before its row first acts: `now` counts from there.
@@ -190,7 +204,7 @@ cdef class ExponentialSweep(Sweep):
         for j in range(self.width):
             self.recovery[j] = self.pending[j] = self.carried[j] = 0
             self.visited[j] = self.schedule.steps
-        for spike in range(self.offsets[sample + 1] - 1, start - 1, -1):
+        for spike in range(self.end_spike - 1, start - 1, -1):
             while term >= self.term_offsets[sample] and self.term_step[term] > self.step[spike]:
                 self.go_back(self.term_neuron[term], self.term_step[term])
                 self.pending[self.term_neuron[term]] += self.term_gradient[term]
@@ -212,11 +226,11 @@ cdef class ExponentialSweep(Sweep):
         cdef vf* kernel_sum = <vf*>self.first_trace
         cdef vf* decay_sum = <vf*>self.second_trace
         cdef vf gain = vf_all(self.gain), synapse_rate = vf_all(self.synapse_rate)
-        cdef Py_ssize_t start = self.offsets[sample], spike = self.offsets[sample + 1] - 1
+        cdef Py_ssize_t start = self.offsets[sample], spike = self.end_spike - 1
         cdef Py_ssize_t term = self.term_offsets[sample + 1] - 1
         cdef Move move
         cdef int i, slot, step, gap, vectors = self.width // LANES32
-        cdef bint started = False, with_times = inputs != NULL or delays != NULL
+        cdef bint with_times = inputs != NULL or delays != NULL
         memset(self.first_trace, 0, self.width * sizeof(float))
         memset(self.second_trace, 0, self.width * sizeof(float))
         for slot in range(self.schedule.slots - 1, -1, -1):
@@ -224,13 +238,9 @@ cdef class ExponentialSweep(Sweep):
             while spike >= start and self.step[spike] >= step:
                 self.inject(self.neuron[spike], self.step[spike] + 1 - step, self.adjoint[spike - start])
                 spike -= 1
-                started = True
             while term >= self.term_offsets[sample] and self.term_step[term] >= step:
                 self.inject(self.term_neuron[term], self.term_step[term] + 1 - step, self.term_gradient[term])
                 term -= 1
-                started = True
-            if not started:
-                continue
             if with_times:
                 for i in range(vectors):
                     (<vf*>self.slope_trace)[i] = kernel_sum[i] * synapse_rate - decay_sum[i] * gain

@@ -28,7 +28,7 @@ cdef class KnotSweep(Sweep):
         cdef const int32_t* neuron = &self.neuron[self.offsets[sample]]
         cdef vf* arrived = <vf*>self.first_trace
         cdef Rows rows
-        cdef int spikes = self.offsets[sample + 1] - self.offsets[sample], vectors = self.width // LANES32
+        cdef int spikes = self.end_spike - self.offsets[sample], vectors = self.width // LANES32
         cdef int slot, knot, spike, earlier
         memset(arrived, 0, self.width * sizeof(float))
         memset(self.adjoint, 0, spikes * sizeof(float))
@@ -55,7 +55,7 @@ cdef class KnotSweep(Sweep):
 
     cdef inline float later_adjoints(self, Py_ssize_t sample, int spike) noexcept nogil:
         """Σλ over the neuron's later events that this spike's recovery reaches."""
-        cdef Py_ssize_t start = self.offsets[sample], spikes = self.offsets[sample + 1] - start
+        cdef Py_ssize_t start = self.offsets[sample], spikes = self.end_spike - start
         cdef Py_ssize_t first_term = self.term_offsets[sample] - spikes
         cdef int event = self.visited[self.neuron[start + spike]], last_step = self.step[start + spike] + self.recovery_steps
         cdef float total = 0
@@ -79,7 +79,7 @@ cdef class KnotSweep(Sweep):
 
     cdef void find_adjoints(self, Py_ssize_t sample) noexcept nogil:
         cdef Py_ssize_t start = self.offsets[sample], term = self.term_offsets[sample + 1] - 1
-        cdef int j, spike, spikes = self.offsets[sample + 1] - start
+        cdef int j, spike, spikes = self.end_spike - start
         cdef float total
         memset(self.carried, 0, self.width * sizeof(float))
         memset(self.visited, 0xFF, self.width * sizeof(int32_t))
@@ -115,7 +115,7 @@ cdef class KnotSweep(Sweep):
         cdef vf gap_steps
         cdef Rows rows
         cdef Py_ssize_t start = self.offsets[sample], first_term = self.term_offsets[sample]
-        cdef int spikes = self.offsets[sample + 1] - start, terms = self.term_offsets[sample + 1] - first_term
+        cdef int spikes = self.end_spike - start, terms = self.term_offsets[sample + 1] - first_term
         cdef int i, knot, slot, now
         memset(self.first_trace, 0, 3 * self.width * sizeof(float))
         for knot in range(self.knots.count):

@@ -109,6 +109,24 @@ def test_finite_differences(case, on_potential):
         assert delays[1] == pytest.approx(measured, abs=0.03 * float(np.abs(delays).max()))
 
 
+@pytest.mark.parametrize("case", ["long-term memory", "released by the refractory time", "triangle"])
+def test_a_loss_that_ends_early_loses_none_of_its_gradient(instruction_set, case):
+    """The sweep leaves out what follows the loss's last step. A term at the very end, of no weight, prevents that."""
+    network, inputs = small_network(0.1, *CASES[case])
+    outputs, sweep = simulate(network, inputs, "float").layers[0], Sweep(network, 0, 0.01)
+
+    def gradients(spike_gradient, term_steps, term_gradient):
+        weights, zeros = np.zeros_like(sweep.weights), [0] * len(term_steps)
+        terms = PotentialTerms.at(outputs, zeros, term_steps, zeros, term_gradient)
+        return weights, sweep.run(inputs, outputs, spike_gradient, terms, weights)
+
+    for only_one in np.eye(outputs.total, dtype=np.float32):
+        for step in (0, 60, 120):
+            early, whole = gradients(only_one, [step], [1]), gradients(only_one, [step, network.steps - 1], [1, 0])
+            assert early[0].any()
+            assert all(map(np.array_equal, early, whole))
+
+
 def test_the_papers_forward_recursion(instruction_set):
     """Eqs. 17, 23 and 30, with eq. 9 restored and the slope of ε as ε·(1/s − 1/τ)."""
     tau, tau_r = 3.0, 35.0
