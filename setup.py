@@ -12,7 +12,8 @@ SIBLINGS = ["cli", "hw_models", "kernels"]
 # NEUROSNN_CHECKED=1 builds with bounds checks, AddressSanitizer and UBSan.
 CHECKED = os.environ.get("NEUROSNN_CHECKED") == "1"
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
-OPTIMIZE = ["-O1"] if CHECKED else ["-O3", "-funroll-loops"]
+# Only short loops gain from unrolling. One over a few rows would just get more branches to mispredict.
+OPTIMIZE = ["-O1"] if CHECKED else ["-O3", "-funroll-loops", "--param=max-unrolled-insns=40"]
 # Contraction into FMA would make float results depend on the instruction set.
 FLAGS = [*OPTIMIZE, "-g0", "-ffp-contract=off", "-fno-math-errno", *SANITIZE]
 

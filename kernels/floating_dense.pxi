@@ -106,11 +106,12 @@ cdef void find_rises(DenseFloatRun run, Group group, int first, FloatWidth* widt
     cdef vd* rises = run.rises
     cdef vd x[WIDE_VECTORS]
     cdef const vd* weights
+    cdef size_t offset = group.number * GROUP * sizeof(double)
     cdef int k, i
     for i in range(sizeof(FloatWidth)):
         x[i] = state[i].x
     for k in range(group.length):
-        weights = <const vd*>run.first_rows[k] + group.number * WIDE_VECTORS
+        weights = <const vd*>(<size_t>run.first_rows[k] + offset)
         for i in range(sizeof(FloatWidth)):
             x[i] = x[i] + weights[i]
         for entry in range(run.more_from[k], run.more_until[k]):
@@ -124,15 +125,26 @@ cdef void find_rises(DenseFloatRun run, Group group, int first, FloatWidth* widt
         state[i].x = x[i]
 
 
+cdef inline vd highest_of(const vd* values, FloatWidth* width) noexcept nogil:
+    """By halves, so that the branch that waits for it is settled sooner."""
+    if FloatWidth is OneVector:
+        return values[0]
+    elif FloatWidth is FourVectors:
+        return vd_max(vd_max(values[0], values[1]), vd_max(values[2], values[3]))
+    else:
+        return vd_max(highest_of(values, <FourVectors*>NULL), highest_of(values + 4, <FourVectors*>NULL))
+
+
 cdef void step_potentials(DenseFloatRun run, Group group, Recording* recording, FloatWidth* width) noexcept nogil:
     cdef bint with_peaks = Recording is WithPeaks
     cdef FloatState* state = run.state + group.number * WIDE_VECTORS
     cdef const vd* rises = run.rises
     cdef vd decay = vd_all(run.decay), refractory_decay = vd_all(run.refractory_decay)
-    cdef vd highest, threshold = vd_all(run.threshold), drop = vd_all(run.drop), zero = vd_all(0)
+    cdef vd threshold = vd_all(run.threshold), drop = vd_all(run.drop), zero = vd_all(0)
     cdef bint resets = run.on_spike == RESET, replaces = run.on_spike == REPLACE
     cdef vd v[WIDE_VECTORS]
     cdef vd r[WIDE_VECTORS]
+    cdef vd u[WIDE_VECTORS]
     cdef vd peak[WIDE_VECTORS]
     cdef vd peak_step[WIDE_VECTORS]
     cdef WideChoice fires
@@ -145,18 +157,16 @@ cdef void step_potentials(DenseFloatRun run, Group group, Recording* recording, 
         for i in range(sizeof(FloatWidth)):
             v[i] = v[i] * decay + rises[k * WIDE_VECTORS + i]
             r[i] = r[i] * refractory_decay
+            u[i] = v[i] + r[i]
         if with_peaks:
             for i in range(sizeof(FloatWidth)):
-                peak_step[i] = vd_where_greater(v[i] + r[i], peak[i], vd_all(group.start + k), peak_step[i])
-                peak[i] = vd_max(v[i] + r[i], peak[i])
-        highest = v[0] + r[0]
-        for i in range(1, sizeof(FloatWidth)):
-            highest = vd_max(v[i] + r[i], highest)
-        if k >= group.quiet_from and not vd_at_least(highest, threshold):
+                peak_step[i] = vd_where_greater(u[i], peak[i], vd_all(group.start + k), peak_step[i])
+                peak[i] = vd_max(u[i], peak[i])
+        if k >= group.quiet_from and not vd_at_least(highest_of(u, width), threshold):
             continue
         bits = 0
         for i in range(sizeof(FloatWidth)):
-            fires = both_wide(choose_wide(v[i] + r[i], threshold), choose_wide(vd_all(group.start + k), state[i].ready))
+            fires = both_wide(choose_wide(u[i], threshold), choose_wide(vd_all(group.start + k), state[i].ready))
             if resets:
                 v[i] = vd_where(fires, zero, v[i])
             else:
