@@ -36,6 +36,8 @@ cdef class ErrorWindow(Scratch):
         self.filled += 1
 
     cdef inline vf take_young(self, int vector, vf sizes) noexcept nogil:
+        if self.young_error == 0:
+            return vf_all(0)
         self.young[vector] = self.young[vector] * vf_all(self.young_decay) + sizes
         return self.young[vector] * vf_all(self.young_error)
 

@@ -255,16 +255,19 @@ cdef inline bint find_margins(ScreenedTableRun run, const Group* group, GroupWid
     cdef Estimate* before
     cdef Py_ssize_t slot, last_of_ring = run.ring - 1
     cdef int i, vector
+    cdef bint has_few_terms = run.has_few_terms
     for i in range(sizeof(GroupWidth)):
         sizes[i] = squares[i] = vf_all(0)
     for slot in range(run.slot, run.end_slot):
         for i in range(sizeof(GroupWidth)):
             term = vf_from(sum_at(&arrivals, i, (slot & last_of_ring) * sizeof(vi)))
-            sizes[i], squares[i] = sizes[i] + vf_abs(term), vf_estimate(term, term, squares[i])
+            sizes[i] = sizes[i] + vf_abs(term)
+            if not has_few_terms:
+                squares[i] = vf_estimate(term, term, squares[i])
     for i in range(sizeof(GroupWidth)):
         vector, before = group.number * VECTORS + i, run.before + i
         before[0] = run.estimates[vector]
-        if run.has_few_terms:
+        if has_few_terms:
             margin = run.input_errors.take_few(vector, sizes[i])
         else:
             margin = run.input_errors.take_many(vector, sizes[i], squares[i])
