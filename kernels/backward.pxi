@@ -14,7 +14,7 @@ cdef class Sweep(Scratch):
     cdef const float[::1] spike_gradient, term_gradient
     cdef float slope_floor
     cdef int width, on_spike, refractory_steps
-    # The sample's spikes from this one on come too late to matter.
+    # In the batch: the end of those spikes of the sample that can have a gradient.
     cdef Py_ssize_t end_spike
     # By spike of the sample: u′ and then λ; and whether the end of the refractory time released it.
     cdef float* adjoint
@@ -72,7 +72,10 @@ cdef class Sweep(Scratch):
 
     @cython.final
     cdef void start_sample(self, Py_ssize_t sample, float* adjoints) noexcept nogil:
-        """What comes after the last step that the loss depends on has no gradient, and is left out."""
+        """What comes after the last step that the loss depends on has no gradient, and is left out.
+
+        The schedule's end mark is then the first step that is left out, which is later than every spike that is kept.
+        """
         cdef Py_ssize_t first = self.offsets[sample], end = self.offsets[sample + 1], end_term = self.term_offsets[sample + 1]
         cdef int last_step = self.term_step[end_term - 1] if end_term > self.term_offsets[sample] else -1
         while end > first and self.step[end - 1] > last_step and self.spike_gradient[end - 1] == 0:

@@ -22,7 +22,7 @@ cdef struct CloseCall:
     char padding[CACHE_LINE - 12]
 
 
-# The loop is compiled apart for a held refractory table, as it has no register to spare.
+# The loop is compiled apart for a ripple, as it has no register to spare.
 ctypedef struct Smooth:
     char unused
 ctypedef struct Rippled:

@@ -16,7 +16,8 @@ Own spikes are terms of size 1, with a window of their own.
 
 A refractory table that holds each entry for several steps is a staircase around the smooth decay. The difference, the
 ripple, repeats with the hold and fades with the decay. So the kernel keeps one more sum for each step of a hold, and
-adds it to the estimate from the stretch after a spike. For those terms, ideal(k) is the staircase.
+adds it to the estimate from the stretch after a spike. For those terms, ideal(k) is the staircase. Where
+`_ripple_steps` rules that out, the stairs count as error.
 
 Underflow loses less than 2^−20 of an integer unit in all, and the least margin leaves half a unit for it.
 """
@@ -126,8 +127,8 @@ def _spike_bound(
     table, elapsed_steps = np.frombuffer(recovery, np.int64), np.arange(1, steps)
     smooth = -drop * decay**elapsed_steps
     errors = _errors(table, smooth, smooth * _ripple_shares(elapsed_steps, decay, hold_steps))
-    bound = _bound(errors, len(table), stretch_steps)
-    return bound, max(bound.error, _SLACK * _errors(table, smooth[:stretch_steps]).max(initial=0))
+    fresh_errors = _errors(table, smooth[:stretch_steps])
+    return _bound(errors, len(table), stretch_steps), _SLACK * fresh_errors.max(initial=0)
 
 
 @functools.lru_cache(maxsize=64)
