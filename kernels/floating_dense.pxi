@@ -106,6 +106,7 @@ cdef void find_rises(DenseFloatRun run, Group group, int first, FloatWidth* widt
     cdef vd* rises = run.rises
     cdef vd x[WIDE_VECTORS]
     cdef const vd* weights
+    # Added as an integer. As an index, GCC keeps one for each vector and runs out of registers.
     cdef size_t offset = group.number * GROUP * sizeof(double)
     cdef int k, i
     for i in range(sizeof(FloatWidth)):

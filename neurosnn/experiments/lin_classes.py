@@ -47,31 +47,31 @@ class Tuning:
     """Ours for one data set and method, as the paper has its own. They were chosen inside training halves."""
 
     training: dict[str, float]
-    bias_spikes: int = 0
-    """Into the hidden layer at 0 ms, where a regular train may as well begin. They give a neuron the time."""
+    hidden_bias_ms: tuple[float, ...] = ()
+    """They give a neuron the time. A regular train may as well begin at 0 ms, but a short kernel needs later ones."""
     rule: dict[str, Any] = field(default_factory=dict)
     """Attributes of the learner's class."""
     ranks: bool = False
     """Whether values become their ranks. Most of a skewed column would otherwise fire after the output must."""
-    clocks_ms: tuple[tuple[float, ...], tuple[float, ...]] = ((), ())
-    """Further bias spikes, into the hidden layer and into the output. A short kernel forgets those at 0 ms."""
+    output_bias_ms: tuple[float, ...] = ()
 
 
 _TUNINGS = {
     ("iris", "ltm"): Tuning({"noise": 0.5}),
-    ("iris", "multi-stip"): Tuning({"learning_rate": 0.5, "noise": 0.3}, 1),
+    ("iris", "multi-stip"): Tuning({"learning_rate": 0.5, "noise": 0.3}, (0,)),
     ("iris", "multi-resume"): Tuning({"learning_rate": 0.5}),
-    ("wbc", "ltm"): Tuning({"noise": 0.5}, 1),
-    ("wbc", "multi-stip"): Tuning({"learning_rate": 0.1}, 1, {"starting_spikes": 8}, ranks=True),
-    ("wbc", "multi-resume"): Tuning({"learning_rate": 2}, 3, {"starting_spikes": 7, "hidden_rate_factor": 10}),
+    ("wbc", "ltm"): Tuning({"noise": 0.5}, (0,)),
+    ("wbc", "multi-stip"): Tuning({"learning_rate": 0.1}, (0,), {"starting_spikes": 8}, ranks=True),
+    ("wbc", "multi-resume"): Tuning({"learning_rate": 2}, (0, 0, 0), {"starting_spikes": 7, "hidden_rate_factor": 10}),
     ("bupa", "ltm"): Tuning(
         {"noise": 0.6, "learning_rate": 0.025},
         rule={"starting_spikes": 10},
         ranks=True,
-        clocks_ms=((18, 20, 22, 24, 26, 28), (26, 28, 30)),
+        hidden_bias_ms=(18, 20, 22, 24, 26, 28),
+        output_bias_ms=(26, 28, 30),
     ),
-    ("bupa", "multi-stip"): Tuning({"learning_rate": 0.5, "noise": 0.3}, 1, {"starting_spikes": 10}, ranks=True),
-    ("bupa", "multi-resume"): Tuning({"learning_rate": 0.1, "noise": 0.3}, 1, {"starting_spikes": 10}, ranks=True),
+    ("bupa", "multi-stip"): Tuning({"learning_rate": 0.5, "noise": 0.3}, (0,), {"starting_spikes": 10}, ranks=True),
+    ("bupa", "multi-resume"): Tuning({"learning_rate": 0.1, "noise": 0.3}, (0,), {"starting_spikes": 10}, ranks=True),
 }
 
 
@@ -85,7 +85,6 @@ def tuning(name: str, method: str) -> Tuning:
 def paper_spec(name: str, features: int, method: str, rng: np.random.Generator) -> Spec:
     """Only the published rule has the paper's initial weights, and scales a feature from its least to its most."""
     setting, own, published = SETTINGS[name], tuning(name, method), method.endswith("-published")
-    hidden_clocks_ms, output_clocks_ms = own.clocks_ms
     layers: list[dict[str, Any]] = [
         {
             "size": size,
@@ -93,8 +92,8 @@ def paper_spec(name: str, features: int, method: str, rng: np.random.Generator) 
             "weights": rng.uniform(0, setting.highest_weight, (sources, size)) if published else None,
         }
         for sources, size, bias_ms in (
-            (features, setting.hidden, (0,) * own.bias_spikes + hidden_clocks_ms),
-            (setting.hidden, 1, output_clocks_ms),
+            (features, setting.hidden, own.hidden_bias_ms),
+            (setting.hidden, 1, own.output_bias_ms),
         )
     ]
     return Spec(
