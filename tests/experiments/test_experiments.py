@@ -56,12 +56,12 @@ def test_the_correlation_rules_classify_in_the_papers_set_up(method):
 
 
 def test_the_leak_reads_shuffled_labels_and_honest_inputs_do_not():
-    two_classes = neurosnn.read_data("iris").take(np.arange(100))
+    iris = neurosnn.read_data("iris")
     leaky, honest = (
-        np.mean([neurosnn.experiments.leak.leak(leaks, True, 20, seed, two_classes)["forced"] for seed in range(4)])
+        np.mean([neurosnn.experiments.leak.leak(leaks, True, 20, seed, iris)["forced"] for seed in range(4)])
         for leaks in (True, False)
     )
-    assert leaky > 75 > 60 > honest
+    assert leaky > 75 > 50 > honest
 
 
 def test_pima_is_never_fetched(cli):
