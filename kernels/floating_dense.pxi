@@ -65,39 +65,38 @@ cdef class DenseFloatRun(StretchRun):
             self.more_from[k], self.more_until[k] = start[slot] + 1, start[slot + 1]
 
     cdef void run_block(self, int first, int count) noexcept nogil:
-        cdef Group group
         cdef int number, lane
         memset(self.state, 0, GROUPS * WIDE_VECTORS * sizeof(FloatState))
         self.rewind(count)
-        for lane in range(vectors_for(count, GROUP) * GROUP):
+        for lane in range(self.groups * GROUP):
             (<double*>&self.state[lane // LANES64].ready)[lane % LANES64] = self.ready[lane]
         for number in range(vectors_for(count, LANES64)):
             self.state[number].peak = vd_all(-INFINITY)
-        while self.next_stretch(count):
+        while self.next_stretch():
             self.find_rows(first)
-            for number in range(vectors_for(count, GROUP)):
-                group = self.group(number, count)
-                if group.count > 4 * LANES64:
-                    step_floats(self, group, first, <EightVectors*>NULL)
-                elif group.count > LANES64:
-                    step_floats(self, group, first, <FourVectors*>NULL)
+            for number in range(self.groups):
+                if self.neurons_in(number) > 4 * LANES64:
+                    step_floats(self, number, first, <EightVectors*>NULL)
+                elif self.neurons_in(number) > LANES64:
+                    step_floats(self, number, first, <FourVectors*>NULL)
                 else:
-                    step_floats(self, group, first, <OneVector*>NULL)
-            self.list_fired(first, count)
+                    step_floats(self, number, first, <OneVector*>NULL)
+            self.list_fired(first)
         for lane in range(count if self.peaks != NULL else 0):
             self.peaks[lane] = (<double*>&self.state[lane // LANES64].peak)[lane % LANES64]
             self.peak_steps[lane] = <int32_t>(<double*>&self.state[lane // LANES64].peak_step)[lane % LANES64]
 
 
-cdef inline void step_floats(DenseFloatRun run, Group group, int first, FloatWidth* width) noexcept nogil:
-    find_rises(run, group, first, width)
+cdef inline void step_floats(DenseFloatRun run, int number, int first, FloatWidth* width) noexcept nogil:
+    find_rises(run, number, first, width)
     if run.peaks != NULL:
-        step_potentials(run, group, <WithPeaks*>NULL, width)
+        step_potentials(run, number, <WithPeaks*>NULL, width)
     else:
-        step_potentials(run, group, <NoPeaks*>NULL, width)
+        step_potentials(run, number, <NoPeaks*>NULL, width)
 
 
-cdef void find_rises(DenseFloatRun run, Group group, int first, FloatWidth* width) noexcept nogil:
+cdef void find_rises(DenseFloatRun run, int number, int first, FloatWidth* width) noexcept nogil:
+    cdef Group group = run.group(number)
     cdef FloatState* state = run.state + group.number * WIDE_VECTORS
     cdef const char* matrix = <const char*>&run.weights[0, first + group.number * GROUP]
     cdef const int32_t* row = run.schedule.row
@@ -136,8 +135,9 @@ cdef inline vd highest_of(const vd* values, FloatWidth* width) noexcept nogil:
         return vd_max(highest_of(values, <FourVectors*>NULL), highest_of(values + 4, <FourVectors*>NULL))
 
 
-cdef void step_potentials(DenseFloatRun run, Group group, Recording* recording, FloatWidth* width) noexcept nogil:
+cdef void step_potentials(DenseFloatRun run, int number, Recording* recording, FloatWidth* width) noexcept nogil:
     cdef bint with_peaks = Recording is WithPeaks
+    cdef Group group = run.group(number)
     cdef FloatState* state = run.state + group.number * WIDE_VECTORS
     cdef const vd* rises = run.rises
     cdef vd decay = vd_all(run.decay), refractory_decay = vd_all(run.refractory_decay)
@@ -179,4 +179,4 @@ cdef void step_potentials(DenseFloatRun run, Group group, Recording* recording, 
         state[i].v, state[i].r = v[i], r[i]
         if with_peaks:
             state[i].peak, state[i].peak_step = peak[i], peak_step[i]
-    run.busy_steps[group.number] |= busy_steps
+    run.busy_steps |= busy_steps

@@ -82,49 +82,49 @@ cdef class DenseLeakyRun(IntegerRun):
     cdef void run_block(self, int first, int count) noexcept nogil:
         cdef int i, arrivals, usual_mode = fegetround()
         self.rewind(count)
-        for i in range(vectors_for(count, GROUP) * VECTORS):
+        for i in range(self.groups * VECTORS):
             self.state[i].v = self.state[i].current = self.state[i].excess = vf_all(0)
             self.state[i].ready = (<vi*>self.ready)[i]
         self.gave_up |= self.has_large_bias
         fesetround(self.rounding_mode)
-        while self.next_stretch(count):
+        while self.next_stretch():
             self.sum_stretch(first, count)
             arrivals = self.schedule.start[self.end_slot] - self.schedule.start[self.slot]
             self.may_rise_far = arrivals * self.arrival_rise + self.bias_rise >= EXACT_CURRENT // 2
             if self.has_bias:
-                step_dense_groups(self, first, count, <WithBias*>NULL)
+                step_dense_groups(self, first, <WithBias*>NULL)
             else:
-                step_dense_groups(self, first, count, <NoBias*>NULL)
-            self.list_fired(first, count)
+                step_dense_groups(self, first, <NoBias*>NULL)
+            self.list_fired(first)
         fesetround(usual_mode)
 
 
-cdef inline void step_dense_groups(DenseLeakyRun run, int first, int count, Bias* bias) noexcept nogil:
+cdef inline void step_dense_groups(DenseLeakyRun run, int first, Bias* bias) noexcept nogil:
     cdef const DenseValues* values
-    cdef Group group
     cdef int number
-    for number in range(vectors_for(count, GROUP)):
-        group, values = run.group(number, count), run.values + first // LANES32 + number * VECTORS
-        if group.count > 2 * LANES32:
-            step_dense_group(run, group, values, bias, <FourVectors*>NULL)
-        elif group.count > LANES32:
-            step_dense_group(run, group, values, bias, <TwoVectors*>NULL)
+    for number in range(run.groups):
+        values = run.values + first // LANES32 + number * VECTORS
+        if run.neurons_in(number) > 2 * LANES32:
+            step_dense_group(run, number, values, bias, <FourVectors*>NULL)
+        elif run.neurons_in(number) > LANES32:
+            step_dense_group(run, number, values, bias, <TwoVectors*>NULL)
         else:
-            step_dense_group(run, group, values, bias, <OneVector*>NULL)
+            step_dense_group(run, number, values, bias, <OneVector*>NULL)
 
 
 cdef inline void step_dense_group(
-    DenseLeakyRun run, Group group, const DenseValues* values, Bias* bias, GroupWidth* width
+    DenseLeakyRun run, int number, const DenseValues* values, Bias* bias, GroupWidth* width
 ) noexcept nogil:
     if run.has_excess:
-        step_dense(run, group, values, bias, width, <WithExcess*>NULL)
+        step_dense(run, number, values, bias, width, <WithExcess*>NULL)
     else:
-        step_dense(run, group, values, bias, width, <CurrentAndPotential*>NULL)
+        step_dense(run, number, values, bias, width, <CurrentAndPotential*>NULL)
 
 
 cdef void step_dense(
-    DenseLeakyRun run, Group group, const DenseValues* values, Bias* bias, GroupWidth* width, DenseRegisters* form
+    DenseLeakyRun run, int number, const DenseValues* values, Bias* bias, GroupWidth* width, DenseRegisters* form
 ) noexcept nogil:
+    cdef Group group = run.group(number)
     cdef DenseState* state = run.state + group.number * VECTORS
     cdef Arrivals arrivals = run.arrivals_of(&group)
     cdef vf v[VECTORS]
@@ -178,6 +178,6 @@ cdef void step_dense(
         leave_fired(&group, k, bits, &busy_steps)
     for i in range(sizeof(GroupWidth)):
         state[i].v, state[i].current, state[i].excess, state[i].ready = v[i], current[i], excess[i], ready[i]
-    run.busy_steps[group.number] |= busy_steps
+    run.busy_steps |= busy_steps
     if vf_at_least(potential_size, vf_all(run.calm_reach)) | vf_at_least(current_size, vf_all(EXACT_CURRENT)):
         run.gave_up = True

@@ -30,14 +30,16 @@ cdef struct Group:
 
 
 cdef class StretchRun(LayerRun):
+    # How many the block has.
+    cdef int neurons, groups
     # The stretch: its first step, its length, and its slots, from `slot` to before `end_slot`.
     cdef int start, length, slot, end_slot
     cdef int full_length
     # By (group, step), with `early_steps` of zeros before the run.
     cdef uint64_t* fired
     cdef Py_ssize_t early_steps, kept_steps
-    # By group: a bit for each step of the stretch in which a neuron fired.
-    cdef uint64_t busy_steps[GROUPS]
+    # A bit for each step of the stretch in which a neuron of the block fired.
+    cdef uint64_t busy_steps
 
     cdef prepare_stretches(self, int full_length, Py_ssize_t early_steps):
         self.block_size, self.full_length = GROUPS * GROUP, full_length
@@ -52,12 +54,13 @@ cdef class StretchRun(LayerRun):
     cdef void rewind(self, int count) noexcept nogil:
         """To the start of a run, for a block of that many neurons."""
         cdef int lane
+        self.neurons, self.groups = count, vectors_for(count, GROUP)
         self.start = self.length = self.end_slot = 0
         for lane in range(count, BLOCK):
             self.ready[lane] = NEVER
 
     @cython.final
-    cdef inline bint next_stretch(self, int count) noexcept nogil:
+    cdef inline bint next_stretch(self) noexcept nogil:
         """Returns False at the end of the run."""
         cdef const int32_t* due = self.schedule.step + self.end_slot
         cdef int number, slots, start = self.start + self.length, end = min(start + self.full_length, self.steps)
@@ -65,32 +68,34 @@ cdef class StretchRun(LayerRun):
             return False
         slots = count_below(due, end)
         self.schedule.prefetch_next(self.end_slot, self.end_slot + slots)
-        self.start, self.length = start, end - start
+        self.start, self.length, self.busy_steps = start, end - start, 0
         self.slot, self.end_slot = self.end_slot, self.end_slot + slots
-        for number in range(vectors_for(count, GROUP)):
+        for number in range(self.groups):
             clear_vectors(self.fired + number * self.kept_steps + start, STRETCH // LANES64)
         return True
 
     @cython.final
-    cdef inline Group group(self, int number, int count) noexcept nogil:
+    cdef inline int neurons_in(self, int number) noexcept nogil:
+        return min(self.neurons - number * GROUP, <int>GROUP)
+
+    @cython.final
+    cdef inline Group group(self, int number) noexcept nogil:
+        """Each loop calls this itself. A copy passed to it is read in whole vectors, which wait for the fields' stores."""
         cdef bint stops = self.on_spike == STOP
         return Group(
-            number=number, count=min(count - number * GROUP, <int>GROUP), start=self.start, length=self.length,
+            number=number, count=self.neurons_in(number), start=self.start, length=self.length,
             fired=self.fired + number * self.kept_steps + self.start, quiet_from=0,
             ready_from=NEVER if stops else self.start + self.refractory_steps, ready_rise=not stops,
         )
 
     @cython.final
-    cdef inline void list_fired(self, int first, int count) noexcept nogil:
+    cdef inline void list_fired(self, int first) noexcept nogil:
         cdef const uint64_t* fired = self.fired + self.start
-        cdef uint64_t busy_steps = 0
+        cdef uint64_t busy_steps = self.busy_steps
         cdef Py_ssize_t listed, total = self.out.count, kept_steps = self.kept_steps
-        cdef int k, number, groups = vectors_for(count, GROUP), start = self.start
+        cdef int k, number, groups = self.groups, start = self.start
         cdef int32_t* steps
         cdef int32_t* neurons
-        for number in range(GROUPS):
-            busy_steps |= self.busy_steps[number]
-            self.busy_steps[number] = 0
         if busy_steps and self.out.make_room((STRETCH + 1) * BLOCK):
             steps, neurons = self.out.step.values, self.out.neuron.values
             while busy_steps:

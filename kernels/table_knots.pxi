@@ -79,17 +79,17 @@ cdef class TableKnotRun(TableRun):
         memset(self.slope, 0, BLOCK * sizeof(uint32_t))
         self.own.forget()
         self.rewind(count)
-        for i in range(vectors_for(count, GROUP) * VECTORS):
+        for i in range(self.groups * VECTORS):
             self.lean_state[i].u = self.lean_state[i].slope = vi_all(0)
             self.lean_state[i].ready = (<vi*>self.ready)[i]
-        while self.next_stretch(count):
+        while self.next_stretch():
             self.sum_stretch(first, count)
             if not is_lean:
                 self.step_by_every_rule(first, count)
             elif self.has_fewest and not self.has_wide_sums:
-                step_lean_groups(self, first, count, <FewestKnots*>NULL)
+                step_lean_groups(self, first, <FewestKnots*>NULL)
             else:
-                step_lean_groups(self, first, count, <AnyKnots*>NULL)
+                step_lean_groups(self, first, <AnyKnots*>NULL)
         self.out.full |= self.own.full
 
     cdef void step_by_every_rule(self, int first, int count) noexcept nogil:
@@ -135,21 +135,20 @@ cdef class TableKnotRun(TableRun):
                 self.keep_peak(step, lane, potential)
 
 
-cdef inline void step_lean_groups(TableKnotRun run, int first, int count, KnotCount* knots) noexcept nogil:
-    cdef Group group
+cdef inline void step_lean_groups(TableKnotRun run, int first, KnotCount* knots) noexcept nogil:
     cdef int number
-    for number in range(vectors_for(count, GROUP)):
-        group = run.group(number, count)
-        if group.count > 2 * LANES32:
-            step_lean_knots(run, group, knots, <FourVectors*>NULL)
-        elif group.count > LANES32:
-            step_lean_knots(run, group, knots, <TwoVectors*>NULL)
+    for number in range(run.groups):
+        if run.neurons_in(number) > 2 * LANES32:
+            step_lean_knots(run, number, knots, <FourVectors*>NULL)
+        elif run.neurons_in(number) > LANES32:
+            step_lean_knots(run, number, knots, <TwoVectors*>NULL)
         else:
-            step_lean_knots(run, group, knots, <OneVector*>NULL)
-    run.list_fired(first, count)
+            step_lean_knots(run, number, knots, <OneVector*>NULL)
+    run.list_fired(first)
 
 
-cdef inline void step_lean_knots(TableKnotRun run, Group group, KnotCount* knots, GroupWidth* width) noexcept nogil:
+cdef inline void step_lean_knots(TableKnotRun run, int number, KnotCount* knots, GroupWidth* width) noexcept nogil:
+    cdef Group group = run.group(number)
     cdef LeanState* state = run.lean_state + group.number * VECTORS
     cdef int input_knots = 3 if KnotCount is FewestKnots else run.input_knots.count
     cdef int late_knots = 1 if KnotCount is FewestKnots else run.late_knots.count
@@ -208,4 +207,4 @@ cdef inline void step_lean_knots(TableKnotRun run, Group group, KnotCount* knots
         leave_fired(&group, k, bits, &busy_steps)
     for i in range(sizeof(GroupWidth)):
         state[i].u, state[i].slope, state[i].ready = u[i], slope[i], ready[i]
-    run.busy_steps[group.number] |= busy_steps
+    run.busy_steps |= busy_steps

@@ -96,13 +96,13 @@ cdef class ScreenedTableRun(TableRun):
         self.rewind(count)
         for number in range(BLOCK_VECTORS):
             self.estimates[number].ready = (<vi*>self.ready)[number]
-        while self.next_stretch(count):
+        while self.next_stretch():
             self.sum_stretch(first, count)
             self.oldest_slot += count_below(self.schedule.step + self.oldest_slot, self.start - self.taps.shape[0] + 1)
             self.input_errors.move_on()
             self.spike_errors.move_on()
-            for number in range(vectors_for(count, GROUP)):
-                group = self.group(number, count)
+            for number in range(self.groups):
+                group = self.group(number)
                 if group.count > 2 * LANES32:
                     screen_stretch(self, &group, <FourVectors*>NULL)
                 elif group.count > LANES32:
@@ -110,7 +110,7 @@ cdef class ScreenedTableRun(TableRun):
                 else:
                     screen_stretch(self, &group, <OneVector*>NULL)
             first_spike = self.out.count
-            self.list_fired(first, count)
+            self.list_fired(first)
             self.remember_spikes(first_spike, first)
             if self.hold_steps > 1:
                 self.move_ripple_on(first_spike, first, count)
@@ -181,7 +181,7 @@ cdef class ScreenedTableRun(TableRun):
                 continue
             if u - threshold > margin or self.reaches(group, k, lane, v):
                 group.fired[k] |= bit
-                self.busy_steps[group.number] |= <uint64_t>1 << k
+                self.busy_steps |= <uint64_t>1 << k
                 r = -self.drop if self.on_spike == REPLACE else r - self.drop
                 margin, ready = margin + self.fresh_error, group.ready_from + k * group.ready_rise
         self.gave_up |= size + margin >= self.safe_size
@@ -240,9 +240,9 @@ cdef inline int64_t weighted_sum(
 cdef inline void screen_stretch(ScreenedTableRun run, const Group* group, GroupWidth* width) noexcept nogil:
     cdef bint may_overflow = find_margins(run, group, width)
     if run.hold_steps > 1:
-        run.check_close_calls(group, estimate_stretch(run, group[0], may_overflow, <Rippled*>NULL, width))
+        run.check_close_calls(group, estimate_stretch(run, group.number, may_overflow, <Rippled*>NULL, width))
     else:
-        run.check_close_calls(group, estimate_stretch(run, group[0], may_overflow, <Smooth*>NULL, width))
+        run.check_close_calls(group, estimate_stretch(run, group.number, may_overflow, <Smooth*>NULL, width))
 
 
 cdef inline bint find_margins(ScreenedTableRun run, const Group* group, GroupWidth* width) noexcept nogil:
@@ -278,12 +278,13 @@ cdef inline bint find_margins(ScreenedTableRun run, const Group* group, GroupWid
 
 
 cdef int estimate_stretch(
-    ScreenedTableRun run, Group group, bint may_overflow, Recovery* shape, GroupWidth* width
+    ScreenedTableRun run, int number, bint may_overflow, Recovery* shape, GroupWidth* width
 ) noexcept nogil:
     """From `before` to `estimates`. Returns the number of close calls.
 
     In between, potentials are in units of the coupling, which spares each step a product.
     """
+    cdef Group group = run.group(number)
     cdef const Estimate* before = run.before
     cdef Estimate* after = run.estimates + group.number * VECTORS
     cdef Arrivals arrivals = run.arrivals_of(&group)
@@ -342,5 +343,5 @@ cdef int estimate_stretch(
     for i in range(sizeof(GroupWidth)):
         after[i].x, after[i].v, after[i].r, after[i].ready = x[i], v[i], unit * r[i], ready[i]
         run.gave_up |= vf_at_least(unit * (size + (threshold - floor[i])), vf_all(run.safe_size)) != 0
-    run.busy_steps[group.number] = busy_steps
+    run.busy_steps |= busy_steps
     return call - run.close_calls
