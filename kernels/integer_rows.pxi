@@ -5,6 +5,8 @@ cdef enum:
     BATCH = 32
     # The most arrivals in a batch for which a running total pays.
     RUNNING_TOTALS = 256
+    # Sums for this many steps take a megabyte. Beyond the second-level cache they gain nothing over sorting.
+    MOST_SUMMED_STEPS = 16384
 
 # The vectors that a group really has. A narrow layer has fewer, and so may the end of a wide one.
 ctypedef fused GroupWidth:
@@ -45,6 +47,8 @@ cdef class IntegerRun(StretchRun):
         self.ring = ring_holding(min(input_memory_steps + full_length, self.schedule.most_slots) + BATCH)
         self.sums = <vi*>self.allocate(self.most_groups() * VECTORS * (self.ring + 1) * sizeof(vi))
         self.places = <int32_t*>self.allocate(self.kept_steps * sizeof(int32_t)) + early_steps
+        if self.schedule.together > 1 and self.steps <= MOST_SUMMED_STEPS:
+            self.schedule.sum_in_place_of_sorting(weights)
 
     @cython.final
     cdef inline int32_t nothing_arrives(self) noexcept nogil:
@@ -95,7 +99,9 @@ cdef class IntegerRun(StretchRun):
             start=self.schedule.start + slot, count=min(self.schedule.slots - slot, <int>BATCH),
             sums=self.sums + (slot & (self.ring - 1)), stride=self.ring + 1,
         )
-        if self.has_wide_sums:
+        if self.schedule.step_sums != NULL:
+            take_step_sums(slots, self.schedule.step_sums, self.schedule.step + slot)
+        elif self.has_wide_sums:
             sum_widely(slots, 2 * halves)
         elif halves == 8:
             sum_narrowly(slots, 0, <EightVectors*>NULL)
@@ -117,6 +123,13 @@ cdef struct Slots:
     int count
     vi* sums
     Py_ssize_t stride
+
+
+cdef inline void take_step_sums(Slots slots, const vi* step_sums, const int32_t* due) noexcept nogil:
+    cdef int k, i
+    for k in range(slots.count):
+        for i in range(SHARED_VECTORS):
+            slots.sums[i * slots.stride + k] = step_sums[<Py_ssize_t>due[k] * SHARED_VECTORS + i]
 
 
 cdef inline void sum_widely(Slots slots, int vectors) noexcept nogil:

@@ -2,6 +2,14 @@
 
 cdef enum:
     END_MARKS = 64
+    # The vectors that hold the neurons of all samples that run together.
+    SHARED_VECTORS = 16 // LANES32
+
+# What a pass over the arrivals does with each.
+cdef enum Pass:
+    COUNT
+    COUNT_AND_SUM
+    PLACE
 
 
 @cython.final
@@ -55,6 +63,10 @@ cdef class Schedule(Scratch):
     cdef int32_t* sorted_causes
     cdef int32_t* counting
     cdef int32_t* places
+    # See `sum_in_place_of_sorting`. The sums are by (step, vector).
+    cdef const int16_t* weights
+    cdef Py_ssize_t row_length
+    cdef vi* step_sums
     cdef Py_ssize_t next_spike
     cdef int slots, most_slots, steps, earliest, bias_step, together
 
@@ -74,6 +86,14 @@ cdef class Schedule(Scratch):
             self.counting[entry] = entry
         self.places = <int32_t*>self.allocate((steps - earliest) * sizeof(int32_t))
 
+    cdef sum_in_place_of_sorting(self, const int16_t[:, ::1] weights):
+        """From now on `fill` gives `step_sums`, and no `row` or `cause`. That spares samples that run together a pass.
+
+        It is for integer weights only, whose sum is the same in any order. The caller keeps them alive.
+        """
+        self.weights, self.row_length = &weights[0, 0], weights.shape[1]
+        self.step_sums = <vi*>self.allocate(<Py_ssize_t>self.steps * SHARED_VECTORS * sizeof(vi))
+
     cdef inline int samples_from(self, Py_ssize_t sample) noexcept nogil:
         return min(self.together, self.offsets.shape[0] - 1 - sample)
 
@@ -86,6 +106,9 @@ cdef class Schedule(Scratch):
         self.next_spike = self.offsets[sample + self.samples_from(sample)]
         if self.wiring.plain and self.together == 1 and not has_bias and not (count and times[0] < 0):
             self.group(times, &self.spike_neuron[first] if count else NULL, count)
+        elif self.step_sums != NULL:
+            clear_vectors(self.step_sums, self.steps * SHARED_VECTORS)
+            self.find_slots(sample, COUNT_AND_SUM)
         else:
             self.sort(sample)
         for mark in range(END_MARKS):
@@ -125,11 +148,19 @@ cdef class Schedule(Scratch):
         self.row, self.cause, self.slots = sources, self.counting, slots
 
     cdef void sort(self, Py_ssize_t sample) noexcept nogil:
+        cdef int copy
+        self.find_slots(sample, COUNT)
+        for copy in range(self.samples_from(sample)):
+            self.visit(sample + copy, copy, PLACE)
+        self.row, self.cause = self.sorted_rows, self.sorted_causes
+
+    cdef inline void find_slots(self, Py_ssize_t sample, Pass counting) noexcept nogil:
+        """It leaves each step's first entry in `places`."""
         cdef int copy, step, here, before = 0, slots = 0
         cdef int32_t* places = self.places
         memset(places, 0, (self.steps - self.earliest) * sizeof(int32_t))
         for copy in range(self.samples_from(sample)):
-            self.visit(sample + copy, copy, False)
+            self.visit(sample + copy, copy, counting)
         for step in range(self.steps - self.earliest):
             here = places[step]
             places[step] = before
@@ -137,13 +168,10 @@ cdef class Schedule(Scratch):
             self.start[slots] = before
             slots += here != 0
             before += here
-        self.start[slots] = before
-        self.row, self.cause, self.slots = self.sorted_rows, self.sorted_causes, slots
-        for copy in range(self.samples_from(sample)):
-            self.visit(sample + copy, copy, True)
+        self.start[slots], self.slots = before, slots
 
-    cdef inline void visit(self, Py_ssize_t sample, int copy, bint place) noexcept nogil:
-        """Count every arrival in its step or, the second time, put it in its place."""
+    cdef inline void visit(self, Py_ssize_t sample, int copy, Pass task) noexcept nogil:
+        """One pass over one sample's arrivals."""
         cdef const int32_t* first = &self.wiring.first[0]
         cdef const int32_t* rows = &self.wiring.rows[0]
         cdef const int32_t* lag = &self.wiring.lag[0]
@@ -152,7 +180,9 @@ cdef class Schedule(Scratch):
         cdef const int32_t* sources = &self.spike_neuron[self.offsets[sample]] if count else NULL
         cdef int first_row = copy * self.wiring.lag.shape[0], bias = self.wiring.sources
         cdef Sorting sorting = Sorting(
-            self.places, self.sorted_rows, self.sorted_causes, self.earliest, self.steps - self.earliest, place
+            task=task, earliest=self.earliest, steps=self.steps - self.earliest, places=self.places,
+            rows=self.sorted_rows, causes=self.sorted_causes,
+            weights=self.weights, row_length=self.row_length, sums=self.step_sums,
         )
         if self.wiring.plain:
             for entry in range(count):
@@ -167,20 +197,29 @@ cdef class Schedule(Scratch):
 
 
 cdef struct Sorting:
+    Pass task
+    int earliest
+    unsigned steps
     int32_t* places
     int32_t* rows
     int32_t* causes
-    int earliest
-    unsigned steps
-    bint place
+    const int16_t* weights
+    Py_ssize_t row_length
+    vi* sums
 
 
 cdef inline void arrive(Sorting sorting, int step, int row, int cause) noexcept nogil:
     # Unsigned, so that one comparison also leaves out what arrived before the earliest step.
     cdef unsigned key = step - sorting.earliest
     cdef int32_t entry
+    cdef vi* sums
+    cdef int i
     if key < sorting.steps:
         entry = sorting.places[key]
         sorting.places[key] = entry + 1
-        if sorting.place:
+        if sorting.task == PLACE:
             sorting.rows[entry], sorting.causes[entry] = row, cause
+        elif sorting.task == COUNT_AND_SUM:
+            sums = sorting.sums + <Py_ssize_t>key * SHARED_VECTORS
+            for i in range(SHARED_VECTORS):
+                sums[i] = vi_wrapping_add(sums[i], vi_widen(sorting.weights + row * sorting.row_length + i * LANES32))

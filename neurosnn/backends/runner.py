@@ -28,6 +28,7 @@ from neurosnn.support import limits
 _LONG_AGO_STEPS = 1 << 30
 # Below this many spikes their total serves as the bound on one sample's, which spares small batches a pass.
 _FEW_SPIKES = 20_000
+# The kernels' SHARED_VECTORS hold no more.
 _NEURONS_TOGETHER = 16
 _MOST_ROWS_TOGETHER = 4096
 _MOST_ARRIVALS_TOGETHER = 1 << 22

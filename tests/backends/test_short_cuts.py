@@ -119,6 +119,20 @@ def test_samples_that_share_a_vector(instruction_set, rng):
     assert whole.overflows == sum(run.overflows for run in pieces)
 
 
+@pytest.mark.parametrize("steps", [16_384, 16_385])
+@pytest.mark.parametrize(("hw", "kernel"), [("lut8", "alpha"), ("lut8", "triangle"), ("lif8", "alpha")])
+def test_long_samples_that_share_a_vector(instruction_set, given_up, hw, kernel, steps):
+    """The shorter run is the longest whose arrivals are summed as they come. The other sorts them first."""
+    rng = np.random.default_rng(0)
+    network = one_layer(rng.normal(0.3, 0.2, (6, 3)), steps=steps, neuron=Neuron(kernel=kernel, tau_ms=2))
+    fixed, inputs = quantize(network, hw).fixed, poisson_spikes(7, 6, steps, 0.1, 200, rng)
+    assert engine_of(fixed).runner(0)._samples_together(inputs) == 5
+    whole = run_compiled(fixed, inputs, threads=1).output
+    assert whole.total > 1000
+    assert not any(given_up)
+    assert whole == emulate(fixed, inputs, keep_state=True).output
+
+
 @pytest.mark.parametrize("rounding", ["floor", "toward-zero"])
 def test_leaky_short_cut_decides_exact_ties(instruction_set, given_up, rounding):
     """One unit wrong in any of hundreds of decays, of either sign, would move the peak."""
