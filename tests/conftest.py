@@ -15,6 +15,7 @@ from tools import NEUROSNN, shell
 import neurosnn
 from neurosnn import kernels
 from neurosnn.cli.main import main
+from neurosnn.learners import descent
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -26,6 +27,20 @@ settings.load_profile("seeded")
 def instruction_set(request, monkeypatch):
     monkeypatch.setenv("NEUROSNN_SIMD", request.param)
     assert kernels.active().__name__.endswith(request.param)
+
+
+@pytest.fixture
+def sharded(monkeypatch):
+    """Cuts even a small batch into shards. A test's batches are otherwise too little work to share among threads."""
+    counts, shard_count = [], descent._shard_count
+
+    def counted(work):
+        counts.append(shard_count(1_000_000 * work))
+        return counts[-1]
+
+    monkeypatch.setattr(descent, "_shard_count", counted)
+    yield
+    assert set(counts) == {8}
 
 
 @pytest.hookimpl(wrapper=True)

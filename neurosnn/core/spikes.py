@@ -192,7 +192,8 @@ class Spikes:
 
     def split(self, parts: int) -> list["Spikes"]:
         """Up to `parts` consecutive batches of nearly equal length."""
-        edges = np.linspace(0, len(self), max(1, min(parts, len(self))) + 1).astype(int)
+        parts = max(1, min(parts, len(self)))
+        edges = [len(self) * part // parts for part in range(parts + 1)]
         return [self[start:stop] for start, stop in pairwise(edges)]
 
     def __eq__(self, other: object) -> bool:

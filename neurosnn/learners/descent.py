@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -26,8 +26,9 @@ from neurosnn.learners.surrogate import SurrogateSweep
 from neurosnn.model.initialize import arrivals_per_tau
 from neurosnn.quantization import as_trained
 
-# Neuron updates and synaptic events below which a thread's share of a batch is mostly Python overhead.
-_WORK_PER_SHARD = 2_000_000
+# The Python around one shard costs about as much as this many neuron updates or synaptic events, as threads must hand
+# the interpreter from core to core for it.
+_WORK_AROUND_SHARD = 1_000_000
 _MOST_SHARDS = 8
 _MODE_REFRESHES = 10
 _REVIVAL = 0.2
@@ -35,6 +36,17 @@ _QUANTIZED_RATE = 0.6
 
 _Outcome = tuple[float, list[NDArray[np.intp]]]
 """Of a shard: how many samples were right, and each layer's spikes by neuron. All are counts, which add up exactly."""
+
+
+def _shard_count(work: int) -> int:
+    """A power of two, which usual numbers of cores share evenly.
+
+    Shards do their work side by side and their Python one after another, so a root of the ratio takes the least time.
+    """
+    count = 1
+    while count < _MOST_SHARDS and 2 * count <= math.sqrt(work / _WORK_AROUND_SHARD):
+        count *= 2
+    return count
 
 
 class GradientLearner(Learner):
@@ -97,14 +109,14 @@ class GradientLearner(Learner):
         """
         network = self.job.network
         work = len(batch) * network.steps * sum(network.sizes[1:]) + batch.total * network.layers[0].columns
-        count = min(len(batch), _MOST_SHARDS, 1 << max(0, (work // _WORK_PER_SHARD).bit_length() - 1))
+        count = min(len(batch), _shard_count(work))
         while len(self._gradients) < count:
             self._gradients.append([Gradient(parameters) for parameters in self.parameters])
         if count == 1:
             outcomes = [self._shard(batch, rows, self._gradients[0])]
         else:
             shards = batch.split(count)
-            parts = np.split(rows, np.cumsum([len(shard) for shard in shards])[:-1])
+            parts = [rows[start:stop] for start, stop in pairwise(accumulate(map(len, shards), initial=0))]
             outcomes = self._run_shards(shards, parts)
             for other in self._gradients[1:count]:
                 for total, share in zip(self._gradients[0], other, strict=True):

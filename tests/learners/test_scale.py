@@ -55,7 +55,7 @@ def test_a_convolution_finds_a_stroke_where_training_never_had_it():
 
 
 @pytest.mark.parametrize(("setting", "name"), [("learn_bias", "bias"), ("learn_time_constants", "tau_ms")])
-def test_neurons_learn_values_of_their_own_at_any_thread_count(setting, name):
+def test_neurons_learn_values_of_their_own_at_any_thread_count(sharded, setting, name):
     options = {"spec": {"training": {setting: True, "batch_size": 50}}, "epochs": 80}
     model = train(TRAINING, threads=1, **options)
     assert np.ptp(model.network.layers[0].each(name)) > 0

@@ -27,10 +27,19 @@ def test_quantize_with_data_beats_rounding_afterwards():
     )
 
 
-def test_threads_change_no_bit():
+def test_threads_change_no_bit(sharded):
     data = neurosnn.read_data("digits").take(np.arange(200))
     options = {"spec": Spec(training={"batch_size": 100}), "epochs": 3}
     assert train(data, threads=1, **options) == train(data, threads=3, **options) != train(data, seed=1, **options)
+
+
+def test_shards_add_up_to_the_whole_batch(request):
+    """One update, as later ones would magnify the differences in rounding."""
+    options = {"spec": Spec(training={"batch_size": len(TRAINING)}), "epochs": 1, "hw": None}
+    whole = train(TRAINING, **options)
+    request.getfixturevalue("sharded")
+    for in_shards, at_once in zip(train(TRAINING, **options).network.layers, whole.network.layers, strict=True):
+        assert in_shards.weights == pytest.approx(at_once.weights, abs=1e-4)
 
 
 @pytest.mark.parametrize(("name", "stop_after"), [("ltm", 3), ("ltm", 9), ("ltm", 11), ("least-squares", 4)])
