@@ -24,7 +24,7 @@ cdef struct Group:
     # From this step on, a branch skips the firing where no neuron is due. Among many spikes that branch would often
     # be mispredicted, and spikes come in bursts. So each one that it finds starts a spell without it, which is
     # the longer the more neurons there are to fire.
-    Py_ssize_t quiet_from
+    Py_ssize_t quiet_from, spell_steps
     # The first step in which a neuron may fire again is `ready_from + k·ready_rise`, if it fires in step k.
     int ready_from, ready_rise
 
@@ -84,7 +84,7 @@ cdef class StretchRun(LayerRun):
         cdef bint stops = self.on_spike == STOP
         return Group(
             number=number, count=self.neurons_in(number), start=self.start, length=self.length,
-            fired=self.fired + number * self.kept_steps + self.start, quiet_from=0,
+            fired=self.fired + number * self.kept_steps + self.start, quiet_from=0, spell_steps=self.neurons_in(number) // 2,
             ready_from=NEVER if stops else self.start + self.refractory_steps, ready_rise=not stops,
         )
 
@@ -131,4 +131,4 @@ cdef inline void leave_fired(Group* group, Py_ssize_t k, uint64_t bits, uint64_t
     group.fired[k] = bits
     busy_steps[0] |= <uint64_t>(bits != 0) << k
     if k >= group.quiet_from:
-        group.quiet_from = k + group.count // 2
+        group.quiet_from = k + group.spell_steps

@@ -307,6 +307,8 @@ cdef int estimate_stretch(
     cdef Py_ssize_t k, place
     cdef uint64_t bits, close, busy_steps = 0
     cdef int i
+    # Looking for close calls makes each step of a spell dearer than in the other engines.
+    group.spell_steps //= 2
     for i in range(sizeof(GroupWidth)):
         x[i], v[i], r[i], ready[i] = before[i].x, before[i].v, per_unit * before[i].r, before[i].ready
         floor[i] = threshold - per_unit * before[i].margin
