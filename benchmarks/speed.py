@@ -6,6 +6,7 @@ Peers that are not installed (pip install ".[bench]") are left out.
 import importlib.util
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -149,7 +150,11 @@ def limits_table(seconds: dict[str, Seconds]) -> str:
 
 
 def thread_ratios(name: str) -> Seconds:
-    """One thread's time over two threads', by round."""
+    """One thread's time over two threads', by round.
+
+    The jobs start from a new thread. The peers leave the main thread's heap in fragments, which would slow the job on
+    one thread alone and flatter the ratio.
+    """
     net, spikes = workloads.network(name), workloads.inputs(name, 2 * SAMPLES[name])
     model, ratios = neurosnn.quantize(net), {}
     jobs = {
@@ -157,7 +162,9 @@ def thread_ratios(name: str) -> Seconds:
         "two threads, training: speed-up": partial(training_epoch, net, spikes),
     }
     for label, job in jobs.items():
-        seconds = in_turn({threads: timer(job(threads), 1, time.perf_counter) for threads in (1, 2)}, ROUNDS)
+        timers = {threads: timer(job(threads), 1, time.perf_counter) for threads in (1, 2)}
+        with ThreadPoolExecutor(1) as new_thread:
+            seconds = new_thread.submit(in_turn, timers, ROUNDS).result()
         ratios[label] = seconds[1] / seconds[2]
     return ratios
 

@@ -56,6 +56,9 @@ class Engine(ABC):
         work = len(inputs) * self.steps * sum(sizes[1:]) + inputs.total * sizes[1] // 8
         rounds = work // (threads * _NEURON_STEPS_PER_CHUNK)
         chunks = inputs.split(threads * (rounds + 1) if work > _NEURON_STEPS_PER_CHUNK // 20 else 1)
+        if rounds and threads > 1:
+            # Smaller chunks at the end, so that no thread waits long for the others.
+            chunks[-threads:] = [quarter for chunk in chunks[-threads:] for quarter in chunk.split(4)]
 
         def run_chunk(chunk: Spikes) -> list[LayerResult]:
             return forward(runners, chunk, potentials=potentials, peaks=peaks)

@@ -90,7 +90,10 @@ def test_knots_equal_the_direct_sum_on_long_wide_runs(instruction_set, kernel):
     assert np.array_equal(by_knots.potentials[0], direct.potentials[0])
 
 
-def test_threads_and_batches_change_nothing():
+@pytest.mark.parametrize("chunk_work", [60_000_000, 500_000, 1])
+def test_threads_and_batches_change_nothing(monkeypatch, chunk_work):
+    """With one chunk for each thread, with several, and with more wanted than there are samples."""
+    monkeypatch.setattr("neurosnn.backends.engine._NEURON_STEPS_PER_CHUNK", chunk_work)
     rng = np.random.default_rng(0)
     model = quantize(random_network(rng, [Neuron(), Neuron()], [20, 100, 5], steps=400))
     inputs = random_spikes(rng, model.network, 200)
