@@ -23,7 +23,13 @@ def _require_same(name: str, theirs: int, ours: int, tolerance: float) -> None:
 
 
 def _fastest(timers: list[Timer]) -> Timer:
-    return min(timers, key=lambda timed: min(timed(), timed()))
+    """Runs each once, and gives a timer for the best of them in each round.
+
+    Choosing just once would go by the first runs, in which a large batch waits for fresh memory.
+    """
+    for warm_up in timers:
+        warm_up()
+    return lambda: min(timed() for timed in timers)
 
 
 def _dense(spikes: Spikes) -> Any:
