@@ -49,9 +49,11 @@ ARITHMETIC = {
     "loihi": Arithmetic(2, 4, 7),
     # Four products and two sums.
     "float engine": Arithmetic(8, 8, 7),
-    # The float engine, then the weights in float32, and their gradient read and written.
-    "training step": Arithmetic(8 + 4 + 2 * 4, 8, 7),
+    # The exact gradient, all in float32: the weights, and their gradient read and written.
+    "training step": Arithmetic(4 + 2 * 4, 4, 7),
 }
+# The float engine, then the weights in float32, and their gradient read and written.
+SURROGATE_TRAINING = Arithmetic(8 + 4 + 2 * 4, 8, 7)
 
 
 class Work(NamedTuple):

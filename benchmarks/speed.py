@@ -15,7 +15,7 @@ import click
 import numpy as np
 import peers
 import workloads
-from limits import ARITHMETIC, Processor, Work
+from limits import ARITHMETIC, SURROGATE_TRAINING, Processor, Work
 from numpy.typing import NDArray
 from timing import Timer, in_turn, spread_text, timer
 
@@ -135,7 +135,8 @@ def limits_table(seconds: dict[str, Seconds]) -> str:
         net, inputs = workloads.network(name), workloads.inputs(name, 64)
         spikes = [level.total / 64 for level in (inputs, *neurosnn.simulate(net, inputs, "float").layers)]
         for engine in (engine for engine in ARITHMETIC if engine in seconds[name]):
-            work = Work.of(net, spikes, ARITHMETIC[engine], processor.vector_bytes)
+            arithmetic = SURROGATE_TRAINING if (name, engine) == ("W4", "training step") else ARITHMETIC[engine]
+            work = Work.of(net, spikes, arithmetic, processor.vector_bytes)
             bound, limit_us = max(work.limits_us(processor).items(), key=lambda item: item[1])
             measured_us = 1e6 * np.median(seconds[name][engine])
             counts = (f"{count:,.0f}" for count in (work.operations, work.cache_bytes / 1000, work.spikes))

@@ -1,6 +1,6 @@
 # The long-term-memory gradient of one layer as a backward sweep. docs/learners.md has the equations.
 #
-# It takes spike lists and weights and recomputes the slopes itself, so any engine can do the forward pass.
+# It takes spike lists and weights and can recompute the slopes itself, so any engine can do the forward pass.
 
 
 cdef class Sweep(Scratch):
@@ -36,15 +36,17 @@ cdef class Sweep(Scratch):
         self.visited = <int32_t*>(by_neuron + 4 * self.width)
 
     def run(
-        self, *, tuple outputs, spike_gradient, tuple terms, term_gradient,
+        self, *, tuple outputs, const float[::1] slopes, spike_gradient, tuple terms, term_gradient,
         weight_gradient, float[::1] input_gradient, float[::1] delay_gradient,
     ):
         """Add to ∂E/∂w and, where they are not None, to ∂E/∂t by input spike and by row.
 
         The loss enters as ∂E/∂t by output spike, and as ∂E/∂u at the steps and neurons of `terms`.
+        `slopes` has u′ by output spike, or is None.
         """
         cdef Py_ssize_t sample, start
         cdef unsigned mode
+        cdef bint has_slopes = slopes is not None
         cdef float* adjoints
         cdef float* inputs = NULL
         cdef float* delays = NULL if delay_gradient is None else &delay_gradient[0]
@@ -61,7 +63,10 @@ cdef class Sweep(Scratch):
             for sample in range(self.offsets.shape[0] - 1):
                 if self.offsets[sample + 1] > self.offsets[sample]:
                     self.start_sample(sample, adjoints)
-                    self.find_slopes(sample)
+                    if has_slopes:
+                        self.take_slopes(sample, &slopes[0])
+                    else:
+                        self.find_slopes(sample)
                     self.find_adjoints(sample)
             # A pass of its own, because the weights and their gradient may not fit the cache together.
             for sample in range(self.offsets.shape[0] - 1):
@@ -86,6 +91,17 @@ cdef class Sweep(Scratch):
         self.schedule.fill(sample)
         while self.schedule.slots and self.schedule.step[self.schedule.slots - 1] > last_step:
             self.schedule.slots -= 1
+
+    @cython.final
+    cdef void take_slopes(self, Py_ssize_t sample, const float* slopes) noexcept nogil:
+        cdef Py_ssize_t spike, start = self.offsets[sample]
+        cdef int j
+        memset(self.visited, 0xFF, self.width * sizeof(int32_t))
+        for spike in range(start, self.end_spike):
+            j = self.neuron[spike]
+            self.adjoint[spike - start] = max(slopes[spike], self.slope_floor)
+            self.released[spike - start] = (self.visited[j] >= 0) & self.releases(self.step[spike] - self.visited[j])
+            self.visited[j] = self.step[spike]
 
     cdef make_room(self):
         pass
@@ -221,8 +237,8 @@ cdef class ExponentialSweep(Sweep):
             self.pending[j] += self.adjoint[spike - start]
 
     cdef inline void inject(self, int j, int steps, float adjoint) noexcept nogil:
-        self.first_trace[j] += adjoint * self.coupling[steps]
-        self.second_trace[j] += adjoint * self.decay[steps]
+        add_to_lane(<vf*>self.first_trace, j, adjoint * self.coupling[steps])
+        add_to_lane(<vf*>self.second_trace, j, adjoint * self.decay[steps])
 
     cdef void spread(self, Py_ssize_t sample, float* inputs, float* delays) noexcept nogil:
         """Run Σλ·ε and Σλ·exp(−Δ/τ) backward over the arrivals; Σλ·ε′ is a mix of the two."""

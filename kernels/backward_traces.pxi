@@ -60,3 +60,10 @@ cdef inline void move_traces(Move move, Rows rows, int vectors, Direction* direc
         else:
             move_part(move, rows, first, direction, <OneVector*>NULL)
             first += 1
+
+
+cdef inline void add_to_lane(vf* trace, unsigned neuron, float change) noexcept nogil:
+    """It stores the whole vector. After a store of one lane, the next load of the vector would wait for the cache."""
+    cdef vf* vector = trace + neuron // LANES32
+    cdef uint64_t lane = <uint64_t>1 << neuron % LANES32
+    vector[0] = vf_where(choice_in(&lane, 0), vector[0] + vf_all(change), vector[0])

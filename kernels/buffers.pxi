@@ -77,11 +77,13 @@ cdef class SpikeBuffer(Scratch):
     """Takes one sample's spikes, each step's in order of neuron, and files them in order of step."""
 
     cdef Column step, neuron, all_steps, all_neurons
+    # With `has_slopes`, the bits of a float32 for each spike.
+    cdef Column slope, all_slopes
     cdef Py_ssize_t count, total, sample
     cdef int64_t[::1] offsets
     cdef int32_t* places
     cdef int steps
-    cdef bint full
+    cdef bint full, has_slopes
 
     def __init__(self, Py_ssize_t samples, int steps):
         self.offsets = np.zeros(samples + 1, np.int64)
@@ -93,9 +95,17 @@ cdef class SpikeBuffer(Scratch):
         free(self.neuron.values)
         free(self.all_steps.values)
         free(self.all_neurons.values)
+        free(self.slope.values)
+        free(self.all_slopes.values)
 
     cdef inline bint make_room(self, Py_ssize_t more) noexcept nogil:
         if not (reserve(&self.step, self.count + more) and reserve(&self.neuron, self.count + more)):
+            self.full = True
+        return not self.full
+
+    cdef inline bint make_room_for_slopes(self) noexcept nogil:
+        """For those of all the spikes so far."""
+        if not (reserve(&self.slope, self.count) and reserve(&self.all_slopes, self.total + self.count)):
             self.full = True
         return not self.full
 
@@ -115,6 +125,11 @@ cdef class SpikeBuffer(Scratch):
                 self.step.values, self.neuron.values, self.count, self.places, self.steps,
                 self.all_steps.values + self.total, self.all_neurons.values + self.total,
             )
+            if self.has_slopes and not self.full:
+                counting_sort(
+                    self.step.values, self.slope.values, self.count, self.places, self.steps,
+                    self.all_steps.values + self.total, self.all_slopes.values + self.total,
+                )
             self.total = total
         self.count = 0
         self.sample += 1
@@ -149,6 +164,12 @@ cdef class SpikeBuffer(Scratch):
             memcpy(&step[0], self.all_steps.values, self.total * sizeof(int32_t))
             memcpy(&neuron[0], self.all_neurons.values, self.total * sizeof(int32_t))
         return self.offsets.base, step.base, neuron.base
+
+    cdef slope_array(self):
+        cdef float[::1] slopes = np.empty(self.total, np.float32)
+        if self.total:
+            memcpy(&slopes[0], self.all_slopes.values, self.total * sizeof(float))
+        return slopes.base
 
 
 cdef Py_ssize_t longest_sample(const int64_t[::1] offsets) noexcept nogil:

@@ -190,10 +190,15 @@ class ShortCutRun(LayerRun, Protocol):
     def samples_given_up(self) -> NDArray[np.intp]: ...
 
 
+class SlopedRun(LayerRun, Protocol):
+    def slopes(self) -> Singles: ...
+
+
 class BackwardRun(Protocol):
     def run(
-        self, *, outputs: SpikeArrays, spike_gradient: Singles, terms: SpikeArrays, term_gradient: Singles,
-        weight_gradient: Singles, input_gradient: Singles | None, delay_gradient: Singles | None,
+        self, *, outputs: SpikeArrays, slopes: Singles | None, spike_gradient: Singles, terms: SpikeArrays,
+        term_gradient: Singles, weight_gradient: Singles, input_gradient: Singles | None,
+        delay_gradient: Singles | None,
     ) -> None: ...  # fmt: skip
 
 
@@ -293,6 +298,11 @@ class Build(Protocol):
         has_current: bool, calm_reach: int, **arguments: Unpack[DenseLeakyArguments],
     ) -> ShortCutRun: ...  # fmt: skip
 
+    def Float32Run(
+        self, *, weights: Singles, decay: float, synapse_decay: float, coupling: float, refractory_decay: float,
+        threshold: float, drop: float, leak_rate: float, refractory_rate: float, gain: float,
+        **common: Unpack[LayerArguments],
+    ) -> SlopedRun: ...  # fmt: skip
     def ExponentialSweep(
         self, *, decay: Singles, synapse_decay: Singles, coupling: Singles, refractory_decay: Singles,
         leak_rate: float, synapse_rate: float, refractory_rate: float, gain: float, drop: float,

@@ -3,7 +3,7 @@
 `levels` are the batch's spikes: the input's, and then each layer's.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -25,8 +25,9 @@ def _spike_cost(spikes: Spikes, neuron: Neuron, spike_price: float) -> Potential
 
 def add_exact_gradients(
     sweeps: Sequence[Sweep], levels: Sequence[Spikes], of_loss: LossGradient, spike_price: float,
-    gradients: Sequence[Gradient],
+    gradients: Sequence[Gradient], slopes: Mapping[int, Singles],
 ) -> None:  # fmt: skip
+    """`slopes` has those that are known already, by the layer's index."""
     spike_gradient, terms, last = of_loss.spike_gradient, of_loss.terms, len(sweeps) - 1
     for index in reversed(range(last + 1)):
         inputs, outputs, sweep, own = levels[index], levels[index + 1], sweeps[index], gradients[index]
@@ -35,7 +36,16 @@ def add_exact_gradients(
         elif spike_gradient is None:
             # A loss on potentials alone takes the output's own spikes as given.
             outputs = outputs.emptied()
-        spike_gradient = sweep.run(inputs, outputs, spike_gradient, terms, own.weights, own.delays, to_inputs=index > 0)
+        spike_gradient = sweep.run(
+            inputs,
+            outputs,
+            spike_gradient,
+            terms,
+            own.weights,
+            own.delays,
+            slopes=slopes.get(index),
+            to_inputs=index > 0,
+        )
 
 
 def _at_near_misses(

@@ -13,7 +13,7 @@ from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
 from neurosnn.errors import NeurosnnError
-from neurosnn.kernels.interface import BackwardRun
+from neurosnn.kernels.interface import BackwardRun, SlopedRun
 
 Singles = NDArray[np.float32]
 
@@ -51,6 +51,13 @@ class PotentialTerms:
         return self.at(self.where, sample, step, neuron, np.concatenate([self.gradient, other.gradient]))
 
 
+def _without_reset(neuron: Neuron) -> Neuron:
+    """Taking the threshold off the potential, which then leaks, is a refractory kernel of the membrane's τ."""
+    if neuron.on_spike != "reset":
+        return neuron
+    return neuron.replace(refractory_gain=1.0, tau_refractory_ms=1 / max(neuron.leak_rate, 1e-9))
+
+
 class Sweep(PreparedLayer):
     """Threads may share a sweep, each with its own gradient arrays."""
 
@@ -67,12 +74,29 @@ class Sweep(PreparedLayer):
             raise NeurosnnError(f'layers {self.number}: on_spike: the gradient does not cover "clear"; use "reset"')
         self.weights: Singles = kernels.padded(self.layer.weights, np.float32)
         self._slope_floor = slope_floor_per_ms * neuron.threshold
-        self._kernel = self._knot_sweep(neuron) if neuron.is_piecewise_linear else self._exponential_sweep(neuron)
+        self.runs_forward = not neuron.is_piecewise_linear and neuron.max_spikes_per_step == 1
+        if neuron.is_piecewise_linear:
+            self._kernel = self._knot_sweep(neuron)
+        else:
+            self._kernel = self._exponential_sweep(_without_reset(neuron))
+            self._forward_kernel = self._float32_run(_without_reset(neuron))
+
+    def _float32_run(self, neuron: Neuron) -> Callable[..., SlopedRun]:
+        return partial(
+            self.kernels.Float32Run,
+            **neuron.propagator(self.dt_ms)._asdict(),
+            threshold=neuron.threshold,
+            drop=neuron.drop,
+            leak_rate=neuron.leak_rate,
+            refractory_rate=1 / neuron.tau_refractory_ms,
+            gain=neuron.gain,
+            size=self.size,
+            spiking=neuron.spiking,
+            on_spike=self.on_spike,
+            refractory_steps=self.refractory_steps,
+        )
 
     def _exponential_sweep(self, neuron: Neuron) -> Callable[..., BackwardRun]:
-        if neuron.on_spike == "reset":
-            # Taking the threshold off the potential, which then leaks, is a refractory kernel of the membrane's τ.
-            neuron = neuron.replace(refractory_gain=1.0, tau_refractory_ms=1 / max(neuron.leak_rate, 1e-9))
         by_age = neuron.propagator(np.arange(self.steps + 2) * self.dt_ms)
         return partial(
             self.kernels.ExponentialSweep,
@@ -100,6 +124,15 @@ class Sweep(PreparedLayer):
             recovery_steps=recovery.last_age_steps,
         )
 
+    def forward(self, inputs: Spikes) -> tuple[Spikes, Singles]:
+        """If it `runs_forward`: the layer's spikes in float32, and u′ at each.
+
+        That is faster than the float engine, but a crossing that is within rounding of a step may come a step apart.
+        """
+        kernel = self._forward_kernel(schedule=self.schedule(inputs), weights=self.weights)
+        arrays, _ = kernel.run(potentials=None, peaks=None, peak_steps=None, registers=None, blocked_steps=None)
+        return Spikes._unchecked(arrays, self.size, self.steps, self.dt_ms), kernel.slopes()
+
     def _require_shape(self, samples: int, spikes: Spikes, gradient: Singles) -> None:
         if (len(spikes), spikes.size, spikes.steps, spikes.total) != (samples, self.size, self.steps, len(gradient)):
             raise NeurosnnError(f"gradient: {len(gradient)} values for {spikes!r} do not suit layer {self.number}")
@@ -113,15 +146,21 @@ class Sweep(PreparedLayer):
         weight_gradient: Singles,
         delay_gradient: Singles | None = None,
         *,
+        slopes: Singles | None = None,
         to_inputs: bool = True,
     ) -> Singles | None:
-        """Add ∂E/∂w, and ∂E/∂delay per ms, to the arrays given. Returns ∂E/∂t per ms by input spike."""
+        """Add ∂E/∂w, and ∂E/∂delay per ms, to the arrays given. Returns ∂E/∂t per ms by input spike.
+
+        The `slopes` that `forward` gave with `outputs` spare it working them out again.
+        """
         if spike_gradient is None:
             spike_gradient = np.zeros(outputs.total, np.float32)
         if terms is None:
             terms = PotentialTerms(outputs.emptied(), spike_gradient[:0])
         self._require_shape(len(inputs), outputs, spike_gradient)
         self._require_shape(len(inputs), terms.where, terms.gradient)
+        if slopes is not None:
+            self._require_shape(len(inputs), outputs, slopes)
         if weight_gradient.shape != self.weights.shape or (
             delay_gradient is not None and len(delay_gradient) != self.layer.rows
         ):
@@ -136,6 +175,7 @@ class Sweep(PreparedLayer):
             slope_floor=self._slope_floor,
         ).run(
             outputs=outputs.arrays,
+            slopes=slopes,
             spike_gradient=spike_gradient,
             terms=terms.where.arrays,
             term_gradient=terms.gradient,

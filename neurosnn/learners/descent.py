@@ -16,7 +16,7 @@ from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
 from neurosnn.learners.backpropagation import add_exact_gradients, add_surrogate_gradients
-from neurosnn.learners.backward import Sweep
+from neurosnn.learners.backward import Singles, Sweep
 from neurosnn.learners.base import Job, Learner
 from neurosnn.learners.budget import SpikePrice
 from neurosnn.learners.common_mode import common_modes
@@ -138,13 +138,32 @@ class GradientLearner(Learner):
         others = [self._pool.submit(run_share, first) for first in range(1, threads)]
         return run_share(0) + [outcome for other in others for outcome in other.result()]
 
+    def _hidden_levels(self, batch: Spikes) -> tuple[list[Spikes], dict[int, Singles]]:
+        """The spikes of the input and of each hidden layer, and the slopes of those that ran in float32, by index.
+
+        Desired spike times need the engine's very spikes, and so does training on its integers. Peaks do not.
+        """
+        levels, slopes = [batch], {}
+        may_round = self.loss.needs_peaks and self.job.fixed is None
+        for index, parameters in enumerate(self.parameters[:-1]):
+            sweep = parameters.sweep
+            if may_round and isinstance(sweep, Sweep) and sweep.runs_forward:
+                spikes, slopes[index] = sweep.forward(levels[-1])
+            else:
+                spikes = parameters.runner.run(levels[-1]).spikes
+            levels.append(spikes)
+        return levels, slopes
+
     def _shard(self, batch: Spikes, rows: NDArray[np.intp], gradients: list[Gradient]) -> _Outcome:
-        results = self.forward(batch, peaks=self.loss.needs_peaks, potentials=self.loss.needs_potentials)
-        of_loss = self.loss(results[-1], rows)
-        levels = [batch, *(result.spikes for result in results)]
+        levels, slopes = self._hidden_levels(batch)
+        output = self.runners[-1].run(levels[-1], peaks=self.loss.needs_peaks, potentials=self.loss.needs_potentials)
+        levels.append(output.spikes)
+        of_loss = self.loss(output, rows)
         sweeps: list[Any] = [parameters.sweep for parameters in self.parameters]
-        add_gradients = add_surrogate_gradients if self.job.settings.gradient == "surrogate" else add_exact_gradients
-        add_gradients(sweeps, levels, of_loss, self.price.per_spike, gradients)
+        if self.job.settings.gradient == "surrogate":
+            add_surrogate_gradients(sweeps, levels, of_loss, self.price.per_spike, gradients)
+        else:
+            add_exact_gradients(sweeps, levels, of_loss, self.price.per_spike, gradients, slopes)
         return of_loss.right, [np.bincount(spikes.neuron, minlength=spikes.size) for spikes in levels[1:]]
 
     def anneal(

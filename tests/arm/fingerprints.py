@@ -58,6 +58,9 @@ def wide_layers():
         network = makers.random_network(rng, [Neuron(kernel=kernel)] * 2, [30, 133, 7], steps=300)
         inputs = makers.random_spikes(rng, network, each=200)
         show_runs(f"wide {kernel}", network, inputs)
+        if (sweep := Sweep(network, 0, 0.1)).runs_forward:
+            spikes, slopes = sweep.forward(inputs)
+            show("wide float32", *spikes.arrays, slopes)
         for profile in profiles:
             show_runs(f"wide {kernel} {profile}", neurosnn.quantize(network, profile).fixed, inputs)
 

@@ -1,0 +1,71 @@
+"""Training's forward pass in float32, against the float engine's spikes and the slopes that the sweep works out."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from inputs import TRAINING
+from makers import pick, random_network, random_neuron, rngs
+
+import neurosnn
+from neurosnn import Neuron, NeurosnnError, kernels, simulate
+from neurosnn.learners.backward import Sweep
+from neurosnn.model.initialize import calibrated, poisson_spikes
+
+
+def random_layer(rng):
+    """With sizes on both sides of the ends of vectors, groups and blocks, and one sample without a spike."""
+    neuron = random_neuron(rng, ("add", "replace", "reset", "stop"), ("alpha", "double-exponential", "non-leaky"))
+    sizes = [pick(rng, 3, 40), pick(rng, 1, 5, 9, 17, 33, 65, 130, 257)]
+    network = random_network(rng, [neuron], sizes, steps=pick(rng, 31, 32, 33, 100), plain=rng.random() < 0.5)
+    inputs = poisson_spikes(3, sizes[0], network.steps, network.dt_ms, pick(rng, 200, 1000), rng)
+    network = calibrated(network, inputs, rng, [False], pick(rng, 1, 8))
+    return network, neurosnn.Spikes.concatenate([inputs[:1], inputs[:1].emptied(), inputs[1:]])
+
+
+@settings(max_examples=40)
+@given(rngs)
+def test_it_gives_the_engines_spikes_and_the_same_gradient(instruction_set, rng):
+    """No crossing in these cases is within rounding of a step."""
+    network, inputs = random_layer(rng)
+    sweep = Sweep(network, 0, 0.05)
+    spikes, slopes = sweep.forward(inputs)
+    assert spikes == simulate(network, inputs, "float").output
+    spike_gradient = rng.normal(size=spikes.total).astype(np.float32)
+    from_slopes, replayed = (kernels.padded(0 * network.layers[0].weights, np.float32) for _ in range(2))
+    sweep.run(inputs, spikes, spike_gradient, None, from_slopes, slopes=slopes)
+    sweep.run(inputs, spikes, spike_gradient, None, replayed)
+    assert np.abs(from_slopes - replayed).max() <= 1e-3 * np.abs(replayed).max()
+
+
+def test_instruction_sets_give_the_same_bits(monkeypatch):
+    rng, results = np.random.default_rng(0), set()
+    network = random_network(rng, [Neuron()], [30, 300], steps=200)
+    inputs = poisson_spikes(4, 30, 200, network.dt_ms, 100, rng)
+    for name in kernels.instruction_sets():
+        monkeypatch.setenv("NEUROSNN_SIMD", name)
+        spikes, slopes = Sweep(network, 0, 0.05).forward(inputs)
+        assert spikes.total > 1000
+        results.add((spikes, slopes.tobytes()))
+    assert len(results) == 1
+
+
+def test_slopes_of_other_spikes_are_refused():
+    network, inputs = random_layer(np.random.default_rng(0))
+    sweep = Sweep(network, 0, 0.05)
+    spikes, slopes = sweep.forward(inputs)
+    with pytest.raises(NeurosnnError, match="do not suit layer 1"):
+        sweep.run(inputs, spikes, None, None, np.zeros_like(sweep.weights), slopes=slopes[1:])
+
+
+def test_only_a_classifier_in_float_trains_with_it(monkeypatch):
+    calls, forward = [], Sweep.forward
+    monkeypatch.setattr(Sweep, "forward", lambda sweep, inputs: calls.append(sweep.number) or forward(sweep, inputs))
+    model = neurosnn.train(TRAINING, spec={"neuron": {"kernel": "alpha"}}, hw=None, epochs=2)
+    assert set(calls) == {1}
+    calls.clear()
+    neurosnn.quantize(model, data=TRAINING)
+    inputs = poisson_spikes(2, 10, 60, 1, 100, np.random.default_rng(0))
+    targets = neurosnn.Spikes([0, 1], [30, 40], [0, 0], samples=2, size=1, steps=60, dt_ms=1)
+    spec = neurosnn.Spec(dt_ms=1, duration_ms=60, inputs=10, layers=[{"size": 20}, {"size": 1}])
+    neurosnn.train_spikes(inputs, targets, spec=spec, epochs=2)
+    assert not calls
