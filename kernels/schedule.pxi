@@ -89,7 +89,7 @@ cdef class Schedule(Scratch):
     cdef sum_in_place_of_sorting(self, const int16_t[:, ::1] weights):
         """From now on `fill` gives `step_sums`, and no `row` or `cause`. That spares samples that run together a pass.
 
-        It is for integer weights only, whose sum is the same in any order. The caller keeps them alive.
+        It is for runs from rest, and for integer weights, whose sum is the same in any order. The caller keeps them alive.
         """
         self.weights, self.row_length = &weights[0, 0], weights.shape[1]
         self.step_sums = <vi*>self.allocate(<Py_ssize_t>self.steps * SHARED_VECTORS * sizeof(vi))

@@ -30,7 +30,7 @@ cdef struct Group:
 
 
 cdef class StretchRun(LayerRun):
-    # How many the block has.
+    # The block's numbers of neurons and of groups.
     cdef int neurons, groups
     # The stretch: its first step, its length, and its slots, from `slot` to before `end_slot`.
     cdef int start, length, slot, end_slot

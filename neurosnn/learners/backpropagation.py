@@ -27,7 +27,7 @@ def add_exact_gradients(
     sweeps: Sequence[Sweep], levels: Sequence[Spikes], of_loss: LossGradient, spike_price: float,
     gradients: Sequence[Gradient], slopes: Mapping[int, Singles],
 ) -> None:  # fmt: skip
-    """`slopes` has those that are known already, by the layer's index."""
+    """`slopes` has u′ at each spike of the layers whose forward pass kept it, by the layer's index."""
     spike_gradient, terms, last = of_loss.spike_gradient, of_loss.terms, len(sweeps) - 1
     for index in reversed(range(last + 1)):
         inputs, outputs, sweep, own = levels[index], levels[index + 1], sweeps[index], gradients[index]

@@ -125,10 +125,12 @@ class Sweep(PreparedLayer):
         )
 
     def forward(self, inputs: Spikes) -> tuple[Spikes, Singles]:
-        """If it `runs_forward`: the layer's spikes in float32, and u′ at each.
+        """The layer's spikes and u′ at each, worked out in float32.
 
         That is faster than the float engine, but a crossing that is within rounding of a step may come a step apart.
         """
+        if not self.runs_forward:
+            raise NeurosnnError(f"layer {self.number}: float32 takes only exponential kernels and one spike in a step")
         kernel = self._forward_kernel(schedule=self.schedule(inputs), weights=self.weights)
         arrays, _ = kernel.run(potentials=None, peaks=None, peak_steps=None, registers=None, blocked_steps=None)
         return Spikes._unchecked(arrays, self.size, self.steps, self.dt_ms), kernel.slopes()

@@ -41,7 +41,8 @@ _Outcome = tuple[float, list[NDArray[np.intp]]]
 def _shard_count(work: int) -> int:
     """A power of two, which usual numbers of cores share evenly.
 
-    Shards do their work side by side and their Python one after another, so a root of the ratio takes the least time.
+    Shards do their work side by side and their Python one after another. So n of them take work / n + n·around,
+    which is least at n = √(work / around).
     """
     count = 1
     while count < _MOST_SHARDS and 2 * count <= math.sqrt(work / _WORK_AROUND_SHARD):
@@ -141,7 +142,8 @@ class GradientLearner(Learner):
     def _hidden_levels(self, batch: Spikes) -> tuple[list[Spikes], dict[int, Singles]]:
         """The spikes of the input and of each hidden layer, and the slopes of those that ran in float32, by index.
 
-        Desired spike times need the engine's very spikes, and so does training on its integers. Peaks do not.
+        Desired spike times need the engine's very spikes, and so does training on its integers. The losses that
+        need peaks are for classes, which a spike moved by rounding does not upset.
         """
         levels, slopes = [batch], {}
         may_round = self.loss.needs_peaks and self.job.fixed is None

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from inputs import TRAINING
-from makers import pick, random_network, random_neuron, rngs
+from makers import one_layer, pick, random_network, random_neuron, rngs, spikes_of
 
 import neurosnn
 from neurosnn import Neuron, NeurosnnError, kernels, simulate
@@ -55,6 +55,13 @@ def test_slopes_of_other_spikes_are_refused():
     spikes, slopes = sweep.forward(inputs)
     with pytest.raises(NeurosnnError, match="do not suit layer 1"):
         sweep.run(inputs, spikes, None, None, np.zeros_like(sweep.weights), slopes=slopes[1:])
+
+
+@pytest.mark.parametrize("neuron", [Neuron(kernel="triangle"), Neuron(max_spikes_per_step=2, absolute_refractory_ms=0)])
+def test_a_layer_that_it_cannot_run_is_refused(neuron):
+    network = one_layer([[1.5]], neuron=neuron)
+    with pytest.raises(NeurosnnError, match="layer 1: float32 takes only"):
+        Sweep(network, 0, 0.05).forward(spikes_of(network, [(0, 0)]))
 
 
 def test_only_a_classifier_in_float_trains_with_it(monkeypatch):
