@@ -1,4 +1,4 @@
-# A hidden layer's forward pass for training: the float engine's equations in float32, from rest.
+# A layer's forward pass for training: the float engine's equations in float32, from rest.
 #
 # Its rows are half as long, and it leaves u′ at each spike, which spares the sweep a second pass over them. Products
 # and sums stay apart, so that every instruction set gives the same bits.
@@ -6,13 +6,16 @@
 
 # Of one vector of neurons.
 cdef struct Float32State:
-    vf x, v, r
-    vi ready
+    vf x, v, r, peak
+    vi ready, peak_step
 
 
 @cython.final
 cdef class Float32Run(StretchRun):
-    """With one spike at most in a step. It takes a reset as `ExponentialSweep` does, as a recovery that starts at −v."""
+    """With one spike at most in a step. It records only peaks.
+
+    It takes a reset as `ExponentialSweep` does, as a recovery that starts at −v.
+    """
 
     cdef const float[:, ::1] weights
     cdef float decay, synapse_decay, coupling, refractory_decay, threshold, drop
@@ -21,6 +24,7 @@ cdef class Float32Run(StretchRun):
     cdef Float32State* state
     # By (step of the stretch, vector of the block): the sum of what arrives. Where a neuron fires, u′ then takes its place.
     cdef vf* by_step
+    cdef Py_ssize_t vectors_per_step
 
     def __init__(
         self, *, weights, float decay, float synapse_decay, float coupling, float refractory_decay, float threshold,
@@ -28,7 +32,8 @@ cdef class Float32Run(StretchRun):
     ):
         super().__init__(**common)
         self.prepare_stretches(FLOAT_STRETCH, 0)
-        self.weights, self.threshold, self.drop = weights, threshold, drop
+        self.weights, self.block_size = weights, cached_block_size(len(weights) * sizeof(float), self.block_size)
+        self.threshold, self.drop = threshold, drop
         self.decay, self.synapse_decay = decay, synapse_decay
         self.coupling, self.refractory_decay = coupling, refractory_decay
         self.leak_rate, self.refractory_rate, self.gain = leak_rate, refractory_rate, gain
@@ -42,31 +47,35 @@ cdef class Float32Run(StretchRun):
 
     cdef void run_block(self, int first, int count) noexcept nogil:
         cdef Py_ssize_t first_spike
-        cdef int number, i
+        cdef int i, lane
         self.rewind(count)
+        self.vectors_per_step = vectors_for(count, LANES32)
+        # A group of three vectors is stepped as four.
+        self.vectors_per_step += self.vectors_per_step % VECTORS == 3
         for i in range(self.groups * VECTORS):
             self.state[i].x = self.state[i].v = self.state[i].r = vf_all(0)
             self.state[i].ready = (<vi*>self.ready)[i]
+            self.state[i].peak, self.state[i].peak_step = vf_all(-INFINITY), vi_all(0)
         while self.next_stretch():
             self.sum_stretch(first)
-            for number in range(self.groups):
-                if self.neurons_in(number) > 2 * LANES32:
-                    step_float32(self, number, <FourVectors*>NULL)
-                elif self.neurons_in(number) > LANES32:
-                    step_float32(self, number, <TwoVectors*>NULL)
-                else:
-                    step_float32(self, number, <OneVector*>NULL)
+            if self.peaks != NULL:
+                step_float32_groups(self, <WithPeaks*>NULL)
+            else:
+                step_float32_groups(self, <NoPeaks*>NULL)
             first_spike = self.out.count
             self.list_fired(first)
             self.list_slopes(first_spike, first)
+        for lane in range(count if self.peaks != NULL else 0):
+            self.peaks[lane] = (<float*>&self.state[lane // LANES32].peak)[lane % LANES32]
+            self.peak_steps[lane] = (<int32_t*>&self.state[lane // LANES32].peak_step)[lane % LANES32]
 
     cdef inline void sum_stretch(self, int first) noexcept nogil:
         cdef int slot, vectors = vectors_for(self.neurons, LANES32)
         cdef Rows rows
-        clear_vectors(self.by_step, self.length * BLOCK_VECTORS)
+        clear_vectors(self.by_step, self.length * self.vectors_per_step)
         for slot in range(self.slot, self.end_slot):
             rows = self.schedule.arrivals(slot, &self.weights[0, first], self.weights.strides[0])
-            add_real_rows(&rows, vectors, self.by_step + (self.schedule.step[slot] - self.start) * BLOCK_VECTORS)
+            add_real_rows(&rows, vectors, self.by_step + (self.schedule.step[slot] - self.start) * self.vectors_per_step)
 
     cdef inline void list_slopes(self, Py_ssize_t first_spike, int first) noexcept nogil:
         cdef const float* of_step
@@ -74,17 +83,30 @@ cdef class Float32Run(StretchRun):
         if not self.out.make_room_for_slopes():
             return
         for spike in range(first_spike, self.out.count):
-            of_step = <const float*>(self.by_step + (self.out.step.values[spike] - self.start) * BLOCK_VECTORS)
+            of_step = <const float*>(self.by_step + (self.out.step.values[spike] - self.start) * self.vectors_per_step)
             (<float*>self.out.slope.values)[spike] = of_step[self.out.neuron.values[spike] - first]
 
 
-cdef void step_float32(Float32Run run, int number, GroupWidth* width) noexcept nogil:
+cdef inline void step_float32_groups(Float32Run run, Recording* recording) noexcept nogil:
+    cdef int number
+    for number in range(run.groups):
+        if run.neurons_in(number) > 2 * LANES32:
+            step_float32(run, number, recording, <FourVectors*>NULL)
+        elif run.neurons_in(number) > LANES32:
+            step_float32(run, number, recording, <TwoVectors*>NULL)
+        else:
+            step_float32(run, number, recording, <OneVector*>NULL)
+
+
+cdef void step_float32(Float32Run run, int number, Recording* recording, GroupWidth* width) noexcept nogil:
     cdef Group group = run.group(number)
     cdef Float32State* state = run.state + number * VECTORS
     cdef vf* of_step
     cdef vf x[VECTORS]
     cdef vf v[VECTORS]
     cdef vf r[VECTORS]
+    cdef vf peak[VECTORS]
+    cdef vi peak_step[VECTORS]
     cdef vi ready[VECTORS]
     cdef Choice reached[VECTORS]
     cdef vf decay = vf_all(run.decay), synapse_decay = vf_all(run.synapse_decay), coupling = vf_all(run.coupling)
@@ -92,19 +114,24 @@ cdef void step_float32(Float32Run run, int number, GroupWidth* width) noexcept n
     cdef vf gain = vf_all(run.gain), leak_rate = vf_all(run.leak_rate), refractory_rate = vf_all(run.refractory_rate)
     cdef vf recovery, zero = vf_all(0)
     cdef bint resets = run.on_spike == RESET, replaces = run.on_spike == REPLACE
-    cdef Choice fires
+    cdef Choice fires, peak_stays
     cdef uint64_t bits, busy_steps = 0
-    cdef Py_ssize_t k
+    cdef Py_ssize_t k, vectors_per_step = run.vectors_per_step
     cdef int i
     for i in range(sizeof(GroupWidth)):
         x[i], v[i], r[i], ready[i] = state[i].x, state[i].v, state[i].r, state[i].ready
+        peak[i], peak_step[i] = state[i].peak, state[i].peak_step
     for k in range(group.length):
-        of_step = run.by_step + k * BLOCK_VECTORS + number * VECTORS
+        of_step = run.by_step + k * vectors_per_step + number * VECTORS
         for i in range(sizeof(GroupWidth)):
             x[i] = x[i] + of_step[i]
             v[i] = v[i] * decay + x[i] * coupling
             x[i], r[i] = x[i] * synapse_decay, r[i] * refractory_decay
             reached[i] = choose_at_least(ALL_LANES, v[i] + r[i], threshold)
+            if Recording is WithPeaks:
+                peak_stays = choose_at_least(ALL_LANES, peak[i], v[i] + r[i])
+                peak[i] = vf_where(peak_stays, peak[i], v[i] + r[i])
+                peak_step[i] = vi_where(peak_stays, peak_step[i], vi_all(group.start + k))
         if k >= group.quiet_from and not any_of(reached, width):
             continue
         bits = 0
@@ -118,4 +145,6 @@ cdef void step_float32(Float32Run run, int number, GroupWidth* width) noexcept n
         leave_fired(&group, k, bits, &busy_steps)
     for i in range(sizeof(GroupWidth)):
         state[i].x, state[i].v, state[i].r, state[i].ready = x[i], v[i], r[i], ready[i]
+        if Recording is WithPeaks:
+            state[i].peak, state[i].peak_step = peak[i], peak_step[i]
     run.busy_steps |= busy_steps

@@ -1,9 +1,9 @@
 # The float engine: the neuron's equations, integrated exactly from step to step.
 
 
-cdef int cached_block_size(Py_ssize_t rows, int block_size) noexcept:
+cdef int cached_block_size(Py_ssize_t bytes_per_neuron, int block_size) noexcept:
     """Narrower blocks keep a wide layer's weights in a second-level cache of a megabyte."""
-    while block_size > WORD and rows * block_size * sizeof(double) > 800000:
+    while block_size > WORD and bytes_per_neuron * block_size > 800000:
         block_size //= 2
     return block_size
 
@@ -30,7 +30,7 @@ cdef class FloatRun(LayerRun):
         self.coupling, self.refractory_decay = coupling, refractory_decay
         self.threshold = threshold if self.spiking else np.inf
         self.drop, self.most_spikes = drop, most_spikes
-        self.block_size = cached_block_size(len(weights), BLOCK)
+        self.block_size = cached_block_size(len(weights) * sizeof(double), BLOCK)
         self.state = <double*>self.allocate(5 * BLOCK * sizeof(double))
 
     cdef void run_block(self, int first, int count) noexcept nogil:

@@ -46,7 +46,7 @@ cdef class DenseFloatRun(StretchRun):
     ):
         super().__init__(**common)
         self.prepare_stretches(FLOAT_STRETCH, 0)
-        self.weights, self.block_size = weights, cached_block_size(len(weights), self.block_size)
+        self.weights, self.block_size = weights, cached_block_size(len(weights) * sizeof(double), self.block_size)
         self.decay, self.synapse_decay = decay, synapse_decay
         self.coupling, self.refractory_decay = coupling, refractory_decay
         self.threshold, self.drop = threshold if self.spiking else np.inf, drop

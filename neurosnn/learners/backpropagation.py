@@ -31,11 +31,12 @@ def add_exact_gradients(
     spike_gradient, terms, last = of_loss.spike_gradient, of_loss.terms, len(sweeps) - 1
     for index in reversed(range(last + 1)):
         inputs, outputs, sweep, own = levels[index], levels[index + 1], sweeps[index], gradients[index]
+        known_slopes = slopes.get(index)
         if index < last:
             terms = _spike_cost(outputs, sweep.layer.neuron, spike_price)
         elif spike_gradient is None:
             # A loss on potentials alone takes the output's own spikes as given.
-            outputs = outputs.emptied()
+            outputs, known_slopes = outputs.emptied(), None
         spike_gradient = sweep.run(
             inputs,
             outputs,
@@ -43,7 +44,7 @@ def add_exact_gradients(
             terms,
             own.weights,
             own.delays,
-            slopes=slopes.get(index),
+            slopes=known_slopes,
             to_inputs=index > 0,
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from neurosnn import kernels
-from neurosnn.backends.runner import PreparedLayer
+from neurosnn.backends.runner import LayerResult, PreparedLayer
 from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
@@ -124,16 +124,19 @@ class Sweep(PreparedLayer):
             recovery_steps=recovery.last_age_steps,
         )
 
-    def forward(self, inputs: Spikes) -> tuple[Spikes, Singles]:
-        """The layer's spikes and u′ at each, worked out in float32.
+    def forward(self, inputs: Spikes, *, peaks: bool = False) -> tuple[LayerResult, Singles]:
+        """The layer's result and u′ at each of its spikes, worked out in float32.
 
         That is faster than the float engine, but a crossing that is within rounding of a step may come a step apart.
         """
         if not self.runs_forward:
             raise NeurosnnError(f"layer {self.number}: float32 takes only exponential kernels and one spike in a step")
         kernel = self._forward_kernel(schedule=self.schedule(inputs), weights=self.weights)
-        arrays, _ = kernel.run(potentials=None, peaks=None, peak_steps=None, registers=None, blocked_steps=None)
-        return Spikes._unchecked(arrays, self.size, self.steps, self.dt_ms), kernel.slopes()
+        peak = np.empty((len(inputs), self.size)) if peaks else None
+        peak_steps = np.empty((len(inputs), self.size), np.int32) if peaks else None
+        arrays, _ = kernel.run(potentials=None, peaks=peak, peak_steps=peak_steps, registers=None, blocked_steps=None)
+        spikes = Spikes._unchecked(arrays, self.size, self.steps, self.dt_ms)
+        return LayerResult(spikes, peaks=peak, peak_steps=peak_steps), kernel.slopes()
 
     def _require_shape(self, samples: int, spikes: Spikes, gradient: Singles) -> None:
         if (len(spikes), spikes.size, spikes.steps, spikes.total) != (samples, self.size, self.steps, len(gradient)):

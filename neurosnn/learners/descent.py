@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosnn.backends.runner import forward
+from neurosnn.backends.runner import LayerResult, forward
 from neurosnn.core.network import Network
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
@@ -139,28 +139,29 @@ class GradientLearner(Learner):
         others = [self._pool.submit(run_share, first) for first in range(1, threads)]
         return run_share(0) + [outcome for other in others for outcome in other.result()]
 
-    def _hidden_levels(self, batch: Spikes) -> tuple[list[Spikes], dict[int, Singles]]:
-        """The spikes of the input and of each hidden layer, and the slopes of those that ran in float32, by index.
+    def _forward_with_slopes(self, batch: Spikes) -> tuple[list[LayerResult], dict[int, Singles]]:
+        """Every layer's result, and the slopes of those that ran in float32, by index.
 
         Desired spike times need the engine's very spikes, and so does training on its integers. The losses that
         need peaks are for classes, which a spike moved by rounding does not upset.
         """
-        levels, slopes = [batch], {}
-        may_round = self.loss.needs_peaks and self.job.fixed is None
-        for index, parameters in enumerate(self.parameters[:-1]):
-            sweep = parameters.sweep
+        loss, inputs, results, slopes = self.loss, batch, [], {}
+        may_round = loss.needs_peaks and not loss.needs_potentials and self.job.fixed is None
+        for index, parameters in enumerate(self.parameters):
+            sweep, is_last = parameters.sweep, not parameters.is_hidden
+            peaks, potentials = is_last and loss.needs_peaks, is_last and loss.needs_potentials
             if may_round and isinstance(sweep, Sweep) and sweep.runs_forward:
-                spikes, slopes[index] = sweep.forward(levels[-1])
+                result, slopes[index] = sweep.forward(inputs, peaks=peaks)
             else:
-                spikes = parameters.runner.run(levels[-1]).spikes
-            levels.append(spikes)
-        return levels, slopes
+                result = parameters.runner.run(inputs, peaks=peaks, potentials=potentials)
+            results.append(result)
+            inputs = result.spikes
+        return results, slopes
 
     def _shard(self, batch: Spikes, rows: NDArray[np.intp], gradients: list[Gradient]) -> _Outcome:
-        levels, slopes = self._hidden_levels(batch)
-        output = self.runners[-1].run(levels[-1], peaks=self.loss.needs_peaks, potentials=self.loss.needs_potentials)
-        levels.append(output.spikes)
-        of_loss = self.loss(output, rows)
+        results, slopes = self._forward_with_slopes(batch)
+        of_loss = self.loss(results[-1], rows)
+        levels = [batch, *(result.spikes for result in results)]
         sweeps: list[Any] = [parameters.sweep for parameters in self.parameters]
         if self.job.settings.gradient == "surrogate":
             add_surrogate_gradients(sweeps, levels, of_loss, self.price.per_spike, gradients)

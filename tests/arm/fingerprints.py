@@ -59,8 +59,8 @@ def wide_layers():
         inputs = makers.random_spikes(rng, network, each=200)
         show_runs(f"wide {kernel}", network, inputs)
         if (sweep := Sweep(network, 0, 0.1)).runs_forward:
-            spikes, slopes = sweep.forward(inputs)
-            show("wide float32", *spikes.arrays, slopes)
+            result, slopes = sweep.forward(inputs, peaks=True)
+            show("wide float32", *result.spikes.arrays, result.peaks, result.peak_steps, slopes)
         for profile in profiles:
             show_runs(f"wide {kernel} {profile}", neurosnn.quantize(network, profile).fixed, inputs)
 

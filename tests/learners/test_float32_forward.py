@@ -15,7 +15,7 @@ from neurosnn.model.initialize import calibrated, poisson_spikes
 def random_layer(rng):
     """With sizes on both sides of the ends of vectors, groups and blocks, and one sample without a spike."""
     neuron = random_neuron(rng, ("add", "replace", "reset", "stop"), ("alpha", "double-exponential", "non-leaky"))
-    sizes = [pick(rng, 3, 40), pick(rng, 1, 5, 9, 17, 33, 65, 130, 257)]
+    sizes = [pick(rng, 3, 40), pick(rng, 1, 5, 9, 17, 33, 65, 105, 130, 257)]
     network = random_network(rng, [neuron], sizes, steps=pick(rng, 31, 32, 33, 100), plain=rng.random() < 0.5)
     inputs = poisson_spikes(3, sizes[0], network.steps, network.dt_ms, pick(rng, 200, 1000), rng)
     network = calibrated(network, inputs, rng, [False], pick(rng, 1, 8))
@@ -28,7 +28,8 @@ def test_it_gives_the_engines_spikes_and_the_same_gradient(instruction_set, rng)
     """No crossing in these cases is within rounding of a step."""
     network, inputs = random_layer(rng)
     sweep = Sweep(network, 0, 0.05)
-    spikes, slopes = sweep.forward(inputs)
+    result, slopes = sweep.forward(inputs)
+    spikes = result.spikes
     assert spikes == simulate(network, inputs, "float").output
     spike_gradient = rng.normal(size=spikes.total).astype(np.float32)
     from_slopes, replayed = (kernels.padded(0 * network.layers[0].weights, np.float32) for _ in range(2))
@@ -37,24 +38,38 @@ def test_it_gives_the_engines_spikes_and_the_same_gradient(instruction_set, rng)
     assert np.abs(from_slopes - replayed).max() <= 1e-3 * np.abs(replayed).max()
 
 
+@settings(max_examples=40)
+@given(rngs)
+def test_its_peaks_are_the_highest_potentials(instruction_set, rng):
+    network, inputs = random_layer(rng)
+    result, _ = Sweep(network, 0, 0.05).forward(inputs, peaks=True)
+    run = simulate(network, inputs, "float", potentials=True)
+    potentials = run.potentials[0]
+    close_to_highest = pytest.approx(potentials.max(axis=1), abs=1e-4 * np.abs(potentials).max())
+    assert result.spikes == run.output
+    assert result.peaks == close_to_highest
+    assert np.take_along_axis(potentials, result.peak_steps[:, None], axis=1)[:, 0] == close_to_highest
+    assert not result.peak_steps[~potentials.any(axis=1)].any(), "of equal potentials, the first counts"
+
+
 def test_instruction_sets_give_the_same_bits(monkeypatch):
     rng, results = np.random.default_rng(0), set()
     network = random_network(rng, [Neuron()], [30, 300], steps=200)
     inputs = poisson_spikes(4, 30, 200, network.dt_ms, 100, rng)
     for name in kernels.instruction_sets():
         monkeypatch.setenv("NEUROSNN_SIMD", name)
-        spikes, slopes = Sweep(network, 0, 0.05).forward(inputs)
-        assert spikes.total > 1000
-        results.add((spikes, slopes.tobytes()))
+        result, slopes = Sweep(network, 0, 0.05).forward(inputs, peaks=True)
+        assert result.spikes.total > 1000
+        results.add((result.spikes, result.peaks.tobytes(), slopes.tobytes()))
     assert len(results) == 1
 
 
 def test_slopes_of_other_spikes_are_refused():
     network, inputs = random_layer(np.random.default_rng(0))
     sweep = Sweep(network, 0, 0.05)
-    spikes, slopes = sweep.forward(inputs)
+    result, slopes = sweep.forward(inputs)
     with pytest.raises(NeurosnnError, match="do not suit layer 1"):
-        sweep.run(inputs, spikes, None, None, np.zeros_like(sweep.weights), slopes=slopes[1:])
+        sweep.run(inputs, result.spikes, None, None, np.zeros_like(sweep.weights), slopes=slopes[1:])
 
 
 @pytest.mark.parametrize("neuron", [Neuron(kernel="triangle"), Neuron(max_spikes_per_step=2, absolute_refractory_ms=0)])
@@ -66,9 +81,14 @@ def test_a_layer_that_it_cannot_run_is_refused(neuron):
 
 def test_only_a_classifier_in_float_trains_with_it(monkeypatch):
     calls, forward = [], Sweep.forward
-    monkeypatch.setattr(Sweep, "forward", lambda sweep, inputs: calls.append(sweep.number) or forward(sweep, inputs))
+
+    def watched(sweep, inputs, **options):
+        calls.append(sweep.number)
+        return forward(sweep, inputs, **options)
+
+    monkeypatch.setattr(Sweep, "forward", watched)
     model = neurosnn.train(TRAINING, spec={"neuron": {"kernel": "alpha"}}, hw=None, epochs=2)
-    assert set(calls) == {1}
+    assert set(calls) == {1, 2}
     calls.clear()
     neurosnn.quantize(model, data=TRAINING)
     inputs = poisson_spikes(2, 10, 60, 1, 100, np.random.default_rng(0))
