@@ -54,6 +54,8 @@ class LayerResult:
 class PreparedLayer:
     """A layer's place in its network and the length of its runs, in the form that the kernels take."""
 
+    unit = 1.0
+
     def __init__(self, network: Layered, index: int, steps: int | None = None) -> None:
         self.layer = network.layers[index]
         self.number, self.sources, self.size = index + 1, network.sizes[index], self.layer.size
@@ -109,11 +111,27 @@ class PreparedLayer:
         self.check_arrivals(inputs.arrays)
         return self.kernels.Schedule(wiring=self.wiring, spikes=inputs.arrays, steps=self.steps, together=together)
 
+    def _run_kernel(
+        self, kernel: LayerRun, samples: int, *, potentials: bool, peaks: bool, state: LayerState | None = None
+    ) -> LayerResult:
+        """The kernel writes into the registers and the blocked steps of `state`."""
+        trace = np.empty((samples, self.steps, self.size)) if potentials else None
+        peak = np.empty((samples, self.size)) if peaks else None
+        peak_steps = np.empty((samples, self.size), np.int32) if peaks else None
+        arrays, overflows = kernel.run(
+            potentials=trace,
+            peaks=peak,
+            peak_steps=peak_steps,
+            registers=None if state is None else state.registers,
+            blocked_steps=None if state is None else state.blocked_steps,
+        )
+        spikes = Spikes._unchecked(arrays, self.size, self.steps, self.dt_ms)
+        return LayerResult(spikes, self.unit, overflows, trace, peaks=peak, peak_steps=peak_steps)
+
 
 class Runner(PreparedLayer, ABC):
     """Threads may share a runner: a run changes nothing in it."""
 
-    unit = 1.0
     weights: NDArray[Any]
     """Padded for the kernels. Training writes into it between runs."""
     register_count = 0
@@ -182,29 +200,18 @@ class Runner(PreparedLayer, ABC):
     def _execute(
         self, kernel: LayerRun, inputs: Spikes, potentials: bool, peaks: bool, state: LayerState | None
     ) -> LayerResult:
-        samples = len(inputs)
-        trace = np.empty((samples, self.steps, self.size)) if potentials else None
-        peak = np.empty((samples, self.size)) if peaks else None
-        peak_steps = np.empty((samples, self.size), np.int32) if peaks else None
-        if state is not None:
-            state = replace(state, registers=state.registers.copy(), blocked_steps=state.blocked_steps.copy())
-        arrays, overflows = kernel.run(
-            potentials=trace,
-            peaks=peak,
-            peak_steps=peak_steps,
-            registers=None if state is None else state.registers,
-            blocked_steps=None if state is None else state.blocked_steps,
+        if state is None:
+            return self._run_kernel(kernel, len(inputs), potentials=potentials, peaks=peaks)
+        state = replace(state, registers=state.registers.copy(), blocked_steps=state.blocked_steps.copy())
+        result = self._run_kernel(kernel, len(inputs), potentials=potentials, peaks=peaks, state=state)
+        longest_lag_steps = int(self._lag_steps[self.layer.is_input].max(initial=0))
+        state = replace(
+            state,
+            steps_run=state.steps_run + self.steps,
+            inputs=state.inputs.after(inputs, longest_lag_steps + self.input_memory_steps),
+            spikes=state.spikes.after(result.spikes, self.spike_memory_steps),
         )
-        spikes = Spikes._unchecked(arrays, self.size, self.steps, self.dt_ms)
-        if state is not None:
-            longest_lag_steps = int(self._lag_steps[self.layer.is_input].max(initial=0))
-            state = replace(
-                state,
-                steps_run=state.steps_run + self.steps,
-                inputs=state.inputs.after(inputs, longest_lag_steps + self.input_memory_steps),
-                spikes=state.spikes.after(spikes, self.spike_memory_steps),
-            )
-        return LayerResult(spikes, self.unit, overflows, trace, peaks=peak, peak_steps=peak_steps, state=state)
+        return replace(result, state=state)
 
     def _execute_short_cut(
         self, kernel: ShortCutRun, inputs: Spikes, by_every_rule: Callable[[Spikes], LayerResult]

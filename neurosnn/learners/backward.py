@@ -78,8 +78,8 @@ class Sweep(PreparedLayer):
         if neuron.is_piecewise_linear:
             self._kernel = self._knot_sweep(neuron)
         else:
-            self._kernel = self._exponential_sweep(_without_reset(neuron))
-            self._forward_kernel = self._float32_run(_without_reset(neuron))
+            neuron = _without_reset(neuron)
+            self._kernel, self._forward_kernel = self._exponential_sweep(neuron), self._float32_run(neuron)
 
     def _float32_run(self, neuron: Neuron) -> Callable[..., SlopedRun]:
         return partial(
@@ -132,11 +132,7 @@ class Sweep(PreparedLayer):
         if not self.runs_forward:
             raise NeurosnnError(f"layer {self.number}: float32 takes only exponential kernels and one spike in a step")
         kernel = self._forward_kernel(schedule=self.schedule(inputs), weights=self.weights)
-        peak = np.empty((len(inputs), self.size)) if peaks else None
-        peak_steps = np.empty((len(inputs), self.size), np.int32) if peaks else None
-        arrays, _ = kernel.run(potentials=None, peaks=peak, peak_steps=peak_steps, registers=None, blocked_steps=None)
-        spikes = Spikes._unchecked(arrays, self.size, self.steps, self.dt_ms)
-        return LayerResult(spikes, peaks=peak, peak_steps=peak_steps), kernel.slopes()
+        return self._run_kernel(kernel, len(inputs), potentials=False, peaks=peaks), kernel.slopes()
 
     def _require_shape(self, samples: int, spikes: Spikes, gradient: Singles) -> None:
         if (len(spikes), spikes.size, spikes.steps, spikes.total) != (samples, self.size, self.steps, len(gradient)):
