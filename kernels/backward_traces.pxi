@@ -21,7 +21,7 @@ ctypedef fused Direction:
     Backward
 
 
-cdef inline void move_part(Move move, Rows rows, int first, Direction* direction, Width* width) noexcept nogil:
+cdef inline inlined_void move_part(Move move, Rows rows, int first, Direction* direction, Width* width) noexcept nogil:
     cdef vf* fed = move.fed + first
     cdef vf* feeding = move.feeding + first
     cdef vf held[16]
@@ -42,7 +42,7 @@ cdef inline void move_part(Move move, Rows rows, int first, Direction* direction
         change_rows(rows, first, held, width)
 
 
-cdef inline void move_traces(Move move, Rows rows, int vectors, Direction* direction) noexcept nogil:
+cdef inline inlined_void move_traces(Move move, Rows rows, int vectors, Direction* direction) noexcept nogil:
     cdef int first = 0
     while first < vectors:
         if REGISTERS > 16 and vectors - first >= 16:

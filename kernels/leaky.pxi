@@ -68,7 +68,7 @@ cdef inline vi stored(vi x, const Register* cell, vi* overflows) noexcept nogil:
     return fitted
 
 
-cdef inline void add_narrow_rows(Rows rows, int first, const vi* factors, vi* current, Width* width) noexcept nogil:
+cdef inline inlined_void add_narrow_rows(Rows rows, int first, const vi* factors, vi* current, Width* width) noexcept nogil:
     """`first` counts vectors of int16. After an odd number of int32 ones, this adds zeros to the next register."""
     cdef vs total[16]
     cdef int i, low

@@ -21,6 +21,11 @@ ctypedef fused Width:
     EightVectors
     SixteenVectors
 
+# As a result type it forces the function to be inlined. GCC counts an array of vectors as stack although it stays in
+# registers, and would otherwise make a call for every step.
+cdef extern from *:
+    ctypedef void inlined_void "__attribute__((always_inline)) void"
+
 ctypedef fused real_vector:
     vf
     vd
@@ -81,7 +86,7 @@ cdef inline void change_rows(Rows rows, int first, const vf* change, Width* widt
             values[i] = values[i] + change[i]
 
 
-cdef inline void add_real_part(const Rows* rows, int first, real_vector* totals, Width* width) noexcept nogil:
+cdef inline inlined_void add_real_part(const Rows* rows, int first, real_vector* totals, Width* width) noexcept nogil:
     cdef real_vector total[16]
     cdef int i
     for i in range(sizeof(Width)):
@@ -91,7 +96,7 @@ cdef inline void add_real_part(const Rows* rows, int first, real_vector* totals,
         totals[first + i] = total[i]
 
 
-cdef inline void add_real_rows(const Rows* rows, int vectors, real_vector* totals) noexcept nogil:
+cdef inline inlined_void add_real_rows(const Rows* rows, int vectors, real_vector* totals) noexcept nogil:
     """Each total takes the rows one by one and in order, so it rounds alike at every width."""
     cdef int part, first = vectors & ~7, sixteens = vectors // 16 if REGISTERS > 16 else 0
     for part in range(sixteens):
@@ -106,7 +111,7 @@ cdef inline void add_real_rows(const Rows* rows, int vectors, real_vector* total
         add_real_part(rows, first + (vectors & 6), totals, <OneVector*>NULL)
 
 
-cdef inline void add_to_part(const Rows* rows, int first, const vf* changes, Width* width) noexcept nogil:
+cdef inline inlined_void add_to_part(const Rows* rows, int first, const vf* changes, Width* width) noexcept nogil:
     cdef vf change[16]
     cdef int i
     for i in range(sizeof(Width)):
@@ -114,7 +119,7 @@ cdef inline void add_to_part(const Rows* rows, int first, const vf* changes, Wid
     change_rows(rows[0], first, change, width)
 
 
-cdef inline void add_to_rows(const Rows* rows, int vectors, const vf* changes) noexcept nogil:
+cdef inline inlined_void add_to_rows(const Rows* rows, int vectors, const vf* changes) noexcept nogil:
     """The other way round: add the same to each of the rows."""
     cdef int part, first = vectors & ~7, sixteens = vectors // 16 if REGISTERS > 16 else 0
     for part in range(sixteens):
