@@ -3,6 +3,50 @@
 # It takes spike lists and weights and can recompute the slopes itself, so any engine can do the forward pass.
 
 
+# The loops read these copies of a sweep's fields. After each store of a vector, they would load the fields again.
+
+# A sample's spikes with their λ, or its terms with their ∂E/∂u.
+cdef struct Events:
+    const int32_t* step
+    const int32_t* neuron
+    const float* adjoint
+    int count
+
+# A sample's schedule, and the gradients that its arrivals add to. Those by input spike and by row may be NULL.
+cdef struct Targets:
+    const int32_t* step
+    const int32_t* start
+    const int32_t* row
+    const int32_t* cause
+    const float* weights
+    Py_ssize_t row_length
+    float* weight_gradient
+    float* input_gradient
+    float* delay_gradient
+
+
+cdef inline Rows gradient_rows(const Targets* targets, int slot) noexcept nogil:
+    cdef int first = targets.start[slot], count = targets.start[slot + 1] - first
+    return rows_of(targets.weight_gradient, targets.row_length * sizeof(float), targets.row + first, count)
+
+
+cdef inline bint wants_times(const Targets* targets) noexcept nogil:
+    return targets.input_gradient != NULL or targets.delay_gradient != NULL
+
+
+cdef inline void add_time_gradients(const Targets* targets, int slot, const float* slope_trace, int width) noexcept nogil:
+    """For the rows that arrive in a slot, from the slope trace at its step."""
+    cdef int entry, row
+    cdef float time_gradient
+    for entry in range(targets.start[slot], targets.start[slot + 1]):
+        row = targets.row[entry]
+        time_gradient = dot16(targets.weights + row * targets.row_length, slope_trace, width)
+        if targets.input_gradient != NULL and targets.cause[entry] >= 0:
+            targets.input_gradient[targets.cause[entry]] += time_gradient
+        if targets.delay_gradient != NULL:
+            targets.delay_gradient[row] += time_gradient
+
+
 cdef class Sweep(Scratch):
     """A subclass has the three passes for its family of kernels."""
 
@@ -126,23 +170,26 @@ cdef class Sweep(Scratch):
         self.adjoint[spike] = 0 if self.released[spike] else -time_gradient / self.adjoint[spike]
 
     @cython.final
-    cdef inline Rows gradient_rows(self, int slot) noexcept nogil:
-        return self.schedule.arrivals(slot, &self.weight_gradient[0, 0], self.weight_gradient.strides[0])
+    cdef inline Events spikes_of(self, Py_ssize_t sample) noexcept nogil:
+        cdef Py_ssize_t first = self.offsets[sample]
+        if self.end_spike == first:
+            return Events(NULL, NULL, NULL, 0)
+        return Events(&self.step[first], &self.neuron[first], self.adjoint, self.end_spike - first)
 
     @cython.final
-    cdef inline void add_time_gradients(self, int slot, float* inputs, float* delays) noexcept nogil:
-        """For the rows that arrive in a slot, from the slope trace at its step."""
-        cdef int entry, row
-        cdef float time_gradient
-        if inputs == NULL and delays == NULL:
-            return
-        for entry in range(self.schedule.start[slot], self.schedule.start[slot + 1]):
-            row = self.schedule.row[entry]
-            time_gradient = dot16(&self.weights[row, 0], self.slope_trace, self.width)
-            if inputs != NULL and self.schedule.cause[entry] >= 0:
-                inputs[self.schedule.cause[entry]] += time_gradient
-            if delays != NULL:
-                delays[row] += time_gradient
+    cdef inline Events terms_of(self, Py_ssize_t sample) noexcept nogil:
+        cdef Py_ssize_t first = self.term_offsets[sample], end = self.term_offsets[sample + 1]
+        if end == first:
+            return Events(NULL, NULL, NULL, 0)
+        return Events(&self.term_step[first], &self.term_neuron[first], &self.term_gradient[first], end - first)
+
+    @cython.final
+    cdef inline Targets targets(self, float* inputs, float* delays) noexcept nogil:
+        return Targets(
+            step=self.schedule.step, start=self.schedule.start, row=self.schedule.row, cause=self.schedule.cause,
+            weights=&self.weights[0, 0], row_length=self.weights.shape[1], weight_gradient=&self.weight_gradient[0, 0],
+            input_gradient=inputs, delay_gradient=delays,
+        )
 
 
 @cython.final
@@ -236,34 +283,53 @@ cdef class ExponentialSweep(Sweep):
             self.settle(spike - start, j, total)
             self.pending[j] += self.adjoint[spike - start]
 
-    cdef inline void inject(self, int j, int steps, float adjoint) noexcept nogil:
-        add_to_lane(<vf*>self.first_trace, j, adjoint * self.coupling[steps])
-        add_to_lane(<vf*>self.second_trace, j, adjoint * self.decay[steps])
-
     cdef void spread(self, Py_ssize_t sample, float* inputs, float* delays) noexcept nogil:
-        """Run Σλ·ε and Σλ·exp(−Δ/τ) backward over the arrivals; Σλ·ε′ is a mix of the two."""
-        cdef vf* kernel_sum = <vf*>self.first_trace
-        cdef vf* decay_sum = <vf*>self.second_trace
-        cdef vf gain = vf_all(self.gain), synapse_rate = vf_all(self.synapse_rate)
-        cdef Py_ssize_t start = self.offsets[sample], spike = self.end_spike - 1
-        cdef Py_ssize_t term = self.term_offsets[sample + 1] - 1
-        cdef Move move
-        cdef int i, slot, step, gap, vectors = self.width // LANES32
-        cdef bint with_times = inputs != NULL or delays != NULL
-        memset(self.first_trace, 0, self.width * sizeof(float))
-        memset(self.second_trace, 0, self.width * sizeof(float))
-        for slot in range(self.schedule.slots - 1, -1, -1):
-            step = self.schedule.step[slot]
-            while spike >= start and self.step[spike] >= step:
-                self.inject(self.neuron[spike], self.step[spike] + 1 - step, self.adjoint[spike - start])
-                spike -= 1
-            while term >= self.term_offsets[sample] and self.term_step[term] >= step:
-                self.inject(self.term_neuron[term], self.term_step[term] + 1 - step, self.term_gradient[term])
-                term -= 1
-            if with_times:
-                for i in range(vectors):
-                    (<vf*>self.slope_trace)[i] = kernel_sum[i] * synapse_rate - decay_sum[i] * gain
-            self.add_time_gradients(slot, inputs, delays)
-            gap = step - self.schedule.step[slot - 1] if slot else 0
-            move = Move(kernel_sum, decay_sum, self.synapse_decay[gap], self.coupling[gap], self.decay[gap])
-            move_traces(move, self.gradient_rows(slot), vectors, <Backward*>NULL)
+        # Most output layers are this narrow. Compiled for their width, the work of a slot has no loop over vectors.
+        if self.width == 16:
+            spread_exponential(self, sample, self.targets(inputs, delays), 16)
+        elif self.width == 32:
+            spread_exponential(self, sample, self.targets(inputs, delays), 32)
+        else:
+            spread_exponential(self, sample, self.targets(inputs, delays), self.width)
+
+
+cdef inline inlined_void spread_exponential(
+    ExponentialSweep sweep, Py_ssize_t sample, Targets targets, int width
+) noexcept nogil:
+    """Run Σλ·ε and Σλ·exp(−Δ/τ) backward over the arrivals; Σλ·ε′ is a mix of the two."""
+    cdef vf* kernel_sum = <vf*>sweep.first_trace
+    cdef vf* decay_sum = <vf*>sweep.second_trace
+    cdef vf* slope_sum = <vf*>sweep.slope_trace
+    cdef const float* decay = &sweep.decay[0]
+    cdef const float* synapse_decay = &sweep.synapse_decay[0]
+    cdef const float* coupling = &sweep.coupling[0]
+    cdef vf gain = vf_all(sweep.gain), synapse_rate = vf_all(sweep.synapse_rate)
+    cdef Events spikes = sweep.spikes_of(sample), terms = sweep.terms_of(sample)
+    cdef Move move
+    cdef int i, slot, step, gap, vectors = width // LANES32
+    memset(kernel_sum, 0, width * sizeof(float))
+    memset(decay_sum, 0, width * sizeof(float))
+    for slot in range(sweep.schedule.slots - 1, -1, -1):
+        step = targets.step[slot]
+        inject_from(&spikes, step, kernel_sum, coupling, decay_sum, decay)
+        inject_from(&terms, step, kernel_sum, coupling, decay_sum, decay)
+        if wants_times(&targets):
+            for i in range(vectors):
+                slope_sum[i] = kernel_sum[i] * synapse_rate - decay_sum[i] * gain
+            add_time_gradients(&targets, slot, <const float*>slope_sum, width)
+        gap = step - targets.step[slot - 1] if slot else 0
+        move = Move(kernel_sum, decay_sum, synapse_decay[gap], coupling[gap], decay[gap])
+        move_traces(move, gradient_rows(&targets, slot), vectors, <Backward*>NULL)
+
+
+cdef inline void inject_from(
+    Events* events, int step, vf* kernel_sum, const float* coupling, vf* decay_sum, const float* decay
+) noexcept nogil:
+    """Take the events at or after the step off the end of the list, and add them to the sums."""
+    cdef int last, neuron, age_steps
+    cdef float adjoint
+    while events.count and events.step[events.count - 1] >= step:
+        last = events.count = events.count - 1
+        neuron, adjoint, age_steps = events.neuron[last], events.adjoint[last], events.step[last] + 1 - step
+        add_to_lane(kernel_sum, neuron, adjoint * coupling[age_steps])
+        add_to_lane(decay_sum, neuron, adjoint * decay[age_steps])

@@ -92,10 +92,11 @@ cdef class KnotSweep(Sweep):
             self.settle(spike, j, total - self.recovery_slope * self.later_adjoints(sample, spike))
             self.chain(spike, j)
 
-    cdef inline void inject(
-        self, KnotCursor knots, int now, const int32_t* step, const int32_t* neuron, const float* adjoint
-    ) noexcept nogil:
+    cdef inline void inject(self, KnotCursor knots, int now, Events events) noexcept nogil:
         """Add the events whose knots lie at or after the step `now`. A cursor counts those that are still to add."""
+        cdef const int32_t* step = events.step
+        cdef const int32_t* neuron = events.neuron
+        cdef const float* adjoint = events.adjoint
         cdef int knot, event, reach
         cdef float slope_change, jump, derivative_change
         for knot in range(knots.count):
@@ -114,24 +115,22 @@ cdef class KnotSweep(Sweep):
         cdef vf* slope = <vf*>self.second_trace
         cdef vf gap_steps
         cdef Rows rows
-        cdef Py_ssize_t start = self.offsets[sample], first_term = self.term_offsets[sample]
-        cdef int spikes = self.end_spike - start, terms = self.term_offsets[sample + 1] - first_term
+        cdef Events spikes = self.spikes_of(sample), terms = self.terms_of(sample)
+        cdef Targets targets = self.targets(inputs, delays)
         cdef int i, knot, slot, now
         memset(self.first_trace, 0, 3 * self.width * sizeof(float))
         for knot in range(self.knots.count):
-            self.knots.entry[knot], self.term_knots.entry[knot] = spikes, terms
+            self.knots.entry[knot], self.term_knots.entry[knot] = spikes.count, terms.count
         for slot in range(self.schedule.slots - 1, -1, -1):
             now = self.schedule.step[slot]
             gap_steps = vf_all(self.schedule.step[slot + 1] - now)
             for i in range(self.width // LANES32):
                 kernel_sum[i] = kernel_sum[i] + slope[i] * gap_steps
-            if spikes:
-                self.inject(self.knots, now, &self.step[start], &self.neuron[start], self.adjoint)
-            if terms:
-                self.inject(
-                    self.term_knots, now, &self.term_step[first_term], &self.term_neuron[first_term],
-                    &self.term_gradient[first_term],
-                )
-            rows = self.gradient_rows(slot)
+            if spikes.count:
+                self.inject(self.knots, now, spikes)
+            if terms.count:
+                self.inject(self.term_knots, now, terms)
+            rows = gradient_rows(&targets, slot)
             add_to_rows(&rows, self.width // LANES32, kernel_sum)
-            self.add_time_gradients(slot, inputs, delays)
+            if wants_times(&targets):
+                add_time_gradients(&targets, slot, self.slope_trace, self.width)
