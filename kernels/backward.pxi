@@ -58,7 +58,8 @@ cdef class Sweep(Scratch):
     cdef const float[::1] spike_gradient, term_gradient
     cdef float slope_floor
     cdef int width, on_spike, refractory_steps
-    # In the batch: the end of those spikes of the sample that can have a gradient.
+    # The last step that the sample's loss depends on, and the end in the batch of its spikes up to that step.
+    cdef int last_step
     cdef Py_ssize_t end_spike
     # By spike of the sample: u′ and then λ; and whether the end of the refractory time released it.
     cdef float* adjoint
@@ -108,44 +109,60 @@ cdef class Sweep(Scratch):
                 if self.offsets[sample + 1] > self.offsets[sample]:
                     self.start_sample(sample, adjoints)
                     if has_slopes:
-                        self.take_slopes(sample, &slopes[0])
+                        self.take_slopes(sample, &slopes[self.offsets[sample]])
                     else:
+                        self.fill_schedule(sample)
                         self.find_slopes(sample)
+                    if self.refractory_steps > 1:
+                        self.find_released(sample)
                     self.find_adjoints(sample)
             # A pass of its own, because the weights and their gradient may not fit the cache together.
             for sample in range(self.offsets.shape[0] - 1):
                 self.start_sample(sample, adjoints)
+                self.fill_schedule(sample)
                 start = self.schedule.offsets[sample]
                 self.spread(sample, NULL if inputs == NULL else inputs + start, delays)
             restore_subnormals(mode)
 
     @cython.final
     cdef void start_sample(self, Py_ssize_t sample, float* adjoints) noexcept nogil:
-        """What comes after the last step that the loss depends on has no gradient, and is left out.
-
-        The schedule's end mark is then the first step that is left out, which is later than every spike that is kept.
-        """
+        """What comes after the last step that the loss depends on has no gradient, and is left out."""
         cdef Py_ssize_t first = self.offsets[sample], end = self.offsets[sample + 1], end_term = self.term_offsets[sample + 1]
         cdef int last_step = self.term_step[end_term - 1] if end_term > self.term_offsets[sample] else -1
         while end > first and self.step[end - 1] > last_step and self.spike_gradient[end - 1] == 0:
             end -= 1
         if end > first:
             last_step = max(last_step, self.step[end - 1])
-        self.adjoint, self.end_spike = adjoints + first, end
+        self.adjoint, self.end_spike, self.last_step = adjoints + first, end, last_step
+
+    @cython.final
+    cdef void fill_schedule(self, Py_ssize_t sample) noexcept nogil:
+        """Its end mark is the first step that is left out, which is later than every spike that is kept."""
         self.schedule.fill(sample)
-        while self.schedule.slots and self.schedule.step[self.schedule.slots - 1] > last_step:
+        while self.schedule.slots and self.schedule.step[self.schedule.slots - 1] > self.last_step:
             self.schedule.slots -= 1
 
     @cython.final
     cdef void take_slopes(self, Py_ssize_t sample, const float* slopes) noexcept nogil:
-        cdef Py_ssize_t spike, start = self.offsets[sample]
-        cdef int j
-        memset(self.visited, 0xFF, self.width * sizeof(int32_t))
-        for spike in range(start, self.end_spike):
-            j = self.neuron[spike]
-            self.adjoint[spike - start] = max(slopes[spike], self.slope_floor)
-            self.released[spike - start] = (self.visited[j] >= 0) & self.releases(self.step[spike] - self.visited[j])
-            self.visited[j] = self.step[spike]
+        cdef Events spikes = self.spikes_of(sample)
+        cdef float* adjoint = self.adjoint
+        cdef float floor = self.slope_floor
+        cdef int spike
+        for spike in range(spikes.count):
+            adjoint[spike] = max(slopes[spike], floor)
+
+    @cython.final
+    cdef void find_released(self, Py_ssize_t sample) noexcept nogil:
+        """Those spikes that come in the first step after a refractory time."""
+        cdef Events spikes = self.spikes_of(sample)
+        cdef int32_t* last_fired = self.visited
+        cdef char* released = self.released
+        cdef int spike, earlier, refractory_steps = self.refractory_steps
+        memset(last_fired, 0xFF, self.width * sizeof(int32_t))
+        for spike in range(spikes.count):
+            earlier = last_fired[spikes.neuron[spike]]
+            released[spike] = (earlier >= 0) & (spikes.step[spike] - earlier == refractory_steps)
+            last_fired[spikes.neuron[spike]] = spikes.step[spike]
 
     cdef make_room(self):
         pass
@@ -158,10 +175,6 @@ cdef class Sweep(Scratch):
 
     cdef void spread(self, Py_ssize_t sample, float* inputs, float* delays) noexcept nogil:
         pass
-
-    @cython.final
-    cdef inline bint releases(self, int gap_steps) noexcept nogil:
-        return gap_steps == self.refractory_steps and gap_steps > 1
 
     @cython.final
     cdef inline void settle(self, Py_ssize_t spike, int j, float time_gradient) noexcept nogil:
@@ -245,7 +258,6 @@ cdef class ExponentialSweep(Sweep):
             if gap:
                 slope = self.gain * current - self.leak_rate * potential - self.refractory_rate * r
             self.adjoint[spike - start] = max(slope, self.slope_floor)
-            self.released[spike - start] = self.visited[j] >= 0 and self.releases(gap)
             self.visited[j] = step
             if self.on_spike == REPLACE:
                 self.recovery[j] = -self.drop

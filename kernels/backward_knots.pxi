@@ -47,7 +47,6 @@ cdef class KnotSweep(Sweep):
         for spike in range(spikes):
             earlier = self.link[spike] = self.visited[neuron[spike]]
             self.visited[neuron[spike]] = spike
-            self.released[spike] = earlier >= 0 and self.releases(step[spike] - step[earlier])
             while earlier >= 0 and step[spike] - step[earlier] <= self.recovery_steps:
                 self.adjoint[spike] += self.recovery_slope
                 earlier = -1 if self.on_spike == REPLACE else self.link[earlier]

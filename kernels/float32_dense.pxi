@@ -70,12 +70,15 @@ cdef class Float32Run(StretchRun):
             self.peak_steps[lane] = (<int32_t*>&self.state[lane // LANES32].peak_step)[lane % LANES32]
 
     cdef inline void sum_stretch(self, int first) noexcept nogil:
-        cdef int slot, vectors = vectors_for(self.neurons, LANES32)
-        cdef Rows rows
+        cdef int vectors = vectors_for(self.neurons, LANES32)
         clear_vectors(self.by_step, self.length * self.vectors_per_step)
-        for slot in range(self.slot, self.end_slot):
-            rows = self.schedule.arrivals(slot, &self.weights[0, first], self.weights.strides[0])
-            add_real_rows(&rows, vectors, self.by_step + (self.schedule.step[slot] - self.start) * self.vectors_per_step)
+        # Most output layers are this narrow. Compiled for their width, a slot need not choose among widths.
+        if vectors == 1:
+            sum_float32_slots(self, first, 1)
+        elif vectors == 2:
+            sum_float32_slots(self, first, 2)
+        else:
+            sum_float32_slots(self, first, vectors)
 
     cdef inline void list_slopes(self, Py_ssize_t first_spike, int first) noexcept nogil:
         cdef const float* of_step
@@ -85,6 +88,20 @@ cdef class Float32Run(StretchRun):
         for spike in range(first_spike, self.out.count):
             of_step = <const float*>(self.by_step + (self.out.step.values[spike] - self.start) * self.vectors_per_step)
             (<float*>self.out.slope.values)[spike] = of_step[self.out.neuron.values[spike] - first]
+
+
+cdef inline inlined_void sum_float32_slots(Float32Run run, int first, int vectors) noexcept nogil:
+    cdef const int32_t* step = run.schedule.step
+    cdef const int32_t* start = run.schedule.start
+    cdef const int32_t* row = run.schedule.row
+    cdef const float* weights = &run.weights[0, first]
+    cdef Py_ssize_t row_bytes = run.weights.strides[0], vectors_per_step = run.vectors_per_step
+    cdef vf* by_step = run.by_step
+    cdef int slot, first_step = run.start
+    cdef Rows rows
+    for slot in range(run.slot, run.end_slot):
+        rows = rows_of(weights, row_bytes, row + start[slot], start[slot + 1] - start[slot])
+        add_real_rows(&rows, vectors, by_step + (step[slot] - first_step) * vectors_per_step)
 
 
 cdef inline void step_float32_groups(Float32Run run, Recording* recording) noexcept nogil:

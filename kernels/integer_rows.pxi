@@ -83,11 +83,11 @@ cdef class IntegerRun(StretchRun):
             places[due[slot]] = (slot & last_of_ring) * sizeof(vi)
 
     @cython.final
-    cdef inline void sum_stretch(self, int first, int count) noexcept nogil:
+    cdef inline void sum_stretch(self, int first) noexcept nogil:
         if self.start == 0:
             self.summed_slots = 0
         while self.summed_slots < self.end_slot:
-            self.sum_batch(self.summed_slots, first, count)
+            self.sum_batch(self.summed_slots, first, self.neurons)
             self.summed_slots += BATCH
 
     @cython.final

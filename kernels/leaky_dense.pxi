@@ -88,7 +88,7 @@ cdef class DenseLeakyRun(IntegerRun):
         self.gave_up |= self.has_large_bias
         fesetround(self.rounding_mode)
         while self.next_stretch():
-            self.sum_stretch(first, count)
+            self.sum_stretch(first)
             arrivals = self.schedule.start[self.end_slot] - self.schedule.start[self.slot]
             self.may_rise_far = arrivals * self.arrival_rise + self.bias_rise >= EXACT_CURRENT // 2
             if self.has_bias:

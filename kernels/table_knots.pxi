@@ -83,7 +83,7 @@ cdef class TableKnotRun(TableRun):
             self.lean_state[i].u = self.lean_state[i].slope = vi_all(0)
             self.lean_state[i].ready = (<vi*>self.ready)[i]
         while self.next_stretch():
-            self.sum_stretch(first, count)
+            self.sum_stretch(first)
             if not is_lean:
                 self.step_by_every_rule(first, count)
             elif self.has_fewest and not self.has_wide_sums:

@@ -97,7 +97,7 @@ cdef class ScreenedTableRun(TableRun):
         for number in range(BLOCK_VECTORS):
             self.estimates[number].ready = (<vi*>self.ready)[number]
         while self.next_stretch():
-            self.sum_stretch(first, count)
+            self.sum_stretch(first)
             self.oldest_slot += count_below(self.schedule.step + self.oldest_slot, self.start - self.taps.shape[0] + 1)
             self.input_errors.move_on()
             self.spike_errors.move_on()
