@@ -47,8 +47,7 @@ class SquaredPeak(Loss):
     needs_peaks: ClassVar[bool] = True
 
     def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> LossGradient:
-        sample, neuron = np.indices(output.peaks.shape)
-        terms = PotentialTerms.at(output.spikes, sample, output.peak_steps, neuron, 2 * output.peaks)
+        terms = PotentialTerms.for_each_neuron(output.spikes, output.peak_steps, 2 * output.peaks)
         return LossGradient(np.zeros(output.spikes.total, np.float32), terms)
 
 

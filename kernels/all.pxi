@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport INFINITY, fabs, fabsf, rint, sqrtf
 from libc.stdint cimport INT32_MAX, INT32_MIN, int16_t, int32_t, int64_t, uint32_t, uint64_t
-from libc.stdlib cimport free, realloc
+from libc.stdlib cimport free, qsort, realloc
 from libc.string cimport memcpy, memset
 
 import numpy as np
@@ -39,6 +39,7 @@ include "backward.pxi"
 include "backward_knots.pxi"
 include "surrogate.pxi"
 include "surrogate_kernels.pxi"
+include "between_passes.pxi"
 include "optimizer.pxi"
 include "least_squares.pxi"
 include "encode.pxi"

@@ -84,7 +84,7 @@ cdef class Sweep(Scratch):
         self, *, tuple outputs, const float[::1] slopes, spike_gradient, tuple terms, term_gradient,
         weight_gradient, float[::1] input_gradient, float[::1] delay_gradient,
     ):
-        """Add to ∂E/∂w and, where they are not None, to ∂E/∂t by input spike and by row.
+        """Add to ∂E/∂w. Where their arrays are not None, write ∂E/∂t by input spike and add to ∂E/∂t by row.
 
         The loss enters as ∂E/∂t by output spike, and as ∂E/∂u at the steps and neurons of `terms`.
         `slopes` has u′ by output spike, or is None.
@@ -105,6 +105,8 @@ cdef class Sweep(Scratch):
         self.make_room()
         with nogil:
             mode = flush_subnormals()
+            if inputs != NULL:
+                memset(inputs, 0, input_gradient.shape[0] * sizeof(float))
             for sample in range(self.offsets.shape[0] - 1):
                 if self.offsets[sample + 1] > self.offsets[sample]:
                     self.start_sample(sample, adjoints)

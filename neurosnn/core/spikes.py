@@ -122,6 +122,10 @@ class Spikes:
         flat = self.sample.astype(np.int64) * self.size + self.neuron
         return np.bincount(flat, minlength=len(self) * self.size).reshape(len(self), self.size)
 
+    def counts_by_neuron(self) -> NDArray[np.int64]:
+        """Over all samples."""
+        return kernels.active().count_spikes(neuron=self.neuron, size=self.size)
+
     def train_ms(self, sample: int, neuron: int) -> NDArray[np.float64]:
         one = self[[sample]]
         return one.time_ms[one.neuron == neuron]

@@ -231,7 +231,7 @@ def compare(
             agreement["fixed"].add(network, runs["float"], run, batch.numbers)
             overflows += run.overflows
             for total, layer in zip(spikes, (batch.spikes, *run.layers), strict=True):
-                total += np.bincount(layer.neuron, minlength=layer.size) / len(prepared)
+                total += layer.counts_by_neuron() / len(prepared)
         for name in answers:
             answers[name][batch.numbers] = decisions(model, runs[name])
     inputs = Spikes.concatenate([batch.spikes.window(0, network.steps) for batch in batches])

@@ -43,6 +43,20 @@ class PotentialTerms:
         where = Spikes._unchecked(arrays, like.size, like.steps, like.dt_ms)
         return cls(where, np.asarray(gradient, np.float32).ravel()[order])
 
+    @classmethod
+    def for_each_neuron(
+        cls, like: Spikes, step: NDArray[np.integer], gradient: NDArray[np.float64]
+    ) -> "PotentialTerms":
+        """One term for each (sample, neuron) of `like`."""
+        if not step.shape == gradient.shape == (len(like), like.size):
+            raise NeurosnnError(f"terms: {step.shape} steps and {gradient.shape} values do not suit {like!r}")
+        if step.size and not 0 <= step.min() <= step.max() < like.steps:
+            raise NeurosnnError(f"terms: their steps must be from 0 to {like.steps - 1}")
+        arrays, values = kernels.active().sort_terms(
+            step=np.ascontiguousarray(step, np.int32), gradient=np.ascontiguousarray(gradient, np.float32)
+        )
+        return cls(Spikes._unchecked(arrays, like.size, like.steps, like.dt_ms), values)
+
     def joined(self, other: "PotentialTerms") -> "PotentialTerms":
         sample, step, neuron = (
             np.concatenate([getattr(self.where, name), getattr(other.where, name)])
@@ -166,7 +180,7 @@ class Sweep(PreparedLayer):
             delay_gradient is not None and len(delay_gradient) != self.layer.rows
         ):
             raise NeurosnnError(f"gradient: the arrays to add to do not suit layer {self.number}")
-        input_gradient = np.zeros(inputs.total, np.float32) if to_inputs else None
+        input_gradient = np.empty(inputs.total, np.float32) if to_inputs else None
         self._kernel(
             schedule=self.schedule(inputs),
             weights=self.weights,

@@ -34,7 +34,7 @@ _MODE_REFRESHES = 10
 _REVIVAL = 0.2
 _QUANTIZED_RATE = 0.6
 
-_Outcome = tuple[float, list[NDArray[np.intp]]]
+_Outcome = tuple[float, list[NDArray[np.int64]]]
 """Of a shard: how many samples were right, and each layer's spikes by neuron. All are counts, which add up exactly."""
 
 
@@ -167,7 +167,7 @@ class GradientLearner(Learner):
             add_surrogate_gradients(sweeps, levels, of_loss, self.price.per_spike, gradients)
         else:
             add_exact_gradients(sweeps, levels, of_loss, self.price.per_spike, gradients, slopes)
-        return of_loss.right, [np.bincount(spikes.neuron, minlength=spikes.size) for spikes in levels[1:]]
+        return of_loss.right, [spikes.counts_by_neuron() for spikes in levels[1:]]
 
     def anneal(
         self, epoch: int, inputs: Spikes, rng: np.random.Generator, *,

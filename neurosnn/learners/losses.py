@@ -76,9 +76,8 @@ class CrossEntropy(Loss):
     def at_peaks(self, output: LayerResult, gradient: NDArray[np.float64]) -> PotentialTerms:
         assert output.peaks is not None and output.peak_steps is not None
         risen = output.peaks > 0
-        sample, neuron = np.indices(gradient.shape)
         step = np.where(risen, output.peak_steps, self.late_step)
-        return PotentialTerms.at(output.spikes, sample, step, neuron, gradient * (risen | (gradient < 0)))
+        return PotentialTerms.for_each_neuron(output.spikes, step, gradient * (risen | (gradient < 0)))
 
 
 class PeakLoss(CrossEntropy):
@@ -97,9 +96,8 @@ class WindowLoss(CrossEntropy):
         return output.potentials[:, -1]
 
     def derivative(self, output: LayerResult, error: NDArray[np.float64]) -> tuple[None, PotentialTerms]:
-        sample, neuron = np.indices(error.shape)
         last_step = np.full(error.shape, output.spikes.steps - 1)
-        return None, PotentialTerms.at(output.spikes, sample, last_step, neuron, error)
+        return None, PotentialTerms.for_each_neuron(output.spikes, last_step, error)
 
 
 class SpottingLoss(PeakLoss):

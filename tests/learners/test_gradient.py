@@ -127,6 +127,19 @@ def test_a_loss_that_ends_early_loses_none_of_its_gradient(instruction_set, case
             assert all(map(np.array_equal, early, whole))
 
 
+@pytest.mark.parametrize("size", [16, 17, 32, 33, 270])
+@pytest.mark.parametrize("case", ["released by the refractory time", "triangle"])
+def test_a_layer_of_any_width_has_the_gradients_of_its_single_neurons(instruction_set, case, size):
+    """The sweep is compiled apart for some widths, and finite differences check only the narrowest."""
+    network, inputs = small_network(0.1, CASES[case][0], (4, size))
+    [layer], [(weights, delays)] = network.layers, sweep_gradients(network, inputs)
+    singles = [network.replace(layers=[layer.replace(weights=layer.weights[:, [j]])]) for j in range(size)]
+    single_weights, single_delays = zip(*(sweep_gradients(single, inputs)[0] for single in singles), strict=True)
+    assert weights.any(axis=0).all(), "every neuron has a gradient to compare"
+    assert np.array_equal(weights, np.hstack(single_weights))
+    assert delays == pytest.approx(np.sum(single_delays, axis=0), abs=1e-4 * float(np.abs(delays).max()))
+
+
 def test_the_papers_forward_recursion(instruction_set):
     """Eqs. 17, 23 and 30, with eq. 9 restored and the slope of ε as ε·(1/s − 1/τ)."""
     tau, tau_r = 3.0, 35.0
