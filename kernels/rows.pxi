@@ -21,8 +21,8 @@ ctypedef fused Width:
     EightVectors
     SixteenVectors
 
-# As a result type it forces the function to be inlined. GCC counts an array of vectors as stack although it stays in
-# registers, and would otherwise make a call for every step.
+# As its result type, this forces a function to be inlined. GCC counts an array of vectors as stack although it stays in
+# registers, and would otherwise make a call for every step. A method cannot have it.
 cdef extern from *:
     ctypedef void inlined_void "__attribute__((always_inline)) void"
 
