@@ -25,6 +25,13 @@ cdef struct Targets:
     float* delay_gradient
 
 
+# Consecutive samples, and the gradients that they add to.
+cdef struct Shard:
+    Py_ssize_t samples
+    float* weight_gradient
+    float* delay_gradient
+
+
 cdef inline Rows gradient_rows(const Targets* targets, int slot) noexcept nogil:
     cdef int first = targets.start[slot], count = targets.start[slot + 1] - first
     return rows_of(targets.weight_gradient, targets.row_length * sizeof(float), targets.row + first, count)
@@ -52,7 +59,6 @@ cdef class Sweep(Scratch):
 
     cdef Schedule schedule
     cdef const float[:, ::1] weights
-    cdef float[:, ::1] weight_gradient
     cdef const int64_t[::1] offsets, term_offsets
     cdef const int32_t[::1] step, neuron, term_step, term_neuron
     cdef const float[::1] spike_gradient, term_gradient
@@ -82,24 +88,24 @@ cdef class Sweep(Scratch):
 
     def run(
         self, *, tuple outputs, const float[::1] slopes, spike_gradient, tuple terms, term_gradient,
-        weight_gradient, float[::1] input_gradient, float[::1] delay_gradient,
+        list shards, float[::1] input_gradient,
     ):
-        """Add to ∂E/∂w. Where their arrays are not None, write ∂E/∂t by input spike and add to ∂E/∂t by row.
+        """Add to each shard's ∂E/∂w and ∂E/∂t by row, and write ∂E/∂t by input spike. The last two may be None.
 
         The loss enters as ∂E/∂t by output spike, and as ∂E/∂u at the steps and neurons of `terms`.
         `slopes` has u′ by output spike, or is None.
         """
-        cdef Py_ssize_t sample, start
+        cdef Py_ssize_t sample, start, shard, shard_count = len(shards), end = 0
         cdef unsigned mode
         cdef bint has_slopes = slopes is not None
         cdef float* adjoints
         cdef float* inputs = NULL
-        cdef float* delays = NULL if delay_gradient is None else &delay_gradient[0]
+        cdef Shard* parts = self.point_at(shards)
         if input_gradient is not None and input_gradient.shape[0]:
             inputs = &input_gradient[0]
         self.offsets, self.step, self.neuron = outputs
         self.term_offsets, self.term_step, self.term_neuron = terms
-        self.spike_gradient, self.term_gradient, self.weight_gradient = spike_gradient, term_gradient, weight_gradient
+        self.spike_gradient, self.term_gradient = spike_gradient, term_gradient
         adjoints = <float*>self.allocate(self.step.shape[0] * sizeof(float))
         self.released = <char*>self.allocate(longest_sample(self.offsets))
         self.make_room()
@@ -119,12 +125,25 @@ cdef class Sweep(Scratch):
                         self.find_released(sample)
                     self.find_adjoints(sample)
             # A pass of its own, because the weights and their gradient may not fit the cache together.
-            for sample in range(self.offsets.shape[0] - 1):
-                self.start_sample(sample, adjoints)
-                self.fill_schedule(sample)
-                start = self.schedule.offsets[sample]
-                self.spread(sample, NULL if inputs == NULL else inputs + start, delays)
+            for shard in range(shard_count):
+                start, end = end, end + parts[shard].samples
+                for sample in range(start, end):
+                    self.start_sample(sample, adjoints)
+                    self.fill_schedule(sample)
+                    self.spread(sample, self.targets(sample, parts[shard], inputs))
             restore_subnormals(mode)
+
+    cdef Shard* point_at(self, list shards) except NULL:
+        """The caller keeps the arrays alive."""
+        cdef Shard* parts = <Shard*>self.allocate(len(shards) * sizeof(Shard))
+        cdef float[:, ::1] weights
+        cdef float[::1] delays
+        cdef Py_ssize_t number, samples
+        for number, (samples, weights, delays) in enumerate(shards):
+            parts[number] = Shard(samples, &weights[0, 0], NULL)
+            if delays is not None:
+                parts[number].delay_gradient = &delays[0]
+        return parts
 
     @cython.final
     cdef void start_sample(self, Py_ssize_t sample, float* adjoints) noexcept nogil:
@@ -175,7 +194,7 @@ cdef class Sweep(Scratch):
     cdef void find_adjoints(self, Py_ssize_t sample) noexcept nogil:
         pass
 
-    cdef void spread(self, Py_ssize_t sample, float* inputs, float* delays) noexcept nogil:
+    cdef void spread(self, Py_ssize_t sample, Targets targets) noexcept nogil:
         pass
 
     @cython.final
@@ -199,9 +218,11 @@ cdef class Sweep(Scratch):
         return Events(&self.term_step[first], &self.term_neuron[first], &self.term_gradient[first], end - first)
 
     @cython.final
-    cdef inline Targets targets(self, float* inputs, float* delays) noexcept nogil:
+    cdef inline Targets targets(self, Py_ssize_t sample, Shard shard, float* inputs) noexcept nogil:
+        if inputs != NULL:
+            inputs += self.schedule.offsets[sample]
         return Targets(
             step=self.schedule.step, start=self.schedule.start, row=self.schedule.row, cause=self.schedule.cause,
-            weights=&self.weights[0, 0], row_length=self.weights.shape[1], weight_gradient=&self.weight_gradient[0, 0],
-            input_gradient=inputs, delay_gradient=delays,
+            weights=&self.weights[0, 0], row_length=self.weights.shape[1], weight_gradient=shard.weight_gradient,
+            input_gradient=inputs, delay_gradient=shard.delay_gradient,
         )

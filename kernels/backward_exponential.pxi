@@ -91,14 +91,14 @@ cdef class ExponentialSweep(Sweep):
             self.settle(spike - start, j, total)
             self.pending[j] += self.adjoint[spike - start]
 
-    cdef void spread(self, Py_ssize_t sample, float* inputs, float* delays) noexcept nogil:
+    cdef void spread(self, Py_ssize_t sample, Targets targets) noexcept nogil:
         # Most output layers are this narrow. Compiled for their width, the work of a slot has no loop over vectors.
         if self.width == 16:
-            spread_exponential(self, sample, self.targets(inputs, delays), 16)
+            spread_exponential(self, sample, targets, 16)
         elif self.width == 32:
-            spread_exponential(self, sample, self.targets(inputs, delays), 32)
+            spread_exponential(self, sample, targets, 32)
         else:
-            spread_exponential(self, sample, self.targets(inputs, delays), self.width)
+            spread_exponential(self, sample, targets, self.width)
 
 
 cdef inline inlined_void spread_exponential(

@@ -108,14 +108,13 @@ cdef class KnotSweep(Sweep):
                 event -= 1
             knots.entry[knot] = event + 1
 
-    cdef void spread(self, Py_ssize_t sample, float* inputs, float* delays) noexcept nogil:
+    cdef void spread(self, Py_ssize_t sample, Targets targets) noexcept nogil:
         """The two accumulators of the forward pass, run backward over the arrivals."""
         cdef vf* kernel_sum = <vf*>self.first_trace
         cdef vf* slope = <vf*>self.second_trace
         cdef vf gap_steps
         cdef Rows rows
         cdef Events spikes = self.spikes_of(sample), terms = self.terms_of(sample)
-        cdef Targets targets = self.targets(inputs, delays)
         cdef int i, knot, slot, now
         memset(self.first_trace, 0, 3 * self.width * sizeof(float))
         for knot in range(self.knots.count):

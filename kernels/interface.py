@@ -197,8 +197,7 @@ class SlopedRun(LayerRun, Protocol):
 class BackwardRun(Protocol):
     def run(
         self, *, outputs: SpikeArrays, slopes: Singles | None, spike_gradient: Singles, terms: SpikeArrays,
-        term_gradient: Singles, weight_gradient: Singles, input_gradient: Singles | None,
-        delay_gradient: Singles | None,
+        term_gradient: Singles, shards: list[tuple[int, Singles, Singles | None]], input_gradient: Singles | None,
     ) -> None: ...  # fmt: skip
 
 

@@ -15,7 +15,7 @@ from tools import NEUROSNN, shell
 import neurosnn
 from neurosnn import kernels
 from neurosnn.cli.main import main
-from neurosnn.learners import descent
+from neurosnn.learners import shards
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -32,13 +32,13 @@ def instruction_set(request, monkeypatch):
 @pytest.fixture
 def sharded(monkeypatch):
     """Cuts even a small batch into shards. A test's batches are otherwise too little work to share among threads."""
-    counts, shard_count = [], descent._shard_count
+    counts, shard_count = [], shards._shard_count
 
     def counted(work):
         counts.append(shard_count(1_000_000 * work))
         return counts[-1]
 
-    monkeypatch.setattr(descent, "_shard_count", counted)
+    monkeypatch.setattr(shards, "_shard_count", counted)
     yield
     assert set(counts) == {8}
 

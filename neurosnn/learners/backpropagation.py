@@ -10,9 +10,10 @@ import numpy as np
 
 from neurosnn.core.neuron import Neuron
 from neurosnn.core.spikes import Spikes
-from neurosnn.learners.backward import PotentialTerms, Singles, Sweep
+from neurosnn.learners.backward import PotentialTerms, ShardGradient, Singles, Sweep
 from neurosnn.learners.losses import LossGradient
 from neurosnn.learners.parameters import Gradient
+from neurosnn.learners.shards import Shard
 from neurosnn.learners.surrogate import NearMisses, SurrogateSweep
 
 
@@ -25,27 +26,23 @@ def _spike_cost(spikes: Spikes, neuron: Neuron, spike_price: float) -> Potential
 
 def add_exact_gradients(
     sweeps: Sequence[Sweep], levels: Sequence[Spikes], of_loss: LossGradient, spike_price: float,
-    gradients: Sequence[Gradient], slopes: Mapping[int, Singles],
+    shards: Sequence[Shard], slopes: Mapping[int, Singles],
 ) -> None:  # fmt: skip
     """`slopes` has u′ at each spike of the layers whose forward pass kept it, by the layer's index."""
     spike_gradient, terms, last = of_loss.spike_gradient, of_loss.terms, len(sweeps) - 1
     for index in reversed(range(last + 1)):
-        inputs, outputs, sweep, own = levels[index], levels[index + 1], sweeps[index], gradients[index]
+        inputs, outputs, sweep = levels[index], levels[index + 1], sweeps[index]
         known_slopes = slopes.get(index)
         if index < last:
             terms = _spike_cost(outputs, sweep.layer.neuron, spike_price)
         elif spike_gradient is None:
             # A loss on potentials alone takes the output's own spikes as given.
             outputs, known_slopes = outputs.emptied(), None
+        own = [
+            ShardGradient(len(samples), by_layer[index].weights, by_layer[index].delays) for samples, by_layer in shards
+        ]
         spike_gradient = sweep.run(
-            inputs,
-            outputs,
-            spike_gradient,
-            terms,
-            own.weights,
-            own.delays,
-            slopes=known_slopes,
-            to_inputs=index > 0,
+            inputs, outputs, spike_gradient, terms, own, slopes=known_slopes, to_inputs=index > 0
         )
 
 

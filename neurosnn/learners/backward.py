@@ -1,8 +1,9 @@
 """The long-term-memory gradient of one layer, by the backward sweep."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -63,6 +64,14 @@ class PotentialTerms:
             for name in ("sample", "step", "neuron")
         )
         return self.at(self.where, sample, step, neuron, np.concatenate([self.gradient, other.gradient]))
+
+
+class ShardGradient(NamedTuple):
+    """The arrays that a number of consecutive samples add to: ∂E/∂w, and if wanted ∂E/∂delay per ms by row."""
+
+    samples: int
+    weights: Singles
+    delays: Singles | None = None
 
 
 def _without_reset(neuron: Neuron) -> Neuron:
@@ -152,19 +161,26 @@ class Sweep(PreparedLayer):
         if (len(spikes), spikes.size, spikes.steps, spikes.total) != (samples, self.size, self.steps, len(gradient)):
             raise NeurosnnError(f"gradient: {len(gradient)} values for {spikes!r} do not suit layer {self.number}")
 
+    def _require_shards(self, samples: int, shards: Sequence[ShardGradient]) -> None:
+        sizes = [shard.samples for shard in shards]
+        if sum(sizes) != samples or min(sizes, default=0) < 0:
+            raise NeurosnnError(f"gradient: shards of {sizes} samples do not make up {samples}")
+        for _, weights, delays in shards:
+            if weights.shape != self.weights.shape or (delays is not None and len(delays) != self.layer.rows):
+                raise NeurosnnError(f"gradient: the arrays to add to do not suit layer {self.number}")
+
     def run(
         self,
         inputs: Spikes,
         outputs: Spikes,
         spike_gradient: Singles | None,
         terms: PotentialTerms | None,
-        weight_gradient: Singles,
-        delay_gradient: Singles | None = None,
+        shards: Sequence[ShardGradient],
         *,
         slopes: Singles | None = None,
         to_inputs: bool = True,
     ) -> Singles | None:
-        """Add ∂E/∂w, and ∂E/∂delay per ms, to the arrays given. Returns ∂E/∂t per ms by input spike.
+        """Add each sample's gradient to that of its shard. Returns ∂E/∂t per ms by input spike.
 
         The `slopes` that `forward` gave with `outputs` spare it working them out again.
         """
@@ -176,10 +192,7 @@ class Sweep(PreparedLayer):
         self._require_shape(len(inputs), terms.where, terms.gradient)
         if slopes is not None:
             self._require_shape(len(inputs), outputs, slopes)
-        if weight_gradient.shape != self.weights.shape or (
-            delay_gradient is not None and len(delay_gradient) != self.layer.rows
-        ):
-            raise NeurosnnError(f"gradient: the arrays to add to do not suit layer {self.number}")
+        self._require_shards(len(inputs), shards)
         input_gradient = np.empty(inputs.total, np.float32) if to_inputs else None
         self._kernel(
             schedule=self.schedule(inputs),
@@ -194,8 +207,7 @@ class Sweep(PreparedLayer):
             spike_gradient=spike_gradient,
             terms=terms.where.arrays,
             term_gradient=terms.gradient,
-            weight_gradient=weight_gradient,
+            shards=list(shards),
             input_gradient=input_gradient,
-            delay_gradient=delay_gradient,
         )
         return input_gradient

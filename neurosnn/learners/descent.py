@@ -3,10 +3,9 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
-from itertools import accumulate, pairwise
-from typing import Any, ClassVar
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,33 +20,24 @@ from neurosnn.learners.base import Job, Learner
 from neurosnn.learners.budget import SpikePrice
 from neurosnn.learners.common_mode import common_modes
 from neurosnn.learners.losses import Loss
-from neurosnn.learners.parameters import Gradient, Parameters
+from neurosnn.learners.parameters import Parameters
+from neurosnn.learners.shards import Shard, ShardPool
 from neurosnn.learners.surrogate import SurrogateSweep
 from neurosnn.model.initialize import arrivals_per_tau
 from neurosnn.quantization import as_trained
 
-# The Python around one shard costs about as much as this many neuron updates or synaptic events, as threads must hand
-# the interpreter from core to core for it.
-_WORK_AROUND_SHARD = 1_000_000
-_MOST_SHARDS = 8
 _MODE_REFRESHES = 10
 _REVIVAL = 0.2
 _QUANTIZED_RATE = 0.6
 
-_Outcome = tuple[float, list[NDArray[np.int64]]]
-"""Of a shard: how many samples were right, and each layer's spikes by neuron. All are counts, which add up exactly."""
 
+class _Outcome(NamedTuple):
+    """Of a pass. All are counts, which add up exactly however the batch is cut."""
 
-def _shard_count(work: int) -> int:
-    """A power of two, which usual numbers of cores share evenly.
-
-    Shards do their work side by side and their Python one after another. So n of them take work / n + n·around,
-    which is least at n = √(work / around).
-    """
-    count = 1
-    while count < _MOST_SHARDS and 2 * count <= math.sqrt(work / _WORK_AROUND_SHARD):
-        count *= 2
-    return count
+    right: float
+    spikes: int
+    by_neuron: list[NDArray[np.int64]]
+    """The spikes of each layer."""
 
 
 class GradientLearner(Learner):
@@ -65,8 +55,7 @@ class GradientLearner(Learner):
         self.price = SpikePrice(job)
         self.updates = np.zeros(1, np.int64)
         self.spike_counts = [np.zeros(size, np.int64) for size in network.sizes[1:]]
-        self._gradients: list[list[Gradient]] = []
-        self._pool = ThreadPoolExecutor(job.threads)
+        self._shards = ShardPool(self.parameters, job.threads, may_join=job.settings.gradient != "surrogate")
 
     @cached_property
     def loss(self) -> Loss:
@@ -104,40 +93,15 @@ class GradientLearner(Learner):
             yield shuffled[start:stop], order[start:stop]
 
     def backpropagate(self, batch: Spikes, rows: NDArray[np.intp]) -> float:
-        """Gather the batch's gradient. Returns how many samples the loss counted as right.
-
-        The batch is cut into shards by its work alone and they are summed in order, so threads change no bit.
-        """
+        """Gather the batch's gradient. Returns how many samples the loss counted as right."""
         network = self.job.network
         work = len(batch) * network.steps * sum(network.sizes[1:]) + batch.total * network.layers[0].columns
-        count = min(len(batch), _shard_count(work))
-        while len(self._gradients) < count:
-            self._gradients.append([Gradient(parameters) for parameters in self.parameters])
-        if count == 1:
-            outcomes = [self._shard(batch, rows, self._gradients[0])]
-        else:
-            shards = batch.split(count)
-            parts = [rows[start:stop] for start, stop in pairwise(accumulate(map(len, shards), initial=0))]
-            outcomes = self._run_shards(shards, parts)
-            for other in self._gradients[1:count]:
-                for total, share in zip(self._gradients[0], other, strict=True):
-                    total.absorb(share)
-        for _, by_layer in outcomes:
-            for total_counts, counts in zip(self.spike_counts, by_layer, strict=True):
+        outcomes = self._shards.gather(len(batch), work, partial(self._run_pass, batch, rows))
+        for outcome in outcomes:
+            for total_counts, counts in zip(self.spike_counts, outcome.by_neuron, strict=True):
                 total_counts += counts
-        self.price.observe(sum(int(counts.sum()) for _, by_layer in outcomes for counts in by_layer) / len(batch))
-        return sum(right for right, _ in outcomes)
-
-    def _run_shards(self, shards: list[Spikes], parts: list[NDArray[np.intp]]) -> list[_Outcome]:
-        """Each thread takes its shards as one task, and this thread is one of them: waking a thread is slow."""
-        threads = min(self.job.threads, len(shards))
-
-        def run_share(first: int) -> list[_Outcome]:
-            numbers = range(first, len(shards), threads)
-            return [self._shard(shards[number], parts[number], self._gradients[number]) for number in numbers]
-
-        others = [self._pool.submit(run_share, first) for first in range(1, threads)]
-        return run_share(0) + [outcome for other in others for outcome in other.result()]
+        self.price.observe(sum(outcome.spikes for outcome in outcomes) / len(batch))
+        return sum(outcome.right for outcome in outcomes)
 
     def _forward_with_slopes(self, batch: Spikes) -> tuple[list[LayerResult], dict[int, Singles]]:
         """Every layer's result, and the slopes of those that ran in float32, by index.
@@ -158,16 +122,22 @@ class GradientLearner(Learner):
             inputs = result.spikes
         return results, slopes
 
-    def _shard(self, batch: Spikes, rows: NDArray[np.intp], gradients: list[Gradient]) -> _Outcome:
+    def _run_pass(self, batch: Spikes, rows: NDArray[np.intp], shards: list[Shard]) -> _Outcome:
+        """Take the samples of consecutive shards forward and back."""
+        start, stop = shards[0].samples.start, shards[-1].samples.stop
+        if stop - start < len(rows):
+            batch, rows = batch[start:stop], rows[start:stop]
         results, slopes = self._forward_with_slopes(batch)
         of_loss = self.loss(results[-1], rows)
         levels = [batch, *(result.spikes for result in results)]
         sweeps: list[Any] = [parameters.sweep for parameters in self.parameters]
         if self.job.settings.gradient == "surrogate":
-            add_surrogate_gradients(sweeps, levels, of_loss, self.price.per_spike, gradients)
+            [shard] = shards
+            add_surrogate_gradients(sweeps, levels, of_loss, self.price.per_spike, shard.gradients)
         else:
-            add_exact_gradients(sweeps, levels, of_loss, self.price.per_spike, gradients, slopes)
-        return of_loss.right, [spikes.counts_by_neuron() for spikes in levels[1:]]
+            add_exact_gradients(sweeps, levels, of_loss, self.price.per_spike, shards, slopes)
+        total = sum(spikes.total for spikes in levels[1:])
+        return _Outcome(of_loss.right, total, [spikes.counts_by_neuron() for spikes in levels[1:]])
 
     def anneal(
         self, epoch: int, inputs: Spikes, rng: np.random.Generator, *,
@@ -189,7 +159,7 @@ class GradientLearner(Learner):
             right += self.backpropagate(batch, rows)
             share = factor * (1 + math.cos(math.pi * (epoch + number * size / len(inputs)) / job.epochs)) / 2
             self.updates += 1
-            for parameters, gradient, rate in zip(self.parameters, self._gradients[0], full, strict=True):
+            for parameters, gradient, rate in zip(self.parameters, self._shards.gradients, full, strict=True):
                 parameters.adam(gradient, int(self.updates[0]), rate, share)
         # Under a price on spikes, a neuron falls silent on purpose.
         if epoch < 0.9 * job.epochs and not self.price.per_spike:
@@ -204,7 +174,7 @@ class GradientLearner(Learner):
 
     def descend(self, rate: float) -> None:
         """One plain update from what `backpropagate` has gathered."""
-        for parameters, gradient in zip(self.parameters, self._gradients[0], strict=True):
+        for parameters, gradient in zip(self.parameters, self._shards.gradients, strict=True):
             parameters.descend(gradient, rate)
 
     def _revive_silent(self) -> None:

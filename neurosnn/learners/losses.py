@@ -35,7 +35,10 @@ class Loss(ABC):
 
     @abstractmethod
     def __call__(self, output: LayerResult, rows: NDArray[np.intp]) -> LossGradient:
-        """For the samples numbered `rows` in the job."""
+        """For the samples numbered `rows` in the job.
+
+        No bit of a sample's gradient may depend on the other samples, as threads decide which come together.
+        """
 
 
 class CrossEntropy(Loss):

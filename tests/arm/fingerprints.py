@@ -19,7 +19,7 @@ import neurosnn
 from neurosnn import Layer, Network, Neuron, Spikes
 from neurosnn.backends.compiled import run_compiled
 from neurosnn.data import Sounds
-from neurosnn.learners.backward import Sweep
+from neurosnn.learners.backward import ShardGradient, Sweep
 from neurosnn.model.listening import EndlessRun
 
 
@@ -77,7 +77,7 @@ def subnormals():
         inputs = makers.spikes_of(network, [(0, 1), (gap_steps, 0)])
         outputs, sweep = run_compiled(network, inputs).output, Sweep(network, 0, 0.1)
         gradient = np.zeros_like(sweep.weights)
-        sweep.run(inputs, outputs, np.ones(outputs.total, np.float32), None, gradient)
+        sweep.run(inputs, outputs, np.ones(outputs.total, np.float32), None, [ShardGradient(1, gradient)])
         gradients.append(gradient[1, 0])
     sizes = np.abs(gradients)
     assert np.finfo(np.float32).smallest_normal <= sizes[sizes > 0].min() < 1e-36

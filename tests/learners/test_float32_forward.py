@@ -8,7 +8,7 @@ from makers import one_layer, pick, random_network, random_neuron, rngs, spikes_
 
 import neurosnn
 from neurosnn import Neuron, NeurosnnError, kernels, simulate
-from neurosnn.learners.backward import Sweep
+from neurosnn.learners.backward import ShardGradient, Sweep
 from neurosnn.model.initialize import calibrated, poisson_spikes
 
 
@@ -33,8 +33,8 @@ def test_it_gives_the_engines_spikes_and_the_same_gradient(instruction_set, rng)
     assert spikes == simulate(network, inputs, "float").output
     spike_gradient = rng.normal(size=spikes.total).astype(np.float32)
     from_slopes, replayed = (kernels.padded(0 * network.layers[0].weights, np.float32) for _ in range(2))
-    sweep.run(inputs, spikes, spike_gradient, None, from_slopes, slopes=slopes)
-    sweep.run(inputs, spikes, spike_gradient, None, replayed)
+    sweep.run(inputs, spikes, spike_gradient, None, [ShardGradient(len(inputs), from_slopes)], slopes=slopes)
+    sweep.run(inputs, spikes, spike_gradient, None, [ShardGradient(len(inputs), replayed)])
     assert np.abs(from_slopes - replayed).max() <= 1e-3 * np.abs(replayed).max()
 
 
@@ -68,8 +68,9 @@ def test_slopes_of_other_spikes_are_refused():
     network, inputs = random_layer(np.random.default_rng(0))
     sweep = Sweep(network, 0, 0.05)
     result, slopes = sweep.forward(inputs)
+    shards = [ShardGradient(len(inputs), np.zeros_like(sweep.weights))]
     with pytest.raises(NeurosnnError, match="do not suit layer 1"):
-        sweep.run(inputs, result.spikes, None, None, np.zeros_like(sweep.weights), slopes=slopes[1:])
+        sweep.run(inputs, result.spikes, None, None, shards, slopes=slopes[1:])
 
 
 @pytest.mark.parametrize("neuron", [Neuron(kernel="triangle"), Neuron(max_spikes_per_step=2, absolute_refractory_ms=0)])

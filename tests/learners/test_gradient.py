@@ -7,7 +7,7 @@ import pytest
 from makers import spikes_of
 
 from neurosnn import Layer, Network, Neuron, kernels, simulate
-from neurosnn.learners.backward import PotentialTerms, Sweep
+from neurosnn.learners.backward import PotentialTerms, ShardGradient, Sweep
 
 PROBE_MS = 17.0
 
@@ -36,7 +36,8 @@ def sweep_gradients(network, inputs, on_potential=False):
     results = []
     for index, layer in reversed(list(enumerate(network.layers))):
         weights, delays = kernels.padded(0 * layer.weights, np.float32), np.zeros(layer.rows, np.float32)
-        gradient = Sweep(network, index, 1e-9).run(spikes[index], spikes[index + 1], gradient, terms, weights, delays)
+        shards = [ShardGradient(1, weights, delays)]
+        gradient = Sweep(network, index, 1e-9).run(spikes[index], spikes[index + 1], gradient, terms, shards)
         terms = None
         results.insert(0, (weights[:, : layer.size], delays))
     return results
@@ -118,7 +119,7 @@ def test_a_loss_that_ends_early_loses_none_of_its_gradient(instruction_set, case
     def gradients(spike_gradient, term_steps, term_gradient):
         weights, zeros = np.zeros_like(sweep.weights), [0] * len(term_steps)
         terms = PotentialTerms.at(outputs, zeros, term_steps, zeros, term_gradient)
-        return weights, sweep.run(inputs, outputs, spike_gradient, terms, weights)
+        return weights, sweep.run(inputs, outputs, spike_gradient, terms, [ShardGradient(1, weights)])
 
     for only_one in np.eye(outputs.total, dtype=np.float32):
         for step in (0, 60, 120):
