@@ -3,7 +3,7 @@
 # It takes spike lists and weights and can recompute the slopes itself, so any engine can do the forward pass.
 
 
-# The loops read these two structs, which copy a sweep's fields. The fields would be loaded again after every store.
+# The loops read `Events` and `Targets`, which copy a sweep's fields. The fields would be loaded again after every store.
 
 # A sample's spikes with their λ, or its terms with their ∂E/∂u.
 cdef struct Events:
@@ -90,8 +90,9 @@ cdef class Sweep(Scratch):
         self, *, tuple outputs, const float[::1] slopes, spike_gradient, tuple terms, term_gradient,
         list shards, float[::1] input_gradient,
     ):
-        """Add to each shard's ∂E/∂w and ∂E/∂t by row, and write ∂E/∂t by input spike. The last two may be None.
+        """Add to each shard's gradients, and write ∂E/∂t by input spike unless `input_gradient` is None.
 
+        A shard is (its number of samples, ∂E/∂w, ∂E/∂t by row or None).
         The loss enters as ∂E/∂t by output spike, and as ∂E/∂u at the steps and neurons of `terms`.
         `slopes` has u′ by output spike, or is None.
         """

@@ -179,6 +179,10 @@ cdef Py_ssize_t longest_sample(const int64_t[::1] offsets) noexcept nogil:
     return longest
 
 
+def most_in_a_sample(*, const int64_t[::1] offsets):
+    return longest_sample(offsets)
+
+
 def sort_spikes(*, const int64_t[::1] offsets, const int32_t[::1] step, const int32_t[::1] neuron, int size, int steps):
     """Sort each sample by step and then by neuron, dropping spikes outside the run."""
     cdef SpikeBuffer out = SpikeBuffer(offsets.shape[0] - 1, steps)

@@ -26,8 +26,6 @@ from neurosnn.support import limits
 
 # A bias spike that long ago is beyond every delay and every table, and its step still fits an int32.
 _LONG_AGO_STEPS = 1 << 30
-# Below this many spikes their total serves as the bound on one sample's, which spares small batches a pass.
-_FEW_SPIKES = 20_000
 # The kernels' SHARED_VECTORS hold no more.
 _NEURONS_TOGETHER = 16
 _MOST_ROWS_TOGETHER = 4096
@@ -97,9 +95,8 @@ class PreparedLayer:
 
     def check_arrivals(self, spikes: SpikeArrays) -> int:
         """Returns the most arrivals that any one sample can cause."""
-        offsets, step, _ = spikes
-        most = len(step) if len(step) < _FEW_SPIKES else int(np.diff(offsets).max())
-        arrivals = most * self._terminals + self._bias_rows
+        offsets, _, _ = spikes
+        arrivals = self.kernels.most_in_a_sample(offsets=offsets) * self._terminals + self._bias_rows
         if arrivals > limits.ARRIVALS_PER_SAMPLE:
             what = f"layer {self.number}: spikes arriving in one sample"
             limits.require_at_most(what, arrivals, limits.ARRIVALS_PER_SAMPLE)

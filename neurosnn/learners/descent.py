@@ -55,7 +55,7 @@ class GradientLearner(Learner):
         self.price = SpikePrice(job)
         self.updates = np.zeros(1, np.int64)
         self.spike_counts = [np.zeros(size, np.int64) for size in network.sizes[1:]]
-        self._shards = ShardPool(self.parameters, job.threads, may_join=job.settings.gradient != "surrogate")
+        self._shards = ShardPool(self.parameters, job.threads)
 
     @cached_property
     def loss(self) -> Loss:
@@ -96,7 +96,9 @@ class GradientLearner(Learner):
         """Gather the batch's gradient. Returns how many samples the loss counted as right."""
         network = self.job.network
         work = len(batch) * network.steps * sum(network.sizes[1:]) + batch.total * network.layers[0].columns
-        outcomes = self._shards.gather(len(batch), work, partial(self._run_pass, batch, rows))
+        # The surrogate sweep adds to one gradient only, and potentials take much memory for each sample of a pass.
+        may_join = self.job.settings.gradient != "surrogate" and not self.loss.needs_potentials
+        outcomes = self._shards.gather(len(batch), work, partial(self._run_pass, batch, rows), may_join=may_join)
         for outcome in outcomes:
             for total_counts, counts in zip(self.spike_counts, outcome.by_neuron, strict=True):
                 total_counts += counts

@@ -21,7 +21,7 @@ class LossGradient:
     """∂E/∂t by output spike, per ms."""
     terms: PotentialTerms | None = None
     right: float = 0.0
-    """How many samples were classified correctly, where the loss knows."""
+    """How many samples were classified correctly, where the loss knows. A whole number, so that sums are exact."""
     count_gradient: NDArray[np.float64] | None = None
     """∂E/∂count by (sample, output). A gradient that can make spikes takes this in place of the terms."""
 

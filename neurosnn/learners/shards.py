@@ -46,10 +46,8 @@ def _cut(count: int, parts: int) -> list[range]:
 
 
 class ShardPool:
-    """With `may_join`, a thread takes several small shards through the network in one pass."""
-
-    def __init__(self, parameters: Sequence[Parameters], threads: int, *, may_join: bool) -> None:
-        self._parameters, self._threads, self._may_join = parameters, threads, may_join
+    def __init__(self, parameters: Sequence[Parameters], threads: int) -> None:
+        self._parameters, self._threads = parameters, threads
         self._pool = ThreadPoolExecutor(threads)
         self.gradients = self._new_gradients()
         """By layer: the sum that `gather` leaves."""
@@ -58,15 +56,20 @@ class ShardPool:
     def _new_gradients(self) -> list[Gradient]:
         return [Gradient(parameters) for parameters in self._parameters]
 
-    def gather(self, samples: int, work: int, run_pass: Callable[[list[Shard]], Outcome]) -> list[Outcome]:
-        """Have `run_pass` add a batch's gradient to its shards, and sum those. Returns the outcome of each pass."""
+    def gather(
+        self, samples: int, work: int, run_pass: Callable[[list[Shard]], Outcome], *, may_join: bool
+    ) -> list[Outcome]:
+        """Have `run_pass` add a batch's gradient to its shards, and sum those. Returns the outcome of each pass.
+
+        With `may_join`, a thread takes several small shards in one pass.
+        """
         count = min(samples, _shard_count(work))
         if count == 1:
             return [run_pass([Shard(range(samples), self.gradients)])]
         while len(self._by_shard) < count:
             self._by_shard.append(self._new_gradients())
         shards = list(map(Shard, _cut(samples, count), self._by_shard))
-        in_a_pass = max(1, _MOST_WORK_JOINED * count // work) if self._may_join else 1
+        in_a_pass = max(1, _MOST_WORK_JOINED * count // work) if may_join else 1
 
         def run_share(share: range) -> list[Outcome]:
             return [run_pass(shards[first : min(first + in_a_pass, share.stop)]) for first in share[::in_a_pass]]

@@ -18,6 +18,7 @@ from makers import (
 from neurosnn import Neuron, NeurosnnError, emulate, emulate_batches, quantize
 from neurosnn.backends.compiled import engine_of
 from neurosnn.model.initialize import poisson_spikes
+from neurosnn.support import limits
 
 
 @settings(max_examples=60)
@@ -101,6 +102,15 @@ def test_threads_and_batches_change_nothing(monkeypatch, chunk_work):
     assert alone.output.total
     assert emulate(model, inputs, threads=3).layers == alone.layers
     assert [run.output for run in emulate_batches(model, inputs.split(4))] == alone.output.split(4)
+
+
+def test_the_limit_on_arrivals_is_for_each_sample_and_not_for_the_batch(monkeypatch):
+    model = quantize(random_network(np.random.default_rng(0), [Neuron()], [1, 1], plain=True))
+    monkeypatch.setattr(limits, "ARRIVALS_PER_SAMPLE", 10)
+    ten = [(step, 0) for step in range(10)]
+    assert len(emulate(model, spikes_of(model.network, ten, ten, ten), threads=1).output) == 3
+    with pytest.raises(NeurosnnError, match="in one sample: 11 is more"):
+        emulate(model, spikes_of(model.network, ten, [*ten, (20, 0)]), threads=1)
 
 
 def test_a_sum_that_cannot_be_exact_is_refused():

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 from hypothesis import given
-from inputs import TRAINING
+from inputs import TRAINING, whistles
 from makers import pick, random_knot_neuron, random_network, random_neuron, random_spikes, rngs
 
-from neurosnn import NeurosnnError, Spec, simulate, train
+from neurosnn import NeurosnnError, Spec, Spikes, simulate, train, train_spikes
 from neurosnn.learners import shards
 from neurosnn.learners.backward import ShardGradient, Sweep
+from neurosnn.learners.teacher_forcing import TeacherForced
+from neurosnn.model.initialize import poisson_spikes
 
 
 def new_shard(sweep, samples):
@@ -48,7 +50,6 @@ def test_shards_that_do_not_make_up_the_batch_are_refused(sizes):
         ("ltm", {"training": {"learned_delay_ms": 2}}),
         ("ltm", {"readout": {"kind": "first-spike"}}),
         ("ltm", {"readout": {"kind": "count"}}),
-        ("ltm", {"readout": {"kind": "template"}}),
         ("spikeprop", {"training": {"batch_size": 25}}),
     ],
 )
@@ -57,3 +58,26 @@ def test_joining_shards_changes_no_bit(sharded, monkeypatch, learner, spec):
     joined = [train(TRAINING, threads=threads, **options) for threads in (1, 3)]
     monkeypatch.setattr(shards, "_MOST_WORK_JOINED", 0)
     assert joined == [train(TRAINING, threads=1, **options)] * 2
+
+
+def test_joining_shards_changes_no_bit_of_a_spotter(sharded, monkeypatch):
+    sounds = whistles(0, 24)
+    joined = train(sounds, epochs=2, threads=1)
+    monkeypatch.setattr(shards, "_MOST_WORK_JOINED", 0)
+    assert joined == train(sounds, epochs=2, threads=1)
+
+
+def test_a_loss_that_holds_all_potentials_gets_one_shard_at_a_time(sharded, monkeypatch):
+    """Its memory grows with the samples that it gets."""
+    sizes, loss = [], TeacherForced.__call__
+
+    def watched(self, output, rows):
+        sizes.append(len(rows))
+        return loss(self, output, rows)
+
+    monkeypatch.setattr(TeacherForced, "__call__", watched)
+    inputs = poisson_spikes(16, 10, 60, 1, 100, np.random.default_rng(0))
+    targets = Spikes(range(16), [30] * 16, [0] * 16, samples=16, size=1, steps=60, dt_ms=1)
+    spec = Spec(dt_ms=1, duration_ms=60, inputs=10, layers=[{"size": 20}, {"size": 1}])
+    train_spikes(inputs, targets, spec=spec, epochs=1, threads=1)
+    assert set(sizes) == {2}

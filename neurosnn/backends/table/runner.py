@@ -39,8 +39,7 @@ class TableRunner(Runner):
         self.screen = screen_for(layer, profile.state_format, steps, self.dt_ms) if is_screened else None
 
     def _sums_fit_int32(self, inputs: Spikes) -> bool:
-        arrivals = int(np.diff(inputs.offsets).max(initial=0)) * self._terminals + self._bias_rows
-        return arrivals * self._largest_term + self._largest_recovery < 1 << 31
+        return self.check_arrivals(inputs.arrays) * self._largest_term + self._largest_recovery < 1 << 31
 
     def _require_exact(self, spikes: SpikeArrays, largest_recovery: int) -> None:
         """The kernels add one step's weights in int32, and hold whole sums in doubles."""
