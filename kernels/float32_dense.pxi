@@ -51,7 +51,8 @@ cdef class Float32Run(StretchRun):
         self.rewind(count)
         self.vectors_per_step = vectors_for(count, LANES32)
         # A group of three vectors is stepped as four.
-        self.vectors_per_step += self.vectors_per_step % VECTORS == 3
+        if self.vectors_per_step % VECTORS == 3:
+            self.vectors_per_step += 1
         for i in range(self.groups * VECTORS):
             self.state[i].x = self.state[i].v = self.state[i].r = vf_all(0)
             self.state[i].ready = (<vi*>self.ready)[i]

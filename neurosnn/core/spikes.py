@@ -20,6 +20,12 @@ def joined_ranges(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> 
     return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
 
 
+def even_ranges(count: int, parts: int) -> list[range]:
+    """range(count), cut into consecutive parts of nearly equal length."""
+    edges = [count * part // parts for part in range(parts + 1)]
+    return [range(start, stop) for start, stop in pairwise(edges)]
+
+
 class Spikes:
     """Spikes of `size` neurons over `steps` steps of `dt_ms`, for a batch of samples.
 
@@ -197,8 +203,7 @@ class Spikes:
     def split(self, parts: int) -> list["Spikes"]:
         """Up to `parts` consecutive batches of nearly equal length."""
         parts = max(1, min(parts, len(self)))
-        edges = [len(self) * part // parts for part in range(parts + 1)]
-        return [self[start:stop] for start, stop in pairwise(edges)]
+        return [self[part.start : part.stop] for part in even_ranges(len(self), parts)]
 
     def __eq__(self, other: object) -> bool:
         return (

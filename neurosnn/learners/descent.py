@@ -36,6 +36,7 @@ class _Outcome(NamedTuple):
 
     right: float
     spikes: int
+    """The sum of `by_neuron`. Taken after the passes, it would keep the other threads waiting."""
     by_neuron: list[NDArray[np.int64]]
     """The spikes of each layer."""
 

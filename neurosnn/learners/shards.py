@@ -7,9 +7,9 @@ order. A *pass* takes one shard, or several in a row, forward and back through t
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
+from neurosnn.core.spikes import even_ranges
 from neurosnn.learners.parameters import Gradient, Parameters
 
 # The Python around one pass through the network costs about as much as this many neuron updates or synaptic events,
@@ -40,11 +40,6 @@ def _shard_count(work: int) -> int:
     return count
 
 
-def _cut(count: int, parts: int) -> list[range]:
-    """Into consecutive ranges of nearly equal length."""
-    return [range(start, stop) for start, stop in pairwise(count * part // parts for part in range(parts + 1))]
-
-
 class ShardPool:
     def __init__(self, parameters: Sequence[Parameters], threads: int) -> None:
         self._parameters, self._threads = parameters, threads
@@ -68,14 +63,14 @@ class ShardPool:
             return [run_pass([Shard(range(samples), self.gradients)])]
         while len(self._by_shard) < count:
             self._by_shard.append(self._new_gradients())
-        shards = list(map(Shard, _cut(samples, count), self._by_shard))
+        shards = list(map(Shard, even_ranges(samples, count), self._by_shard))
         in_a_pass = max(1, _MOST_WORK_JOINED * count // work) if may_join else 1
 
         def run_share(share: range) -> list[Outcome]:
             return [run_pass(shards[first : min(first + in_a_pass, share.stop)]) for first in share[::in_a_pass]]
 
         # Waking a thread is slow, so each takes its share as one task, and this thread is one of them.
-        own_share, *other_shares = _cut(count, min(self._threads, count))
+        own_share, *other_shares = even_ranges(count, min(self._threads, count))
         others = [self._pool.submit(run_share, share) for share in other_shares]
         outcomes = run_share(own_share)
         # The others started later, so this is done while they finish.

@@ -1,4 +1,4 @@
-# The small jobs between a training step's passes.
+# The small jobs between the kernels of a training step.
 #
 # They keep the GIL, which numpy would give up several times for each. They are over in microseconds, and a thread that
 # lets another take the GIL sleeps for longer than that to get it back.

@@ -1,4 +1,4 @@
-"""The small compiled jobs between a training step's passes, against plain Python."""
+"""The small compiled jobs between the kernels of a training step, against plain Python."""
 
 from collections import Counter
 
